@@ -1,0 +1,1 @@
+"""Recommendations for a community whose members keep their ratings to themselves."""

@@ -1,0 +1,3 @@
+from likemind.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The blob store port and its back ends."""

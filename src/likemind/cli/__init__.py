@@ -1,0 +1,45 @@
+"""The command line. Commands import what they need when they run, so that each starts quickly."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from likemind.cli import belong, choose, organise, rate, sharing, study, trial
+from likemind.cli.output import warn
+from likemind.errors import LikemindError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+for group in (trial, organise, belong, sharing, rate, choose, study):
+    app.add_typer(group.app)
+
+
+@app.callback(invoke_without_command=True)
+def choose_home(
+    context: typer.Context,
+    home: Annotated[
+        Path, typer.Option(envvar="LIKEMIND_HOME", metavar="DIR", help="The folder that holds this node.")
+    ] = Path("~/.likemind"),
+) -> None:
+    """Recommendations for a community whose members keep their ratings to themselves."""
+    context.obj = home
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+
+
+def main() -> None:
+    try:
+        sys.exit(app(standalone_mode=False, prog_name="likemind"))
+    except LikemindError as error:
+        warn(error)
+        sys.exit(1)
+    except typer.Abort:
+        warn("Stopped; nothing was changed.")
+        sys.exit(1)
+    except typer.TyperException as error:
+        warn(f"{error.format_message()} See `likemind --help`.")
+        sys.exit(2)
+    except OSError as error:
+        warn(f"{error}; check the path, its permissions and the disk's free space.")
+        sys.exit(1)

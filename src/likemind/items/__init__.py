@@ -1,0 +1,1 @@
+"""What an item is, how two records are matched, and how files are read."""

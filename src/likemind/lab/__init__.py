@@ -1,0 +1,1 @@
+"""The researcher's side: evaluation, audits, the papers' figures and the demo."""

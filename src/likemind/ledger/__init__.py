@@ -1,0 +1,1 @@
+"""The ledger port and its back ends."""

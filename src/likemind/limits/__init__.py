@@ -1,0 +1,1 @@
+"""Every limit on untrusted input, by where the input comes from."""

@@ -1,0 +1,1 @@
+"""Linear algebra and measures. No I/O."""

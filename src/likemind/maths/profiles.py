@@ -1,0 +1,77 @@
+"""Ratings as a sparse matrix of members by catalogue positions. A node is a matrix with one row."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Profiles:
+    """Compressed rows: member `m` owns the ratings `starts[m]:starts[m + 1]`, in order of item.
+
+    Stars are on a scale to 5. Zero stars is a rating, which a SciPy matrix would not keep apart from none.
+    """
+
+    starts: Ints
+    items: Ints
+    stars: Floats
+    catalogue_size: int
+
+    @classmethod
+    def from_ratings(
+        cls, owners: ArrayLike, items: ArrayLike, stars: ArrayLike, members: int, catalogue_size: int
+    ) -> Self:
+        """Each (owner, item) pair must appear once."""
+        rows, columns = np.asarray(owners, np.int64), np.asarray(items, np.int32)
+        order = np.argsort(rows * catalogue_size + columns, kind="stable")
+        starts = np.concatenate([[0], np.cumsum(np.bincount(rows, minlength=members))])
+        return cls(starts, columns[order], np.asarray(stars, np.float64)[order], catalogue_size)
+
+    @classmethod
+    def single(cls, items: Sequence[int] | Ints, stars: ArrayLike, catalogue_size: int) -> Self:
+        return cls.from_ratings(np.zeros(len(items)), items, stars, 1, catalogue_size)
+
+    @property
+    def members(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The member of each rating."""
+        return np.repeat(np.arange(self.members), np.diff(self.starts))
+
+    def rows(self, members: ArrayLike) -> Self:
+        """The given members, in the given order."""
+        chosen = np.asarray(members, np.int64)
+        lengths = self.starts[chosen + 1] - self.starts[chosen]
+        starts = np.concatenate([[0], np.cumsum(lengths)])
+        ratings = np.repeat(self.starts[chosen] - starts[:-1], lengths) + np.arange(starts[-1])
+        return type(self)(starts, self.items[ratings], self.stars[ratings], self.catalogue_size)
+
+    def where(self, kept: NDArray[np.bool_]) -> Self:
+        """The same members with only the ratings marked in `kept`."""
+        starts = np.concatenate([[0], np.cumsum(kept)])[self.starts]
+        return type(self)(starts, self.items[kept], self.stars[kept], self.catalogue_size)
+
+    def matrix(self, values: Floats) -> "csr_array[Any]":
+        """A SciPy matrix that holds one of `values` in the place of each rating."""
+        from scipy.sparse import csr_array
+
+        return csr_array((values, self.items, self.starts), shape=(self.members, self.catalogue_size))
+
+    def times(self, values: Floats, by_item: Floats) -> Floats:
+        """`matrix(values) @ by_item`. One row skips SciPy, whose import takes longer than a command."""
+        values = values.astype(by_item.dtype, copy=False)
+        if self.members == 1:
+            return np.asarray(values @ by_item[self.items])[np.newaxis]
+        return np.asarray(self.matrix(values) @ by_item)

@@ -1,0 +1,1 @@
+"""Accounting, noise and masking. No I/O."""

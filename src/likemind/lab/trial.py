@@ -1,0 +1,80 @@
+"""Everything that a simulated method may know. Held-out ratings are not in it, so none can reach training."""
+
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self, TypeVar
+
+import msgspec
+import msgspec.inspect
+import numpy as np
+
+from likemind.errors import BadInput
+from likemind.maths.profiles import Profiles
+
+T = TypeVar("T")
+Preset = Literal["default", "paper"]
+
+
+@dataclass(frozen=True)
+class Privacy:
+    """A charter's privacy terms. An infinite ε turns the noise off."""
+
+    epsilon: float = 4.0
+    delta: float = 1e-6
+    unit: Literal["rating", "member"] = "rating"
+    trustees: int = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One community's training ratings, and the terms under which methods run on them."""
+
+    train: Profiles
+    scale: tuple[float, float] = (1.0, 5.0)
+    """The fewest and the most stars that a rating can have."""
+    privacy: Privacy = Privacy()
+    seed: int = 0
+    preset: Preset = "default"
+    overrides: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+    """Changed settings, by method."""
+    _built: dict[Callable[..., object], Any] = field(default_factory=dict, init=False, repr=False)
+
+    def settings(self, method: str, default: T, paper: T | None = None) -> T:
+        """The preset's settings, a msgspec struct or a dataclass, with the method's overrides applied."""
+        preset = paper if paper is not None and self.preset == "paper" else default
+        changes = self.overrides.get(method)
+        if not changes:
+            return preset
+        known = {entry.encode_name: getattr(preset, entry.name) for entry in _fields(type(preset))}
+        if unknown := sorted(changes.keys() - known.keys()):
+            raise BadInput(f"{method} has no setting {unknown[0]!r}; choose from {', '.join(known)}.")
+        try:
+            return msgspec.convert({**known, **changes}, type(preset), strict=False)
+        except msgspec.ValidationError as error:
+            raise BadInput(f"A setting of {method} cannot be used ({error}); correct its value.") from error
+
+    def random(self, purpose: str) -> np.random.Generator:
+        """A stream that depends on the seed and the purpose alone, whatever else the trial has drawn."""
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
+
+    def once(self, build: Callable[[Self], T]) -> T:
+        """`build(self)`, remembered, so that all methods stand on one private model as they do live."""
+        if build not in self._built:
+            self._built[build] = build(self)
+        result: T = self._built[build]
+        return result
+
+    def with_settings(self, method: str, **changes: object) -> Self:
+        """The same trial with more overrides. The private model is kept unless they are its own."""
+        overrides = {**self.overrides, method: {**self.overrides.get(method, {}), **changes}}
+        changed = replace(self, overrides=overrides)
+        if method != "model":
+            object.__setattr__(changed, "_built", self._built)
+        return changed
+
+
+def _fields(settings: type) -> tuple[msgspec.inspect.Field, ...]:
+    described = msgspec.inspect.type_info(settings)
+    assert isinstance(described, msgspec.inspect.StructType | msgspec.inspect.DataclassType)
+    return described.fields

@@ -1,6 +1,7 @@
 """Ways to hold ratings out. None looks at the stars."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +13,19 @@ HELD_OUT = 0.2
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Two disjoint sets of ratings over the same members and items."""
+    """Two disjoint sets of ratings.
+
+    A test file may name members and items that training never met, and must not enlarge what is trained.
+    They are numbered after the others, and `train` then ends with an empty row that stands for any newcomer.
+    """
 
     train: Profiles
     test: Profiles
+
+    @cached_property
+    def training_rows(self) -> Ints:
+        """The row of `train` that speaks for each member of `test`."""
+        return np.minimum(np.arange(self.test.members), self.train.members - 1)
 
 
 def random_split(profiles: Profiles, seed: int = 0) -> Split:

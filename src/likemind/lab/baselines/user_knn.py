@@ -1,0 +1,78 @@
+"""User-based nearest neighbours, a block of members at a time.
+
+Lists come from the members nearest by cosine. Stars are those of Surprise's KNNBaseline with its
+`pearson_baseline` similarity, which is the strongest of its user-based forms.
+"""
+
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from scipy.sparse import csr_array
+
+from likemind.lab.baselines.simple import Biases
+from likemind.lab.simulation import Simulation, blocks
+from likemind.lab.trial import Trial
+from likemind.maths.profiles import Floats, Ints
+
+_SHRINKAGE = 100
+
+
+class Settings(msgspec.Struct, frozen=True):
+    neighbours: Annotated[int, msgspec.Meta(ge=1)] = 40
+
+
+class UserKnn(Simulation):
+    settings: Settings
+
+    def __init__(self, trial: Trial) -> None:
+        self.settings = trial.settings("user-knn", Settings())
+        self._train = train = trial.train
+        self._biases = Biases(trial)
+        self._stars = train.matrix(train.stars.astype(np.float32))
+        lengths = np.sqrt(np.bincount(train.owners, train.stars**2, train.members))
+        self._unit = train.matrix((train.stars / np.maximum(lengths, 1e-9)[train.owners]).astype(np.float32))
+        self._unit_by_item = self._unit.T.tocsr()
+
+    def scores(self, members: Ints) -> Floats:
+        return np.concatenate([self._scores(block) for block in blocks(members, self._train.members)])
+
+    def predict(self, members: Ints, items: Ints) -> Floats:
+        train = self._train
+        residuals = train.stars - self._biases.predict(train.owners, train.items)
+        parts = [train.matrix(values) for values in (np.ones_like(residuals), residuals, residuals**2)]
+        rated_by_item, residuals_by_item, squares_by_item = (part.T.tocsr() for part in parts)
+        stars = self._biases.predict(members, items)
+        for block in blocks(np.unique(members), train.members):
+            rated, own, squares = (part[block] for part in parts)
+            beyond_one = np.maximum((rated @ rated_by_item).toarray() - 1, 0)
+            norms = np.sqrt((squares @ rated_by_item).toarray() * (rated @ squares_by_item).toarray())
+            similarity = np.maximum((own @ residuals_by_item).toarray(), 0) / np.maximum(norms, 1e-12)
+            similarity *= beyond_one / (beyond_one + _SHRINKAGE)
+            asked = np.flatnonzero((members >= block[0]) & (members <= block[-1]))
+            asked = asked[np.argsort(items[asked], kind="stable")]
+            for pairs in np.split(asked, np.flatnonzero(np.diff(items[asked])) + 1):
+                raters = slice(*residuals_by_item.indptr[items[pairs[0]] + np.arange(2)])
+                rows = np.searchsorted(block, members[pairs])
+                nearest, weights = self._nearest(similarity[np.ix_(rows, residuals_by_item.indices[raters])])
+                votes = (weights * residuals_by_item.data[raters][nearest]).sum(axis=1)
+                stars[pairs] += votes / np.maximum(weights.sum(axis=1), 1e-12)
+        return stars
+
+    def _scores(self, members: Ints) -> Floats:
+        similarity = (self._unit[members] @ self._unit_by_item).toarray()
+        similarity[np.arange(len(members)), members] = 0
+        nearest, weights = self._nearest(similarity)
+        starts = np.arange(len(members) + 1) * nearest.shape[1]
+        votes = csr_array((weights.ravel(), nearest.ravel(), starts), shape=similarity.shape) @ self._stars
+        scores: Floats = votes.toarray()
+        scores[scores <= 0] = -np.inf
+        return scores
+
+    def _nearest(self, similarity: Floats) -> tuple[Ints, Floats]:
+        """The columns of each row's largest similarities, and those similarities."""
+        farther = similarity.shape[1] - self.settings.neighbours
+        if farther <= 0:
+            return np.indices(similarity.shape)[1], similarity
+        nearest = np.argpartition(similarity, farther, axis=1)[:, farther:]
+        return nearest, np.take_along_axis(similarity, nearest, axis=1)

@@ -1,0 +1,143 @@
+"""Compare a method's lists and stars with held-out ratings. Nobody is dropped for lack of an answer."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from likemind.lab.simulation import Simulation, blocks
+from likemind.lab.splits import Split
+from likemind.maths import metrics
+from likemind.maths.metrics import Estimate
+from likemind.maths.profiles import Floats, Ints, Profiles
+from likemind.maths.ranking import top_lists
+
+LIKED = 4.0
+"""Held-out ratings of at least these stars are the relevant ones."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lists:
+    """Members by places: the items, padded with `NO_ITEM`, and their scores."""
+
+    items: Ints
+    scores: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Stars for each test rating. Where the method had no answer, the member's mean stands in."""
+
+    stars: Floats
+    unanswered: int
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Errors are in stars. A figure is None if the method or the split gives nothing to measure."""
+
+    ndcg: Estimate | None
+    recall: Estimate | None
+    coverage: Estimate | None
+    mae: Estimate | None
+    rmse: Estimate | None
+    members_without_list: int
+    ratings_without_prediction: int
+
+
+def likes(profiles: Profiles) -> Profiles:
+    # The margin keeps 8 of 10 a like after its conversion to stars.
+    return profiles.where(profiles.stars >= LIKED - 1e-9)
+
+
+def recommend(simulation: Simulation, train: Profiles, n: int, members: Ints | None = None) -> Lists:
+    members = np.arange(train.members) if members is None else members
+    items, scores = [], []
+    for block in blocks(members, train.catalogue_size):
+        all_scores = simulation.scores(block)
+        items.append(top_lists(all_scores, n, train.rows(block)))
+        scores.append(np.take_along_axis(all_scores, items[-1], axis=1))
+    return Lists(np.concatenate(items), np.concatenate(scores))
+
+
+def lists_for(simulation: Simulation, split: Split, n: int) -> Lists:
+    lists = recommend(simulation, split.train, n)
+    return Lists(lists.items[split.training_rows], lists.scores[split.training_rows])
+
+
+def predictions_for(simulation: Simulation, split: Split, scale: tuple[float, float]) -> Predictions | None:
+    members, items = split.training_rows[split.test.owners], split.test.items
+    known = items < split.train.catalogue_size
+    answers = simulation.predict(members[known], items[known]) if known.any() else None
+    if answers is None:
+        return None
+    stars = np.full(len(items), np.nan)
+    stars[known] = answers
+    missing = np.isnan(stars)
+    stars[missing] = _member_means(split.train, sum(scale) / 2)[members[missing]]
+    return Predictions(np.clip(stars, *scale), int(missing.sum()))
+
+
+@dataclass(eq=False)
+class Tally:
+    """Sums for each member over any number of folds and repeats, from which the intervals come."""
+
+    cutoff: int = 10
+    _sums: dict[str, Floats] = field(default_factory=dict)
+    _coverage: list[Estimate] = field(default_factory=list)
+    _without_list: int = 0
+    _without_prediction: int = 0
+
+    def add_lists(self, split: Split, lists: Lists) -> None:
+        relevant, top = likes(split.test), lists.items[:, : self.cutoff]
+        counts, found = np.diff(relevant.starts), metrics.hits(top, relevant)
+        self._add(judged=counts > 0, ndcg=metrics.ndcg(found, counts), recall=metrics.recall(found, counts))
+        self._coverage.append(metrics.coverage(top, split.train.catalogue_size))
+        self._without_list += int(np.count_nonzero((counts > 0) & (top[:, 0] < 0)))
+
+    def add_predictions(self, test: Profiles, predictions: Predictions) -> None:
+        errors = np.abs(predictions.stars - test.stars)
+        self._add(
+            predicted=np.diff(test.starts),
+            absolute=np.bincount(test.owners, errors, test.members),
+            squared=np.bincount(test.owners, errors**2, test.members),
+        )
+        self._without_prediction += predictions.unanswered
+
+    def accuracy(self) -> Accuracy:
+        squared = self._ratio("squared", "predicted")
+        covered = np.array([(each.mean, each.low, each.high) for each in self._coverage])
+        return Accuracy(
+            ndcg=self._ratio("ndcg", "judged"),
+            recall=self._ratio("recall", "judged"),
+            coverage=Estimate(*covered.mean(axis=0).tolist()) if len(covered) else None,
+            mae=self._ratio("absolute", "predicted"),
+            rmse=squared and squared.root(),
+            members_without_list=self._without_list,
+            ratings_without_prediction=self._without_prediction,
+        )
+
+    def ndcg_share(self, of: "Tally") -> Estimate | None:
+        """This nDCG over another's on the same splits. Pairing by member makes the interval narrow."""
+        return metrics.ratio(self._sums["ndcg"], of._sums["ndcg"])
+
+    def _add(self, **by_member: np.ndarray) -> None:
+        for name, values in by_member.items():
+            self._sums[name] = self._sums.get(name, 0.0) + values
+
+    def _ratio(self, above: str, below: str) -> Estimate | None:
+        return metrics.ratio(self._sums[above], self._sums[below]) if above in self._sums else None
+
+
+def measure(simulation: Simulation, split: Split, scale: tuple[float, float] = (1, 5)) -> Accuracy:
+    """One method on one split, with lists of ten."""
+    tally = Tally()
+    tally.add_lists(split, lists_for(simulation, split, tally.cutoff))
+    if predictions := predictions_for(simulation, split, scale):
+        tally.add_predictions(split.test, predictions)
+    return tally.accuracy()
+
+
+def _member_means(train: Profiles, otherwise: float) -> Floats:
+    counts = np.diff(train.starts)
+    means = np.bincount(train.owners, train.stars, train.members) / np.maximum(1, counts)
+    return np.where(counts > 0, means, otherwise)

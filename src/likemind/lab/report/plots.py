@@ -1,0 +1,109 @@
+"""Bar and line plots as inline SVG, so that a report needs no script, font or other file."""
+
+import math
+from dataclasses import dataclass
+from html import escape
+from itertools import cycle
+
+from likemind.lab.report.sections import Bars, Lines, number
+from likemind.maths.metrics import Estimate
+
+_WIDTH, _ROW = 520, 22
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222")
+_GREY = "#a9b0b8"
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """Round numbers that enclose some values, spread from one pixel to another."""
+
+    ticks: list[float]
+    start: float
+    end: float
+
+    @classmethod
+    def around(cls, values: list[float], start: float, end: float) -> "_Axis":
+        low, high = min(values), max(values)
+        rough = (high - low or abs(high) or 1) / 5
+        power = 10 ** math.floor(math.log10(rough))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+        first = math.floor(low / step)
+        last = max(first + 1, math.ceil(high / step))
+        return cls([index * step for index in range(first, last + 1)], start, end)
+
+    def place(self, value: float) -> float:
+        share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0] or 1)
+        return round(self.start + share * (self.end - self.start), 1)
+
+
+def svg(plot: Bars | Lines) -> str:
+    height, shapes = _bars(plot) if isinstance(plot, Bars) else _lines(plot)
+    opening = f'<svg viewBox="0 0 {_WIDTH} {height}" role="img" aria-label="{escape(plot.title)}">'
+    return "\n".join([opening, *shapes, "</svg>"])
+
+
+def _bars(plot: Bars) -> tuple[int, list[str]]:
+    values = [_estimate(bar.value) for bar in plot.bars]
+    left = min(_WIDTH // 2, 16 + 7 * max(len(bar.label) for bar in plot.bars))
+    axis = _Axis.around([0, *(value.high for value in values)], left, _WIDTH - 48)
+    bottom = _ROW * len(values) + 4
+    shapes = []
+    for tick in axis.ticks:
+        x = axis.place(tick)
+        shapes += [_rule(x, 0, x, bottom), _text(x, bottom + 12, number(tick), "middle")]
+    for row, (bar, value) in enumerate(zip(plot.bars, values, strict=True)):
+        y, colour = _ROW * row + 13, _GREY if bar.muted else _COLOURS[0]
+        shapes += [
+            _text(left - 8, y, bar.label, "end"),
+            _rule(left, y, axis.place(value.mean), y, colour, 14),
+            _rule(axis.place(value.low), y, axis.place(value.high), y, "#222222", 2),
+            _text(axis.place(value.high) + 5, y, number(value.mean)),
+        ]
+    return bottom + 24, shapes
+
+
+def _lines(plot: Lines) -> tuple[int, list[str]]:
+    left, right, bottom = 48, _WIDTH - 24, 230
+    points = [point for line in plot.lines.values() for point in line]
+    xs = list(dict.fromkeys(x for x, _ in points))
+    if any(isinstance(x, str) for x in xs):
+        across = _Axis([float(index) for index in range(len(xs))], left + 24, right - 24)
+        places = {x: across.place(index) for index, x in enumerate(xs)}
+        labels = {places[x]: str(x) for x in xs}
+    else:
+        across = _Axis.around([float(x) for x in xs], left, right)
+        places = {x: across.place(float(x)) for x in xs}
+        labels = {across.place(tick): number(tick) for tick in across.ticks}
+    ends = [end for _, y in points for end in (_estimate(y).low, _estimate(y).high)]
+    up = _Axis.around(ends, bottom, 10)
+
+    shapes = [_text(x, bottom + 14, label, "middle") for x, label in labels.items()]
+    shapes.append(_text((left + right) / 2, bottom + 32, plot.across, "middle"))
+    for tick in up.ticks:
+        y = up.place(tick)
+        shapes += [_rule(left, y, right, y), _text(left - 6, y, number(tick), "end")]
+    for index, ((name, line), colour) in enumerate(zip(plot.lines.items(), cycle(_COLOURS))):
+        drawn = [(places[x], _estimate(y)) for x, y in line]
+        path = " ".join(f"{x},{up.place(value.mean)}" for x, value in drawn)
+        style = f'fill="none" stroke="{colour}" stroke-width="2"'
+        style += ' stroke-dasharray="5 3"' if index >= len(_COLOURS) else ""
+        shapes.append(f'<polyline points="{path}" {style}/>')
+        for x, value in drawn:
+            shapes.append(_rule(x, up.place(value.low), x, up.place(value.high), colour))
+            shapes.append(f'<circle cx="{x}" cy="{up.place(value.mean)}" r="3" fill="{colour}"/>')
+        x, y = left + index % 2 * 230, bottom + 54 + index // 2 * 18
+        shapes += [f'<polyline points="{x},{y} {x + 18},{y}" {style}/>', _text(x + 24, y, name)]
+    return bottom + 50 + 18 * math.ceil(len(plot.lines) / 2), shapes
+
+
+def _estimate(value: Estimate | float) -> Estimate:
+    return value if isinstance(value, Estimate) else Estimate(value, value, value)
+
+
+def _rule(x1: float, y1: float, x2: float, y2: float, colour: str = "#e3e6ea", width: int = 1) -> str:
+    return f'<line x1="{x1}" y1="{y1}" x2="{x2}" y2="{y2}" stroke="{colour}" stroke-width="{width}"/>'
+
+
+def _text(x: float, y: float, text: str, anchor: str = "start") -> str:
+    return f'<text x="{x}" y="{y + 4}" text-anchor="{anchor}">{escape(text)}</text>'

@@ -1,0 +1,72 @@
+"""Accuracy of lists and of predicted stars, with 95% intervals."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from likemind.maths.profiles import Floats, Ints, Profiles
+from likemind.maths.ranking import NO_ITEM
+
+_Z = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure that cannot be negative, and its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+    def root(self) -> "Estimate":
+        return Estimate(self.mean**0.5, self.low**0.5, self.high**0.5)
+
+
+def ratio(above: ArrayLike, below: ArrayLike) -> Estimate | None:
+    """Σ above / Σ below, from one pair for each member. None if there is nothing below.
+
+    A member's ratings move together, so the interval (by the delta method) takes members as the sample.
+    """
+    tops, bottoms = np.asarray(above, np.float64), np.asarray(below, np.float64)
+    total = float(bottoms.sum())
+    if total <= 0:
+        return None
+    mean = float(tops.sum()) / total
+    sampled = int(np.count_nonzero(bottoms))
+    variance = float(np.square(tops - mean * bottoms).sum()) * sampled / max(1, sampled - 1)
+    margin = _Z * variance**0.5 / total
+    return Estimate(mean, max(0.0, mean - margin), mean + margin)
+
+
+def hits(lists: Ints, relevant: Profiles) -> NDArray[np.bool_]:
+    """Which places of each member's list hold an item that is relevant to them."""
+    wanted = relevant.owners * relevant.catalogue_size + relevant.items
+    listed = np.arange(len(lists))[:, np.newaxis] * relevant.catalogue_size + lists
+    # `wanted` is sorted already. The extra entry catches what lies beyond its end.
+    found: NDArray[np.bool_] = np.append(wanted, -1)[np.searchsorted(wanted, listed)] == listed
+    return found & (lists != NO_ITEM)
+
+
+def ndcg(found: NDArray[np.bool_], relevant_counts: Ints) -> Floats:
+    """Each member's normalised discounted cumulative gain; zero where nothing is relevant."""
+    places = found.shape[1]
+    discounts = 1 / np.log2(np.arange(places) + 2)
+    return np.asarray(found @ discounts / np.cumsum(discounts)[np.clip(relevant_counts, 1, places) - 1])
+
+
+def recall(found: NDArray[np.bool_], relevant_counts: Ints) -> Floats:
+    """The share of each member's relevant items that their list holds; zero where nothing is relevant."""
+    return np.asarray(found.sum(axis=1) / np.maximum(1, relevant_counts))
+
+
+def coverage(lists: Ints, catalogue_size: int) -> Estimate:
+    """The share of the catalogue that is in anyone's list.
+
+    The number of items that are listed just once bounds the variance over samples of members (Efron-Stein).
+    """
+    listings = np.bincount(lists[lists != NO_ITEM], minlength=catalogue_size)
+    mean = int(np.count_nonzero(listings)) / catalogue_size
+    margin = _Z * int(np.count_nonzero(listings == 1)) ** 0.5 / catalogue_size
+    return Estimate(mean, max(0.0, mean - margin), min(1.0, mean + margin))

@@ -1,0 +1,118 @@
+"""The rounds that a live community runs, without the masks, which cancel exactly."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Annotated
+
+import msgspec
+import numpy as np
+
+from likemind.lab.simulation import Simulation
+from likemind.lab.trial import Trial
+from likemind.maths.profiles import Floats, Ints, Profiles
+from likemind.methods.model.building import build_model
+from likemind.methods.model.contributing import contribute
+from likemind.methods.model.model import Model
+from likemind.methods.model.planning import plan_round
+from likemind.privacy.accounting import Privacy
+from likemind.privacy.encoding import Release
+from likemind.privacy.layout import Layout
+from likemind.privacy.noise import seeded, trustee_noise
+
+Noise = Callable[[Layout], Ints]
+"""All trustees' noise for a round, added up."""
+
+
+class Settings(msgspec.Struct, frozen=True):
+    rounds: Annotated[int, msgspec.Meta(ge=1, le=20)] = 1
+    """How many times the model is updated. The community doubles between updates."""
+
+
+def seeded_noise(privacy: Privacy, trustees: int, seed: int) -> Noise:
+    randomness = seeded(seed)
+    return lambda layout: np.add.reduce(
+        [trustee_noise(layout, privacy, trustees, randomness) for _ in range(trustees)]
+    )
+
+
+@dataclass(eq=False)
+class Rounds:
+    """A community whose members are the rows of `profiles`, with its budgets, releases and model."""
+
+    profiles: Profiles
+    lowest: float
+    privacy: Privacy
+    trustees: int
+    noise: Noise
+    starter: bytes | None = None
+    releases: list[Release] = field(default_factory=list)
+    spent: Floats = field(init=False)
+    model: Model = field(init=False)
+
+    def __post_init__(self) -> None:
+        by_member = self.privacy.unit == "member"
+        self.spent = np.zeros(self.profiles.members if by_member else len(self.profiles.items))
+        self._build()
+
+    def update(self, members: Ints | None = None) -> Model:
+        """One round among `members`, or everyone, and the rounds that follow it at once."""
+        members = np.arange(self.profiles.members) if members is None else np.sort(members)
+        while self.run(members).layout.preliminary:
+            pass
+        return self.model
+
+    def run(self, members: Ints) -> Release:
+        """One round among `members`, given in ascending order."""
+        size, privacy = self.profiles.catalogue_size, self.privacy
+        layout = plan_round(self.model, size, len(members), privacy, self.trustees)
+        payers = members if privacy.unit == "member" else np.isin(self.profiles.owners, members)
+        sent = contribute(self.profiles.rows(members), self.spent[payers], layout, privacy, self.lowest)
+        self.spent[payers] += sent.costs
+        total = (sent.vector + self.noise(layout)).astype(np.int32)
+        self.releases.append(Release(layout, privacy, self.trustees, len(members), size, total))
+        self._build()
+        return self.releases[-1]
+
+    def _build(self) -> None:
+        self.model = build_model(self.starter, self.releases, self.profiles.catalogue_size, self.lowest)
+
+
+class ModelSimulation(Simulation):
+    def __init__(self, rounds: Rounds, settings: Settings | None = None) -> None:
+        self._rounds, self.settings = rounds, settings
+        self.bytes_sent = sum(release.total.nbytes for release in rounds.releases)
+        # A member checks each sum from the masked total and every trustee's share.
+        self.bytes_received = self.bytes_sent * (1 + rounds.trustees) + len(rounds.starter or b"")
+
+    def scores(self, members: Ints) -> Floats:
+        return self._rounds.model.scores(self._rounds.profiles.rows(members))
+
+    def predict(self, members: Ints, items: Ints) -> Floats:
+        return self._rounds.model.stars(self._rounds.profiles, members, items)
+
+    def figures(self) -> dict[str, float]:
+        return {"rounds": len(self._rounds.releases), "dimensions": self._rounds.model.factors.shape[1]}
+
+
+def private_rounds(trial: Trial) -> Rounds:
+    return trial.once(_run_rounds)
+
+
+def private_model(trial: Trial) -> Model:
+    """The model that every method of a trial stands on."""
+    return private_rounds(trial).model
+
+
+def simulate(trial: Trial) -> Simulation:
+    return ModelSimulation(private_rounds(trial), trial.settings("model", Settings()))
+
+
+def _run_rounds(trial: Trial) -> Rounds:
+    terms, random = trial.privacy, trial.random("model")
+    privacy = Privacy(terms.epsilon, terms.delta, terms.unit)
+    noise = seeded_noise(privacy, terms.trustees, int(random.integers(2**63)))
+    rounds = Rounds(trial.train, trial.scale[0], privacy, terms.trustees, noise)
+    arrivals = random.permutation(trial.train.members)
+    for doublings_to_come in reversed(range(trial.settings("model", Settings()).rounds)):
+        rounds.update(arrivals[: max(1, len(arrivals) >> doublings_to_come)])
+    return rounds

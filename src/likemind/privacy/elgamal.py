@@ -1,0 +1,122 @@
+"""The product of two members' vectors, by exponential ElGamal on secp256k1.
+
+The asker encrypts its vector once, for every mate. A mate multiplies the ciphertexts by its own vector and
+adds a fresh encryption of zero, so the reply holds the product and nothing else. The mate learns nothing.
+Nothing proves that the asker encrypted an honest vector, so a mate must reply from one that may be read.
+"""
+
+import math
+import secrets
+from collections import defaultdict
+from functools import cache
+
+import numpy as np
+from coincurve import PublicKey
+from coincurve.utils import GROUP_ORDER_INT
+
+from likemind.errors import Untrustworthy
+from likemind.maths.profiles import Floats, Ints
+
+SCALE = 256
+"""A unit vector travels as whole multiples of 1/SCALE."""
+
+# Uncompressed points are twice as long, but a mate reads them without a square root.
+POINT_BYTES = 65
+REPLY_BYTES = 2 * POINT_BYTES
+_BABY_STEPS = 1024
+
+
+def fixed_point(directions: Floats) -> Ints:
+    return np.rint(directions * SCALE).astype(np.int64)
+
+
+def query_bytes(dimension: int) -> int:
+    return POINT_BYTES * (1 + 2 * dimension)
+
+
+def new_secret() -> bytes:
+    return _scalar(_nonce())
+
+
+def encrypt(secret: bytes, vector: Ints) -> bytes:
+    """The asker's query: its public key, then two points for each value."""
+    key = int.from_bytes(secret)
+    exponents = [key]
+    for value in vector.tolist():
+        nonce = _nonce()
+        # Whoever holds the key can use the generator's precomputed tables for both points.
+        exponents += (nonce, value + nonce * key)
+    return b"".join(_power(exponent).format(compressed=False) for exponent in exponents)
+
+
+def reply(query: bytes, vector: Ints) -> bytes:
+    """An encryption, under the asker's key, of the product of the query's vector and this one."""
+    # Every point is checked, or a refusal would tell the asker where this vector is zero.
+    key, *points = _points(query, query_bytes(len(vector)))
+    places = defaultdict(list)
+    for place in np.flatnonzero(vector).tolist():
+        places[int(vector[place])].append(2 * place)
+    nonce = _nonce()
+    halves = []
+    for half, zero in enumerate((_power(nonce), key.multiply(_scalar(nonce)))):
+        terms = [
+            _sum([points[place + half] for place in alike]).multiply(_scalar(value))
+            for value, alike in places.items()
+        ]
+        halves.append(_sum([zero, *terms]).format(compressed=False))
+    return b"".join(halves)
+
+
+def decrypt(secret: bytes, answer: bytes, dimension: int) -> int:
+    """The product in a reply. One that two rounded unit vectors cannot have is refused."""
+    first, second = _points(answer, REPLY_BYTES)
+    bound = math.ceil((SCALE + math.sqrt(dimension) / 2) ** 2)
+    # The shift keeps every honest product away from the identity, which the library cannot hold.
+    shift = bound + 1
+    point = _sum([second, first.multiply(_scalar(-int.from_bytes(secret))), _power(shift)])
+    baby_steps, giant_step = _steps()
+    for passed in range(0, 2 * bound + 1, _BABY_STEPS):
+        if rest := baby_steps.get(point.format()):
+            if (product := passed + rest - shift) <= bound:
+                return product
+            break
+        point = _sum([point, giant_step])
+    raise Untrustworthy("its similarity is out of range")
+
+
+@cache
+def _steps() -> tuple[dict[bytes, int], PublicKey]:
+    generator = point = _power(1)
+    logarithms = {}
+    for exponent in range(1, _BABY_STEPS + 1):
+        logarithms[point.format()] = exponent
+        point = _sum([point, generator])
+    return logarithms, _power(-_BABY_STEPS)
+
+
+def _points(data: bytes, size: int) -> list[PublicKey]:
+    if len(data) != size:
+        raise Untrustworthy(f"it has {len(data)} bytes where {size} are due")
+    try:
+        return [PublicKey(data[start : start + POINT_BYTES]) for start in range(0, size, POINT_BYTES)]
+    except ValueError as error:
+        raise Untrustworthy("it holds a point that is not on the curve") from error
+
+
+def _sum(points: list[PublicKey]) -> PublicKey:
+    try:
+        return PublicKey.combine_keys(points)
+    except ValueError as error:
+        raise Untrustworthy("its points cancel each other") from error
+
+
+def _power(exponent: int) -> PublicKey:
+    return PublicKey.from_valid_secret(_scalar(exponent))
+
+
+def _scalar(number: int) -> bytes:
+    return (number % GROUP_ORDER_INT).to_bytes(32)
+
+
+def _nonce() -> int:
+    return 1 + secrets.randbelow(GROUP_ORDER_INT - 1)

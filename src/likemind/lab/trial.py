@@ -11,19 +11,10 @@ import numpy as np
 
 from likemind.errors import BadInput
 from likemind.maths.profiles import Profiles
+from likemind.privacy.accounting import Privacy
 
 T = TypeVar("T")
 Preset = Literal["default", "paper"]
-
-
-@dataclass(frozen=True)
-class Privacy:
-    """A charter's privacy terms. An infinite ε turns the noise off."""
-
-    epsilon: float = 4.0
-    delta: float = 1e-6
-    unit: Literal["rating", "member"] = "rating"
-    trustees: int = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,11 +24,12 @@ class Trial:
     train: Profiles
     scale: tuple[float, float] = (1.0, 5.0)
     """The fewest and the most stars that a rating can have."""
-    privacy: Privacy = Privacy()
+    privacy: Privacy = field(default_factory=Privacy)
     seed: int = 0
     preset: Preset = "default"
     overrides: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
     """Changed settings, by method."""
+    trustees: int = 3
     _built: dict[Callable[..., object], Any] = field(default_factory=dict, init=False, repr=False)
 
     def settings(self, method: str, default: T, paper: T | None = None) -> T:

@@ -108,10 +108,9 @@ def simulate(trial: Trial) -> Simulation:
 
 
 def _run_rounds(trial: Trial) -> Rounds:
-    terms, random = trial.privacy, trial.random("model")
-    privacy = Privacy(terms.epsilon, terms.delta, terms.unit)
-    noise = seeded_noise(privacy, terms.trustees, int(random.integers(2**63)))
-    rounds = Rounds(trial.train, trial.scale[0], privacy, terms.trustees, noise)
+    privacy, random = trial.privacy, trial.random("model")
+    noise = seeded_noise(privacy, trial.trustees, int(random.integers(2**63)))
+    rounds = Rounds(trial.train, trial.scale[0], privacy, trial.trustees, noise)
     arrivals = random.permutation(trial.train.members)
     for doublings_to_come in reversed(range(trial.settings("model", Settings()).rounds)):
         rounds.update(arrivals[: max(1, len(arrivals) >> doublings_to_come)])

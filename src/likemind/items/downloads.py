@@ -1,0 +1,26 @@
+"""Public data sets that can be asked for by name."""
+
+from pathlib import Path
+
+from likemind.errors import Unreachable
+
+ADDRESS = "https://files.grouplens.org/datasets/movielens/"
+SHA256 = {
+    "ml-100k": "50d2a982c66986937beb9ffb3aa76efe955bf3d5c6b761f4e3a7cd717c6a3229",
+    "ml-1m": "a6898adb50b9ca05aa231689da44c217cb524e7ebd39d264c56e2832f2c54e20",
+    "ml-latest-small": "696d65a3dfceac7c45750ad32df2c259311949efec81f0f144fdfb91ebc9e436",
+}
+
+
+def download(name: str) -> Path:
+    """The data set's archive, fetched once into the user's cache folder and checked at every use."""
+    import pooch  # type: ignore[import-untyped]
+
+    url = f"{ADDRESS}{name}.zip"
+    try:
+        return Path(pooch.retrieve(url, SHA256[name], f"{name}.zip", pooch.os_cache("likemind")))
+    except (OSError, ValueError) as error:
+        cause = "it does not match its checksum" if type(error) is ValueError else "the download failed"
+        raise Unreachable(
+            f"Could not get {name}: {cause}; fetch {url} yourself and give its path."
+        ) from error

@@ -1,0 +1,157 @@
+"""When two records are the same work. An unlinked item is better than a wrong link.
+
+Equal ids merge, and different IMDb ids never do. Titles merge only when one candidate fits best.
+"""
+
+from collections.abc import Iterable
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from likemind.items.item import EXCLUSIVE_SCHEMES, VIDEO, Item
+from likemind.items.titles import Spellings, spellings, surname
+
+_ON_SCREEN = frozenset({"film", "series", "anime", VIDEO})
+_IN_PRINT = frozenset({"book", "manga"})
+
+
+class Fit(IntEnum):
+    """How well two records agree, from worst to best."""
+
+    NONE = 0
+    DOUBTFUL = 1
+    TITLE_ALONE = 2
+    EXACT_TITLE_ALONE = 3
+    PART_OF_TITLE = 4
+    A_YEAR_APART = 5
+    TITLE = 6
+    EXACT_TITLE = 7
+    OUTSIDE_ID = 8
+    ID = 9
+
+
+class Match(NamedTuple):
+    """A certain `position`, or else the `candidates` that a person may choose from, best first."""
+
+    position: int | None
+    candidates: tuple[int, ...] = ()
+    fit: Fit = Fit.NONE
+
+
+class Identity:
+    """An item with its folded forms, each worked out once."""
+
+    def __init__(self, item: Item) -> None:
+        self.item = item
+        self.creator = surname(item.creator) if item.creator else ""
+
+    @cached_property
+    def titles(self) -> Spellings:
+        return spellings(self.item)
+
+    def id_keys(self) -> list[str]:
+        return [id_key(self.item.id), *self.item.ids]
+
+    def title_keys(self) -> list[str]:
+        """Every title under which the item is filed, followed by what tells it from its namesakes."""
+        names = self.titles.names | self.titles.bracketed | self.titles.parts
+        detail = self.creator or self.item.year or ""
+        return [f"~{name} {detail}" for name in names]
+
+
+def id_key(id: str) -> str:
+    return f"={id}"
+
+
+def choose(fits: Iterable[tuple[Fit, int]]) -> Match:
+    """From each candidate's fit and position."""
+    ranked = sorted((pair for pair in fits if pair[0]), key=lambda pair: (-pair[0], pair[1]))
+    if not ranked:
+        return Match(None)
+    best, position = ranked[0]
+    unrivalled = len(ranked) == 1 or ranked[1][0] < best or best >= Fit.OUTSIDE_ID
+    if best > Fit.DOUBTFUL and unrivalled:
+        return Match(position, fit=best)
+    return Match(None, tuple(position for _, position in ranked), best)
+
+
+def compare(wanted: Identity, held: Identity) -> Fit:
+    one, other = wanted.item, held.item
+    shared = set(one.ids).intersection(other.ids)
+    clashing = clashing_schemes(one, other)
+    if one.id == other.id and not clashing and _id_is_telling(wanted, held):
+        return Fit.ID
+    if shared and "imdb" not in clashing:
+        return Fit.OUTSIDE_ID
+    if clashing or not _kinds_agree(one.kind, other.kind) or _are_two_of_an_app(one, other):
+        return Fit.NONE
+    fit = _compare_titles(wanted, held)
+    return min(fit, Fit.DOUBTFUL) if {one.kind, other.kind} == {"film", "series"} else fit
+
+
+def clashing_schemes(one: Item, other: Item) -> set[str]:
+    """The services that list the two as different works."""
+    if not (one.ids and other.ids):
+        return set()
+    both = _schemes(one.ids) & _schemes(other.ids) & EXCLUSIVE_SCHEMES
+    return both - _schemes(set(one.ids).intersection(other.ids))
+
+
+def _schemes(ids: Iterable[str]) -> set[str]:
+    return {each.partition(":")[0] for each in ids}
+
+
+def _id_is_telling(wanted: Identity, held: Identity) -> bool:
+    """An id made from a title says no more than the title, and every data set has an item number 1."""
+    one, other = wanted.item, held.item
+    if not (one.title and other.title):
+        return True
+    if one.title == one.id and one.year is None and other.has_own_id:
+        return True
+    if not (one.has_own_id or other.has_own_id):
+        return one == other
+    return not one.id.isdigit() or other.title == other.id or _compare_titles(wanted, held) > Fit.NONE
+
+
+def _are_two_of_an_app(one: Item, other: Item) -> bool:
+    """Numbers may come from two data sets that list one film. Other ids were made to tell items apart."""
+    if one.has_own_id and other.has_own_id:
+        return not (one.id.isdigit() or other.id.isdigit())
+    return _is_code(one) and _is_code(other)
+
+
+def _is_code(item: Item) -> bool:
+    """Typed text such as `a-11`, which is not `A1-1` although both fold to the same title."""
+    return item.id == item.title and " " not in item.id and any(map(str.isdigit, item.id))
+
+
+def _kinds_agree(one: str, other: str) -> bool:
+    kinds = {one, other} - {"", "other"}
+    return len(kinds) < 2 or kinds <= _ON_SCREEN or kinds <= _IN_PRINT
+
+
+def _compare_titles(wanted: Identity, held: Identity) -> Fit:
+    one, other = wanted.titles, held.titles
+    same_creator = bool(wanted.creator) and wanted.creator == held.creator
+    if wanted.creator and held.creator and not same_creator:
+        return Fit.NONE
+    exact = not one.exact.isdisjoint(other.exact)
+    named = bool(one.names & (other.names | other.bracketed) or one.bracketed & other.names)
+    if not (named or one.names & other.parts or one.parts & other.names):
+        return Fit.NONE
+
+    years = wanted.item.year, held.item.year
+    gap = None if years[0] is None or years[1] is None else abs(years[0] - years[1])
+    # A book's year is often its edition's, whereas a band may give two albums one name.
+    in_print = not _IN_PRINT.isdisjoint((wanted.item.kind, held.item.kind))
+    if gap == 0 or (same_creator and (gap is None or in_print)):
+        return Fit.EXACT_TITLE if exact else Fit.TITLE if named else Fit.PART_OF_TITLE
+    if gap is None:
+        if exact:
+            return Fit.EXACT_TITLE_ALONE
+        # `The Batman` is not `Batman`, nor `The Office (US)` `The Office (UK)`.
+        differs = (one.has_article and not other.has_article) or (one.bracketed and other.bracketed)
+        return Fit.TITLE_ALONE if named and not differs else Fit.DOUBTFUL
+    if gap == 1 and named:
+        return Fit.A_YEAR_APART
+    return Fit.DOUBTFUL if gap == 1 or (named and (gap == 2 or in_print)) else Fit.NONE

@@ -1,0 +1,148 @@
+"""The one reader of tables: any usual separator, with or without a header, and anything above the header."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+
+from likemind.errors import BadInput
+from likemind.limits.files import MAX_COLUMNS, MAX_LINES_ABOVE_HEADER
+
+SEPARATORS = ("::", "\t", ";", ",", "|")
+SPACES = " "
+
+_SAMPLE_CHARACTERS = 100_000
+_BLOCK_CHARACTERS = 1_000_000
+_BLOCK_ROWS = 20_000
+_LINE = re.compile(r"[^\n]*\n|[^\n]+")
+# The csv module splits on one character only.
+_ONE_CHARACTER = "\x1f"
+
+Row = tuple[int, list[str]]
+Block = tuple[Sequence[int], Sequence[Sequence[str]]]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    header: list[str]  # as written; empty where there is none
+    width: int
+    separator: str
+    text: str
+    first_line: int  # of the rows
+
+    @property
+    def columns(self) -> list[str]:
+        return [column_name(cell) for cell in self.header]
+
+    def rows(self) -> Iterator[Row]:
+        """Each row that is not empty or a repeat of the header, with the line on which it starts."""
+        return self._rows_from(self._start(), self.first_line)
+
+    def blocks(self) -> Iterator[Block]:
+        """The rows in blocks of line numbers and columns, for millions of them. Cells keep their padding."""
+        start, line = self._start(), self.first_line
+        while start < len(self.text) and self.separator != SPACES:
+            end = self.text.find("\n", start + _BLOCK_CHARACTERS) + 1 or len(self.text)
+            block = self.text[start:end].rstrip("\n")
+            count = block.count("\n") + 1
+            # Each line's end becomes a cell, so that a row of another width shows.
+            cells = block.replace("\n", f"{self.separator}\n{self.separator}").split(self.separator)
+            step = self.width + 1
+            is_even = len(cells) == count * step - 1 and cells[self.width :: step].count("\n") == count - 1
+            if not is_even or '"' in block or (self.header and self.header[0] in cells[::step]):
+                break
+            yield range(line, line + count), [cells[column::step] for column in range(self.width)]
+            start, line = end, line + self.text.count("\n", start, end)
+        rows = self._rows_from(start, line)
+        while some := list(islice(rows, _BLOCK_ROWS)):
+            lines, by_row = zip(*some, strict=True)
+            yield lines, list(islice(zip_longest(*by_row, fillvalue=""), self.width))
+
+    def _start(self) -> int:
+        return sum(len(line[0]) for line in islice(_LINE.finditer(self.text), self.first_line - 1))
+
+    def _rows_from(self, start: int, first_line: int) -> Iterator[Row]:
+        lines = (found[0] for found in _LINE.finditer(self.text, start))
+        line = first_line
+        try:
+            for line, cells in _split(lines, self.separator, first_line):
+                if any(cells) and cells != self.header:
+                    yield line, cells + [""] * (self.width - len(cells))
+        except csv.Error as error:
+            raise BadInput(
+                f"{self.name} cannot be read after line {line}: {error}; look there for an unclosed quote."
+            ) from error
+
+
+def column_name(cell: str) -> str:
+    """`Your Rating`, `your_rating` and `YOUR-RATING` are one name."""
+    return "".join(filter(str.isalnum, cell.casefold()))
+
+
+def read_table(name: str, text: str, known: Collection[str], separators: Sequence[str] = SEPARATORS) -> Table:
+    """The header is the first row with two `known` column names, or a first full row with one."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    samples = {separator: _sample(text, separator) for separator in separators}
+    headers = [
+        (line, -count, separator, cells)
+        for separator, rows in samples.items()
+        for line, cells in rows
+        if (count := len({column_name(cell) for cell in cells}.intersection(known))) > 1
+        # A sentence above the table may well hold the words `user` and `rating`.
+        and (separator != SPACES or count > len(cells) / 2)
+    ]
+    if headers:
+        line, _, separator, cells = min(headers, key=lambda header: (header[1], header[0]))
+        return _checked(Table(name, cells, len(cells), separator, text, line + 1))
+
+    separator = max(samples, key=lambda separator: _evenness(samples[separator], separator))
+    rows = samples[separator]
+    if not rows:
+        raise BadInput(f"{name} is empty; check that it is the right file.")
+    width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+    line, cells = next((row for row in rows if sum(map(bool, row[1])) >= min(width, 2)), rows[0])
+    if any(column_name(cell) in known for cell in cells):
+        return _checked(Table(name, cells, len(cells), separator, text, line + 1))
+    return _checked(Table(name, [], width, separator, text, line))
+
+
+def _checked(table: Table) -> Table:
+    if table.width > MAX_COLUMNS:
+        raise BadInput(f"{table.name} has over {MAX_COLUMNS:,} columns; give a table with one rating a row.")
+    return table
+
+
+def _sample(text: str, separator: str) -> list[Row]:
+    rows = _split(io.StringIO(text[:_SAMPLE_CHARACTERS]), separator, 1)
+    return list(islice((row for row in rows if any(row[1])), MAX_LINES_ABOVE_HEADER))
+
+
+def _evenness(rows: list[Row], separator: str) -> tuple[float, int]:
+    """How many rows split into the same number of cells, and that number."""
+    widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
+    width, count = widths.most_common(1)[0] if widths else (1, 0)
+    # Titles and dates hold spaces too, so spaces separate only where nothing else does.
+    return count / 2 if separator == SPACES else count, width
+
+
+def _split(lines: Iterator[str], separator: str, first_line: int) -> Iterator[Row]:
+    if separator == SPACES:
+        lines = (line.strip() for line in lines)
+    if len(separator) > 1:
+        lines = (line.replace(separator, _ONE_CHARACTER) for line in lines)
+    reader = csv.reader(
+        lines,
+        delimiter=_ONE_CHARACTER if len(separator) > 1 else separator,
+        skipinitialspace=True,
+        # MovieLens quotes nothing between its double colons, and some titles open with a quote.
+        quoting=csv.QUOTE_NONE if len(separator) > 1 else csv.QUOTE_MINIMAL,
+    )
+    line = first_line
+    for cells in reader:
+        yield line, [cell.strip() for cell in cells]
+        line = first_line + reader.line_num

@@ -1,0 +1,95 @@
+"""The spellings of a title that services and people use, folded so that they compare equal."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from likemind.items.item import Item
+
+_ARTICLE_LAST = re.compile(
+    r"(.+), (The|An?|L[ae]s?|L'|Il|I|Lo|Los|El|D(?:er|ie|as|e|en|et)|Het|Une?|Una|Eine?|En|Os?|As)(:.*)?",
+    re.I,
+)
+_BRACKETS = re.compile(r"\s[(\[]([^()\[\]]*)[)\]]$")
+_SUBTITLE = re.compile(r":\s|\s[-–—]\s|,\sor,?\s")
+# A subtitle that marks another work than the bare title does.
+_SEPARATE_WORK = re.compile(
+    r"\b(making|behind|inside|prologue|special|(part|vol|volume|chapter|book) [2-9]|season \d+)\b"
+)
+# Vowel signs of Indian scripts and Thai, and Japanese voicing marks, are parts of words.
+_WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0eff\u3099\u309a])+")
+_LETTERS = str.maketrans(
+    {"&": " and ", "'": "", "’": "", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}
+    | dict.fromkeys(map(chr, range(0x300, 0x370)), "")
+)
+_SAME_WORD = {
+    word: str(number)
+    for words in ("one two three four five six seven eight nine", "i ii iii iv v vi vii viii ix")
+    for number, word in enumerate(words.split(), 1)
+} | {"volume": "vol", "pt": "part"}
+_ARTICLES = ("the", "a", "an")
+_NAME_SUFFIXES = ("jr", "sr", "phd", "md")
+
+
+class Spellings(NamedTuple):
+    """Folded forms of an item's titles. All but `exact` have lost a leading article."""
+
+    exact: set[str]
+    names: set[str]  # with and without what is in brackets
+    bracketed: set[str]
+    parts: set[str]  # before the first subtitle, and the last subtitle
+    has_article: bool
+
+
+def words(text: str) -> list[str]:
+    """Without case, accents or punctuation."""
+    plain = unicodedata.normalize("NFKD", text).casefold().translate(_LETTERS)
+    return _WORD.findall(plain) or plain.split()
+
+
+def spellings(item: Item) -> Spellings:
+    exact, names, bracketed, parts = set(), set(), set(), set()
+    has_article = False
+    for title in (item.title, *item.other_titles):
+        stem, others = split_brackets(title)
+        stem_words = _numbered(stem)
+        has_article |= len(stem_words) > 1 and stem_words[0] in _ARTICLES
+        whole = stem_words + [word for other in others for word in _numbered(other)]
+        exact.add("".join(whole))
+        names |= {_name(whole), _name(stem_words)}
+        bracketed |= {_name(_numbered(other)) for other in others}
+        pieces = _SUBTITLE.split(stem)
+        if len(pieces) > 1 and not _SEPARATE_WORK.search(" ".join(_numbered(" ".join(pieces[1:])))):
+            parts |= {_name(_numbered(pieces[0])), _name(_numbered(pieces[-1]))}
+    return Spellings(exact - {""}, names - {""}, bracketed - {""}, parts - {""}, has_article)
+
+
+def split_brackets(title: str) -> tuple[str, list[str]]:
+    """`Misérables, Les (a.k.a. Wretched, The)` is `Les Misérables`, also called `The Wretched`."""
+    others: list[str] = []
+    while title.endswith((")", "]")) and (found := _BRACKETS.search(title)):
+        title = title[: found.start()].rstrip()
+        others.insert(0, _article_first(found[1].removeprefix("a.k.a.").strip()))
+    return _article_first(title), others
+
+
+def surname(creator: str) -> str:
+    """Enough of the first creator's name to compare: `J.R.R. Tolkien` and `Tolkien, J. R. R.` agree."""
+    first = re.split(r"[,;&]| and ", creator, maxsplit=1)[0]
+    return next((word for word in reversed(words(first)) if word not in _NAME_SUFFIXES), "")
+
+
+def _article_first(title: str) -> str:
+    found = _ARTICLE_LAST.fullmatch(title) if ", " in title else None
+    if not found:
+        return title
+    return found[2] + ("" if found[2].endswith("'") else " ") + found[1] + (found[3] or "")
+
+
+def _numbered(text: str) -> list[str]:
+    return [_SAME_WORD.get(word, word) for word in words(text)]
+
+
+def _name(title_words: list[str]) -> str:
+    has_article = len(title_words) > 1 and title_words[0] in _ARTICLES
+    return "".join(title_words[has_article:])

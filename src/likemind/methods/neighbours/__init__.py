@@ -1,0 +1,1 @@
+"""Members with the same hash values pass each other a few likes, under aliases (Smirnov and Ponomarev)."""

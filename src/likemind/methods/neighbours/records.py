@@ -1,0 +1,47 @@
+"""What an alias writes: its record in a bucket, and live questions and answers. All of it is untrusted.
+
+Items travel as catalogue positions, which every member can show and none can give a false title.
+"""
+
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from likemind.limits import neighbours as limits
+
+_ITEM_BYTES = 3
+
+
+def pack_items(items: Iterable[int]) -> bytes:
+    """In the catalogue's order, since any other could say which was liked first, or most."""
+    return b"".join(int(item).to_bytes(_ITEM_BYTES) for item in sorted(items))
+
+
+def unpack_items(packed: bytes) -> list[int]:
+    """Each item once, however often a cheat names it."""
+    starts = range(0, len(packed) - _ITEM_BYTES + 1, _ITEM_BYTES)
+    return sorted({int.from_bytes(packed[start : start + _ITEM_BYTES]) for start in starts})
+
+
+class Card(Struct, frozen=True, array_like=True):
+    """The payload of a record. `endpoint` is where the alias answers live questions, if it does."""
+
+    tips: Annotated[bytes, Meta(max_length=limits.MOST_TIPS * _ITEM_BYTES)]
+    endpoint: Annotated[bytes, Meta(max_length=80)] = b""
+
+
+def bucket_key(function: int, bucket: int) -> bytes:
+    return msgspec.msgpack.encode(("neighbours", function, bucket))
+
+
+encode = msgspec.msgpack.encode
+
+
+def decode(data: bytes, shape: Any) -> Any:
+    """None if it is malformed: nobody can be told or blamed, as aliases have no names."""
+    try:
+        return msgspec.msgpack.decode(data, type=shape)
+    except (ValueError, RecursionError):
+        return None

@@ -1,0 +1,52 @@
+"""What a charter can choose for `neighbours`."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from likemind.limits.neighbours import MOST_BITS, MOST_TABLES, MOST_TIPS
+from likemind.maths.lsh import bits_for
+from likemind.methods.spaces import SpaceName
+
+_Positive = Annotated[int, Meta(ge=1, le=10**9)]
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+    space: SpaceName = "taste"
+    family: Literal["super-bit", "independent"] = "super-bit"
+    tables: Annotated[int, Meta(ge=1, le=MOST_TABLES)] = 16
+    bits: Annotated[int, Meta(ge=1, le=MOST_BITS)] | None = None
+    """None chooses them from the community's size, so that a bucket holds about `bucket_size` aliases."""
+    bucket_size: _Positive = 32
+    aliases: Literal["per-table", "one"] = "per-table"
+    tips: Annotated[int, Meta(ge=0, le=MOST_TIPS)] = 4
+    """The most likes in one alias's record."""
+    answers: Annotated[int, Meta(ge=0, le=10**9)] = 4
+    """The most further likes that one alias ever reveals in live answers."""
+    lifetime_likes: _Positive = 128
+    """The most likes that a member ever reveals, in all tips and answers together."""
+    neighbours: _Positive | None = None
+    """Keep only this many aliases: those that most tables agree on."""
+
+    @property
+    def alias_count(self) -> int:
+        return self.tables if self.aliases == "per-table" else 1
+
+    def alias_of(self, table: int) -> int:
+        return table if self.aliases == "per-table" else 0
+
+    def bits_among(self, members: int) -> int:
+        # With a single bucket, everyone in a small club would get the same list.
+        return self.bits or min(max(bits_for(members, self.bucket_size), 1), MOST_BITS)
+
+
+PAPER = Settings(
+    space="ratings",
+    family="independent",
+    tables=35,
+    bits=10,
+    aliases="one",
+    tips=MOST_TIPS,
+    answers=10**9,
+    lifetime_likes=10**9,
+)

@@ -1,3 +1,142 @@
+"""Commands for researchers: `evaluate`, `audit` and `reproduce`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
+from typer import Argument, Option
+
+from likemind.cli.output import Json, plain, show, table
+from likemind.errors import BadInput
+
+if TYPE_CHECKING:
+    from likemind.lab.report.page import Report
 
 app = typer.Typer()
+
+Data = Annotated[
+    str,
+    Argument(metavar="DATA", help="A ratings file, a MovieLens folder or zip, or a name such as ml-100k."),
+]
+Methods = Annotated[
+    list[str] | None, Option("--method", metavar="M", help="Run only this method. Repeat it for more.")
+]
+Preset = Annotated[str, Option(metavar="default|paper", help="`paper` runs each method as it was published.")]
+Epsilon = Annotated[float, Option(metavar="E", help="The privacy budget ε; `inf` turns the noise off.")]
+Unit = Annotated[str, Option(metavar="rating|member", help="What ε protects.")]
+Seed = Annotated[int, Option(metavar="N", help="Fixes every random choice.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="M.SETTING=VALUE", help="Change a method's setting, such as neighbours.bits=6."),
+]
+Columns = Annotated[
+    str | None,
+    Option(metavar="USER,ITEM,RATING[,TIME]", help="The columns, by name or by number from 1, if unclear."),
+]
+Scale = Annotated[str | None, Option(metavar="LOW:HIGH", help="The rating scale, if unusual.")]
+Plays = Annotated[bool, Option("--plays", help="The numbers are play counts, not ratings.")]
+Reports = Annotated[
+    list[Path] | None,
+    Option("--report", metavar="FILE", help="Write an HTML report, or JSON if FILE ends in .json."),
+]
+
+
+@app.command(rich_help_panel="Study")
+def evaluate(
+    data: Data,
+    test: Annotated[str | None, Option(metavar="FILE", help="Train on all of DATA and test on this.")] = None,
+    methods: Methods = None,
+    baselines: Annotated[
+        list[str] | None,
+        Option(
+            "--baseline", metavar="B", help="Compare with random, popular, biases, user-knn, ease or none."
+        ),
+    ] = None,
+    preset: Preset = "default",
+    epsilon: Epsilon = 4.0,
+    unit: Unit = "rating",
+    seed: Seed = 0,
+    split: Annotated[str | None, Option(metavar="random|k-fold|time", help="What to hold out.")] = None,
+    folds: Annotated[int | None, Option(metavar="N", help="Hold out each of N folds in turn.")] = None,
+    repeats: Annotated[int, Option(metavar="N", help="Average over N seeds.")] = 1,
+    cutoff: Annotated[int, Option(metavar="N", help="Judge the first N of each list.")] = 10,
+    settings: Settings = None,
+    sweeps: Annotated[
+        list[str] | None,
+        Option("--sweep", metavar="NAME=A,B,C", help="Try each value of epsilon, members or a setting."),
+    ] = None,
+    columns: Columns = None,
+    scale: Scale = None,
+    plays: Plays = False,
+    save: Annotated[Path | None, Option(metavar="DIR", help="Write lists and predictions as CSV.")] = None,
+    reports: Reports = None,
+    as_json: Json = False,
+) -> None:
+    """Measure each method's accuracy and cost on a ratings file, beside central baselines."""
+    from likemind.lab import evaluation
+
+    _check_reports(reports, data, test)
+    with _progress() as progress:
+        result = evaluation.evaluate(
+            data,
+            test=test,
+            methods=methods or (),
+            baselines=baselines and [name for name in baselines if name != "none"],
+            preset=preset,
+            epsilon=epsilon,
+            unit=unit,
+            seed=seed,
+            split=split,
+            folds=folds,
+            repeats=repeats,
+            cutoff=cutoff,
+            settings=_pairs(settings),
+            sweeps={
+                name: [part.strip() for part in text.split(",")] for name, text in _pairs(sweeps).items()
+            },
+            columns=columns,
+            scale=scale,
+            plays=plays,
+            save=save,
+            progress=progress,
+        )
+    _deliver(result, reports, as_json)
+
+
+def _pairs(options: list[str] | None) -> dict[str, str]:
+    pairs = {}
+    for option in options or ():
+        name, _, value = (part.strip() for part in option.partition("="))
+        if not name or not value:
+            raise BadInput(f"{option!r} lacks a name or a value; write it as NAME=VALUE.")
+        if name in pairs:
+            raise BadInput(f"{name} is given twice; give it once.")
+        pairs[name] = value
+    return pairs
+
+
+def _check_reports(reports: list[Path] | None, *inputs: str | None) -> None:
+    for report in reports or ():
+        if report.is_dir() or any(name and Path(name).resolve() == report.resolve() for name in inputs):
+            raise BadInput(f"{report} is a folder or holds the ratings; give the report a file of its own.")
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str], None]]:
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("Starting") as status:
+        yield lambda step: status.update(Text(plain(step)))
+
+
+def _deliver(result: "Report", reports: list[Path] | None, as_json: bool) -> None:
+    lines = []
+    for section in result.sections():
+        rows = table(section.headings, section.rows) if section.rows else []
+        lines += ["", section.title, *rows, *section.notes]
+    show(result, as_json, lines[1:])
+    for report in reports or ():
+        result.write(report)

@@ -33,7 +33,7 @@ class Predictions:
 
 @dataclass(frozen=True)
 class Accuracy:
-    """Errors are in stars. A figure is None if the method or the split gives nothing to measure."""
+    """A figure is None if the method or the split gives nothing to measure."""
 
     ndcg: Estimate | None
     recall: Estimate | None
@@ -82,26 +82,18 @@ class Tally:
     """Sums for each member over any number of folds and repeats, from which the intervals come."""
 
     cutoff: int = 10
+    star: float = 1.0
+    """How much of the data's own scale one star is. Errors are given on that scale."""
     _sums: dict[str, Floats] = field(default_factory=dict)
     _coverage: list[Estimate] = field(default_factory=list)
     _without_list: int = 0
     _without_prediction: int = 0
 
-    def add_lists(self, split: Split, lists: Lists) -> None:
-        relevant, top = likes(split.test), lists.items[:, : self.cutoff]
-        counts, found = np.diff(relevant.starts), metrics.hits(top, relevant)
-        self._add(judged=counts > 0, ndcg=metrics.ndcg(found, counts), recall=metrics.recall(found, counts))
-        self._coverage.append(metrics.coverage(top, split.train.catalogue_size))
-        self._without_list += int(np.count_nonzero((counts > 0) & (top[:, 0] < 0)))
-
-    def add_predictions(self, test: Profiles, predictions: Predictions) -> None:
-        errors = np.abs(predictions.stars - test.stars)
-        self._add(
-            predicted=np.diff(test.starts),
-            absolute=np.bincount(test.owners, errors, test.members),
-            squared=np.bincount(test.owners, errors**2, test.members),
-        )
-        self._without_prediction += predictions.unanswered
+    def add(self, split: Split, lists: Lists | None, predictions: Predictions | None) -> None:
+        if lists:
+            self._add_lists(split, lists)
+        if predictions:
+            self._add_predictions(split.test, predictions)
 
     def accuracy(self) -> Accuracy:
         squared = self._ratio("squared", "predicted")
@@ -120,6 +112,22 @@ class Tally:
         """This nDCG over another's on the same splits. Pairing by member makes the interval narrow."""
         return metrics.ratio(self._sums["ndcg"], of._sums["ndcg"])
 
+    def _add_lists(self, split: Split, lists: Lists) -> None:
+        relevant, top = likes(split.test), lists.items[:, : self.cutoff]
+        counts, found = np.diff(relevant.starts), metrics.hits(top, relevant)
+        self._add(judged=counts > 0, ndcg=metrics.ndcg(found, counts), recall=metrics.recall(found, counts))
+        self._coverage.append(metrics.coverage(top, split.train.catalogue_size))
+        self._without_list += int(np.count_nonzero((counts > 0) & (top[:, 0] < 0)))
+
+    def _add_predictions(self, test: Profiles, predictions: Predictions) -> None:
+        errors = np.abs(predictions.stars - test.stars) * self.star
+        self._add(
+            predicted=np.diff(test.starts),
+            absolute=np.bincount(test.owners, errors, test.members),
+            squared=np.bincount(test.owners, errors**2, test.members),
+        )
+        self._without_prediction += predictions.unanswered
+
     def _add(self, **by_member: np.ndarray) -> None:
         for name, values in by_member.items():
             self._sums[name] = self._sums.get(name, 0.0) + values
@@ -131,9 +139,7 @@ class Tally:
 def measure(simulation: Simulation, split: Split, scale: tuple[float, float] = (1, 5)) -> Accuracy:
     """One method on one split, with lists of ten."""
     tally = Tally()
-    tally.add_lists(split, lists_for(simulation, split, tally.cutoff))
-    if predictions := predictions_for(simulation, split, scale):
-        tally.add_predictions(split.test, predictions)
+    tally.add(split, lists_for(simulation, split, tally.cutoff), predictions_for(simulation, split, scale))
     return tally.accuracy()
 
 

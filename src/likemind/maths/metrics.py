@@ -40,13 +40,18 @@ def ratio(above: ArrayLike, below: ArrayLike) -> Estimate | None:
     return Estimate(mean, max(0.0, mean - margin), mean + margin)
 
 
+def is_rated(profiles: Profiles, members: Ints, items: Ints) -> NDArray[np.bool_]:
+    """Whether `profiles` holds each (member, item) pair. Pairs outside it, and `NO_ITEM`, are not rated."""
+    rated = profiles.owners * profiles.catalogue_size + profiles.items
+    asked = members.astype(np.int64) * profiles.catalogue_size + items
+    # `rated` is sorted already. The extra entry catches what lies beyond its end.
+    found = np.append(rated, -1)[np.searchsorted(rated, asked)] == asked
+    return np.asarray(found & (items != NO_ITEM) & (items < profiles.catalogue_size))
+
+
 def hits(lists: Ints, relevant: Profiles) -> NDArray[np.bool_]:
     """Which places of each member's list hold an item that is relevant to them."""
-    wanted = relevant.owners * relevant.catalogue_size + relevant.items
-    listed = np.arange(len(lists))[:, np.newaxis] * relevant.catalogue_size + lists
-    # `wanted` is sorted already. The extra entry catches what lies beyond its end.
-    found: NDArray[np.bool_] = np.append(wanted, -1)[np.searchsorted(wanted, listed)] == listed
-    return found & (lists != NO_ITEM)
+    return is_rated(relevant, np.arange(len(lists))[:, np.newaxis], lists)
 
 
 def ndcg(found: NDArray[np.bool_], relevant_counts: Ints) -> Floats:

@@ -45,7 +45,7 @@ class Gram:
     def __init__(self, train: Profiles, weights: Weights, largest_inverse: int) -> None:
         counts = np.bincount(train.items, minlength=train.catalogue_size)
         self.catalogue_size = train.catalogue_size
-        self.by_member = train.members <= min(np.count_nonzero(counts), largest_inverse)
+        self.by_member = train.members <= min(int(np.count_nonzero(counts)), largest_inverse)
         most = train.catalogue_size if self.by_member else largest_inverse
         self.items = np.sort(top_items(np.where(counts > 0, counts, -np.inf), most))
         self.ratings = train.matrix(_WEIGHTS[weights](train.stars).astype(np.float32))[:, self.items]
@@ -62,7 +62,7 @@ class Ease(Simulation):
         if gram.by_member:
             everyone = blocks(np.arange(len(penalised)), len(gram.items))
             explained = sum(gram.ratings[some].multiply(self._solved(some)).sum(axis=0) for some in everyone)
-            self._diagonal = (1 - explained) / penalty
+            self._diagonal = (1 - np.asarray(explained)) / penalty
         else:
             self._diagonal = self._inverse.diagonal()
 

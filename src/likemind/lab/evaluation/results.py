@@ -1,0 +1,139 @@
+"""What an evaluation found, and how its report lays that out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from likemind.lab.choices import DataSummary, Terms
+from likemind.lab.evaluation.holding import Holding
+from likemind.lab.measure import LIKED, Accuracy
+from likemind.lab.report.page import Report
+from likemind.lab.report.sections import Bar, Bars, Lines, Section, number, with_interval
+from likemind.maths.metrics import Estimate
+
+
+@dataclass(frozen=True)
+class Result:
+    """Costs, for one member, and figures are means over the runs. Settings are the first run's."""
+
+    method: str
+    is_baseline: bool
+    accuracy: Accuracy
+    share_of_ease: Estimate | None
+    cpu_milliseconds: float
+    bytes_sent: float | None
+    bytes_received: float | None
+    settings: dict[str, object]
+    figures: dict[str, float]
+    controls: dict[str, Accuracy]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    setting: str
+    results: dict[str, list[Result]]
+    """By the setting's value, as it was written."""
+
+
+@dataclass(frozen=True)
+class Evaluation(Report):
+    version: str
+    data: DataSummary
+    terms: Terms
+    holding: Holding
+    cutoff: int
+    results: list[Result]
+    sweeps: list[Sweep]
+    notes: list[str]
+
+    def __getitem__(self, method: str) -> Result:
+        return {result.method: result for result in self.results}[method]
+
+    def title(self) -> str:
+        return f"Likemind on {self.data.name}"
+
+    def sections(self) -> list[Section]:
+        setting = [f"{self.data} {self.holding}", str(self.terms), *self.data.left_out, *self.notes]
+        sweeps = map(self._sweep, self.sweeps)
+        return [Section("Data", notes=setting), self._accuracy(), *self._controls(), self._costs(), *sweeps]
+
+    def _measures(self) -> dict[str, str]:
+        """Headings, by field of `Accuracy`."""
+        lists = {"ndcg": f"nDCG@{self.cutoff}", "recall": f"Recall@{self.cutoff}", "coverage": "Coverage"}
+        return lists | ({"mae": "MAE", "rmse": "RMSE"} if self.data.scale else {})
+
+    def _cells(self, accuracy: Accuracy) -> list[str]:
+        return [with_interval(getattr(accuracy, measure)) for measure in self._measures()]
+
+    def _plotted(self) -> dict[str, str]:
+        better = {"ndcg": "higher", "mae": "lower"}
+        measures = self._measures().items()
+        return {key: f"{name} ({better[key]} is better)" for key, name in measures if key in better}
+
+    def _accuracy(self) -> Section:
+        scale = self.data.scale
+        relevant = f"ratings of {scale.from_stars(LIKED):g} and up" if scale else "items"
+        notes = [f"Held-out {relevant} are relevant. Intervals are 95%, over members."]
+        for result in self.results:
+            if unlisted := result.accuracy.members_without_list:
+                notes.append(f"{result.method} had no list for {unlisted:,} members, who score 0.")
+            if unanswered := result.accuracy.ratings_without_prediction:
+                notes.append(f"{result.method} had no prediction for {unanswered:,} ratings.")
+        if any(result.accuracy.ratings_without_prediction for result in self.results):
+            notes.append("A missing prediction is scored as the member's mean rating.")
+        rows = [
+            [result.method, *self._cells(result.accuracy), with_interval(result.share_of_ease, ".1%")]
+            for result in self.results
+        ]
+        plots = [
+            Bars(title, list(_bars((each, getattr(each.accuracy, measure)) for each in self.results)))
+            for measure, title in self._plotted().items()
+        ]
+        return Section("Accuracy", ["Method", *self._measures().values(), "nDCG/EASE"], rows, notes, plots)
+
+    def _controls(self) -> list[Section]:
+        rows = [
+            [result.method, label, *self._cells(accuracy)]
+            for result in self.results
+            if result.controls
+            for label, accuracy in {"as it is": result.accuracy, **result.controls}.items()
+        ]
+        return [Section("Controls", ["Method", "Variant", *self._measures().values()], rows)] if rows else []
+
+    def _costs(self) -> Section:
+        rows = [
+            [
+                result.method,
+                *(number(size and size / 1000) for size in (result.bytes_sent, result.bytes_received)),
+                number(result.cpu_milliseconds),
+            ]
+            for result in self.results
+        ]
+        notes = [
+            "CPU is the simulation's, divided among the members, without the network's cryptography.",
+            "A method that stands on the model costs what the model costs as well.",
+        ]
+        notes += (
+            f"{result.method}: {', '.join(f'{key} {number(value)}' for key, value in result.figures.items())}."
+            for result in self.results
+            if result.figures
+        )
+        return Section("Cost for a member", ["Method", "Sent, kB", "Received, kB", "CPU, ms"], rows, notes)
+
+    def _sweep(self, sweep: Sweep) -> Section:
+        points = [(value, result) for value, results in sweep.results.items() for result in results]
+        methods = list(dict.fromkeys(result.method for _, result in points))
+        points.sort(key=lambda point: methods.index(point[1].method))
+        plots = []
+        for measure, title in self._plotted().items():
+            lines: dict[str, list[tuple[float | str, Estimate | float]]] = {}
+            for value, result in points:
+                if estimate := getattr(result.accuracy, measure):
+                    lines.setdefault(result.method, []).append((value, estimate))
+            plots.append(Lines(title, sweep.setting, lines))
+        rows = [[result.method, value, *self._cells(result.accuracy)] for value, result in points]
+        headings = ["Method", sweep.setting, *self._measures().values()]
+        return Section(f"Sweep of {sweep.setting}", headings, rows, plots=plots)
+
+
+def _bars(measured: Iterable[tuple[Result, Estimate | None]]) -> Iterable[Bar]:
+    return (Bar(result.method, estimate, result.is_baseline) for result, estimate in measured if estimate)

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from likemind.errors import BadInput, Untrustworthy
-from likemind.maths.profiles import Floats
+from likemind.maths.profiles import Floats, Ints, Profiles
 
 Cells = NDArray[np.uint8]
 NoiseKind = Literal["randomised-response", "gaussian", "laplace", "substitution"]
@@ -25,9 +25,19 @@ UNRATED = 5 * STEPS_IN_A_STAR + 1
 STARS = np.append(np.arange(UNRATED) / STEPS_IN_A_STAR, np.nan)
 """What each cell means."""
 
+_LEADING_BITS, _OTHER_BITS = 10, 22
+_UNSETTLED = 255
+
 
 def as_cells(stars: ArrayLike) -> Cells:
-    return np.rint(np.asarray(stars) * STEPS_IN_A_STAR).astype(np.uint8)
+    return np.asarray(np.rint(np.asarray(stars) * STEPS_IN_A_STAR), np.uint8)
+
+
+def cells_of(profiles: Profiles) -> Cells:
+    """Members by items, so for one bucket at a time."""
+    cells = np.full((profiles.members, profiles.catalogue_size), UNRATED, np.uint8)
+    cells[profiles.owners, profiles.items] = as_cells(profiles.stars)
+    return cells
 
 
 def read_cells(data: bytes, count: int, scale: tuple[float, float]) -> Cells:
@@ -100,11 +110,21 @@ class Perturbation:
         draws = np.frombuffer(random_bytes(4 * cells.size), np.uint32).reshape(cells.shape)
         if self.kind == "substitution":
             return np.stack([self._substituted(*member) for member in zip(cells, draws, strict=True)])
+        noisy = self._shortcuts.take((cells.astype(np.uint32) << _LEADING_BITS) | (draws >> _OTHER_BITS))
+        unsettled = noisy == _UNSETTLED
+        noisy[unsettled] = self._drawn(cells[unsettled].astype(np.int64), draws[unsettled])
+        return noisy
+
+    def _drawn(self, cells: Ints, draws: Ints) -> Ints:
         # With each row's thresholds in a range of their own, one search serves every true cell.
-        return (
-            np.searchsorted(self._thresholds, (cells.astype(np.int64) << 32) | draws, side="right")
-            - cells.astype(np.int64) * (UNRATED + 1)
-        ).astype(np.uint8)
+        return np.searchsorted(self._thresholds, (cells << 32) | draws, side="right") - cells * (UNRATED + 1)
+
+    @cached_property
+    def _shortcuts(self) -> Cells:
+        """The outcome for each true cell and each draw's leading bits, where those settle it."""
+        cells, draws = np.arange(UNRATED + 1)[:, np.newaxis], np.arange(0, 2**32, 2**_OTHER_BITS)
+        first, last = self._drawn(cells, draws), self._drawn(cells, draws + 2**_OTHER_BITS - 1)
+        return np.where(first == last, first, _UNSETTLED).astype(np.uint8).ravel()
 
     @cached_property
     def _thresholds(self) -> NDArray[np.int64]:

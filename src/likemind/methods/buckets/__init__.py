@@ -1,0 +1,1 @@
+"""What the three bucket methods share: who is in which bucket, and what a bucket's ratings are worth."""

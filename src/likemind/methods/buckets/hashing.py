@@ -1,0 +1,41 @@
+"""One stage of Super-Bit LSH: from a member's ratings to the bucket that they post."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from likemind.limits import buckets as limits
+from likemind.maths.lsh import bits_for, bucket_numbers, hyperplanes, sides
+from likemind.maths.profiles import Floats, Ints, Profiles
+from likemind.methods.buckets.settings import BucketSettings
+from likemind.methods.spaces import CentredRatings, FilledRatings, Space
+
+_JAVA_LSH_PRIME = 433_494_437
+
+
+def bucket_count(settings: BucketSettings, members: int) -> int:
+    wanted = min(settings.buckets or max(members / settings.bucket_size, 1), limits.BUCKETS)
+    return round(wanted) if settings.rule == "java-lsh" else 1 << bits_for(round(wanted * 100), 100)
+
+
+def rating_space(settings: BucketSettings, items: int, middle: float, item_means: Floats) -> Space:
+    if settings.imputation == "member-mean":
+        return CentredRatings(items)
+    fills: dict[str, float | Floats] = {"middle": middle, "item-mean": item_means[:items], "none": 0.0}
+    return FilledRatings(items, fills[settings.imputation])
+
+
+def planes_for(settings: BucketSettings, seed: int, dimension: int, buckets: int) -> Floats:
+    bits = buckets // 2 if settings.rule == "java-lsh" else bits_for(buckets, 1)
+    return hyperplanes(seed, dimension, bits, super_bit=settings.family == "super-bit")
+
+
+def hashed(profiles: Profiles, space: Space, settings: BucketSettings, seed: int, buckets: int) -> Ints:
+    """Each member's bucket, before small ones are moved."""
+    bits = sides(space.project(profiles, planes_for(settings, seed, space.dimension, buckets)))
+    return java_lsh_buckets(bits, buckets) if settings.rule == "java-lsh" else bucket_numbers(bits)
+
+
+def java_lsh_buckets(bits: NDArray[np.bool_], buckets: int) -> Ints:
+    """The rule behind the paper's figures. One changed bit gives an unrelated bucket."""
+    positions = bits @ np.arange(1, bits.shape[1] + 1, dtype=np.int64)
+    return np.asarray(_JAVA_LSH_PRIME * positions % (2**31 - 1) % buckets)

@@ -1,0 +1,52 @@
+"""`open-profiles`: members publish their whole profile with noise, and each runs kNN on its bucket's."""
+
+import msgspec
+import numpy as np
+
+from likemind.maths.knn import directions, neighbour_weights
+from likemind.maths.profiles import Floats, Ints, Profiles
+from likemind.methods.buckets.scoring import Evidence, Scorer
+from likemind.methods.buckets.settings import AS_PUBLISHED, Amount, CellSettings, Positive
+from likemind.methods.model.model import liking
+from likemind.methods.spaces import Space, TasteSpace
+
+NAME = "open-profiles"
+
+
+class Settings(CellSettings, frozen=True, kw_only=True):
+    bucket_size: Positive = 200
+    neighbours: Positive = 60
+    pull: Amount = 0.3
+
+
+PAPER = msgspec.convert({**AS_PUBLISHED, "noise": "gaussian", "amount": 0.25, "neighbours": 1000}, Settings)
+
+
+def gather(
+    readers: Profiles,
+    own_rows: Ints,
+    raters: Floats,
+    residuals: Floats,
+    space: Space,
+    settings: Settings,
+    scorer: Scorer,
+) -> Evidence:
+    """`raters` and `residuals` are the bucket's profiles as read, in which each reader has one of `own_rows`.
+
+    Readers compare their true ratings, which never leave the device, with their mates' noisy ones.
+    """
+    centred = residuals + raters * (scorer.means - scorer.middle)
+    if isinstance(space, TasteSpace):
+        known = slice(min(len(space.basis), scorer.items))
+        stars = scorer.middle + centred[:, known] / np.maximum(raters[:, known], 1e-9)
+        mates = directions((raters[:, known] * liking(stars)) @ space.basis[known])
+        similarities = directions(space.vectors(readers)) @ mates.T
+    else:
+        own = readers.stars - scorer.middle
+        lengths = np.sqrt(np.bincount(readers.owners, own**2, readers.members))
+        similarities = readers.times(own, directions(centred).T) / np.maximum(lengths, 1e-9)[:, np.newaxis]
+    similarities[np.arange(readers.members), own_rows] = 0
+    weights = neighbour_weights(similarities, settings.neighbours).astype(np.float32)
+    return Evidence(
+        weights @ raters, weights @ scorer.centred(raters, residuals), weights.sum(axis=1, keepdims=True)
+    )

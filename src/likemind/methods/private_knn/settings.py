@@ -1,0 +1,46 @@
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from likemind.limits import buckets as limits
+from likemind.methods.buckets.settings import AS_PUBLISHED, Amount, CellSettings, Positive
+
+NAME = "private-knn"
+
+Answers = Annotated[int, Meta(ge=0, le=limits.ANSWERS)]
+
+
+class Settings(CellSettings, frozen=True, kw_only=True):
+    noise: Literal["randomised-response", "gaussian", "laplace"] = "randomised-response"
+    neighbours: Positive = 20
+    pull: Amount = 0.3
+    noisy_taste: bool = True
+    """Whether similarities come from a noised vector. An asker who cheats can read that vector whole."""
+    ratings_wanted: Positive = 3
+    """Mates are asked about an item, nearest first, until this many have rated it."""
+    candidates: Answers = 20
+    """How many of the baseline's best items a member asks about, for its list."""
+    answers_each: Answers = 50
+    answers_in_all: Answers = 400
+    exact_answers: Answers = 0
+    """How many items a member speaks of before it starts to add noise."""
+
+
+# The paper calls for limits and for noise after n answers, and gives no numbers.
+PAPER = msgspec.convert(
+    {
+        **AS_PUBLISHED,
+        "noisy_taste": False,
+        "neighbours": limits.MATES,
+        "ratings_wanted": 1,
+        "candidates": 200,
+        "answers_each": 1_000,
+        "answers_in_all": 5_000,
+        "exact_answers": 100,
+        "noise": "gaussian",
+        "amount": 0.25,
+        "fills_unrated": False,
+    },
+    Settings,
+)

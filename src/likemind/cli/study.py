@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from likemind.cli.output import Json, plain, show, table
+from likemind.cli.output import Json, plain, show, table, warn
 from likemind.errors import BadInput
 
 if TYPE_CHECKING:
@@ -75,11 +75,11 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Measure each method's accuracy and cost on a ratings file, beside central baselines."""
-    from likemind.lab import evaluation
+    from likemind.lab.evaluation import evaluate
 
     _check_reports(reports, data, test)
     with _progress() as progress:
-        result = evaluation.evaluate(
+        result = evaluate(
             data,
             test=test,
             methods=methods or (),
@@ -101,6 +101,75 @@ def evaluate(
             plays=plays,
             save=save,
             progress=progress,
+        )
+    _deliver(result, reports, as_json)
+
+
+@app.command(rich_help_panel="Study")
+def audit(
+    data: Data,
+    methods: Methods = None,
+    preset: Preset = "default",
+    epsilon: Epsilon = 4.0,
+    unit: Unit = "rating",
+    seed: Seed = 0,
+    shills: Annotated[float, Option(metavar="SHARE", help="How many shills join, for each member.")] = 0.05,
+    noise: Annotated[
+        float, Option(metavar="SHARE", help="Weaken the noise in the worst-case test, to see it fail.")
+    ] = 1.0,
+    settings: Settings = None,
+    columns: Columns = None,
+    scale: Scale = None,
+    plays: Plays = False,
+    reports: Reports = None,
+    as_json: Json = False,
+) -> None:
+    """Measure what each method gives away, by attacking its simulated output on a ratings file."""
+    from likemind.lab.audit import audit
+
+    _check_reports(reports, data)
+    with _progress() as progress:
+        result = audit(
+            data,
+            methods=methods or (),
+            preset=preset,
+            epsilon=epsilon,
+            unit=unit,
+            seed=seed,
+            shills=shills,
+            noise=noise,
+            settings=_pairs(settings),
+            columns=columns,
+            scale=scale,
+            plays=plays,
+            progress=progress,
+        )
+    _deliver(result, reports, as_json)
+    if result.alarm:
+        warn("Alarm: the worst-case test found more leakage than ε allows; this noise protects too little.")
+        raise typer.Exit(1)
+
+
+@app.command(rich_help_panel="Study")
+def reproduce(
+    ml_100k: Annotated[str | None, Option("--ml-100k", metavar="DATA", help="MovieLens 100K.")] = None,
+    ml_1m: Annotated[str | None, Option("--ml-1m", metavar="DATA", help="MovieLens 1M.")] = None,
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="figure-3 to figure-5, table-3, table-6 to table-9, or chart-1."),
+    ] = None,
+    repeats: Annotated[int, Option(metavar="N", help="Average over N seeds.")] = 3,
+    seed: Seed = 0,
+    reports: Reports = None,
+    as_json: Json = False,
+) -> None:
+    """Measure the two papers' figures and tables again, on the data sets given, or else download both."""
+    from likemind.lab.papers import reproduce
+
+    _check_reports(reports, ml_100k, ml_1m)
+    with _progress() as progress:
+        result = reproduce(
+            ml_100k=ml_100k, ml_1m=ml_1m, only=only or (), repeats=repeats, seed=seed, progress=progress
         )
     _deliver(result, reports, as_json)
 

@@ -1,14 +1,17 @@
 """What `evaluate` and `audit` are both told: the data, the methods and the terms that they run under."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import cast, get_args
 
 from likemind.errors import BadInput
 from likemind.items.datasets import Dataset, Source, read_dataset
 from likemind.items.ratings_table import Columns
 from likemind.items.scale import TOP_STARS, Scale
-from likemind.lab.trial import Preset, Trial
+from likemind.lab.baselines import SETTINGS
+from likemind.lab.simulations import METHODS, default_settings
+from likemind.lab.trial import Preset, Trial, changed_settings
 from likemind.privacy.accounting import Privacy, Unit
 
 Progress = Callable[[str], None]
@@ -56,6 +59,26 @@ def some_of(kind: str, names: str | Sequence[str], known: Sequence[str]) -> list
     return [name for name in known if name in chosen]
 
 
+def owners(name: str, values: Iterable[object], running: Sequence[str]) -> list[str]:
+    """Whose setting `name` is: `METHOD.SETTING`, or a bare one of every running method that has it.
+
+    The values are checked here, so that a slip is found before the long work.
+    """
+    # Every method stands on the model, so its settings always count.
+    defaults = {method: default_settings(method) for method in METHODS if method in ("model", *running)}
+    method, _, setting = name.rpartition(".")
+    if method:
+        defaults |= {baseline: SETTINGS[baseline] for baseline in running if baseline in SETTINGS}
+        found = [one_of("running method with settings", method, list(defaults))]
+    else:
+        known = dict.fromkeys(field for each in defaults.values() for field in each.__struct_fields__)
+        one_of("setting", setting, list(known))
+        found = [method for method, each in defaults.items() if setting in each.__struct_fields__]
+    for method, value in product(found, values):
+        changed_settings(method, defaults[method], {setting: value})
+    return found
+
+
 @dataclass(frozen=True)
 class Terms:
     privacy: Privacy
@@ -73,23 +96,14 @@ class Terms:
         settings: Mapping[str, object] | None,
         running: Sequence[str],
     ) -> "Terms":
-        """`settings` are named METHOD.SETTING. The method may be left out when only one runs."""
         if seed < 0:
             raise BadInput(f"The seed is {seed}; give a whole number from 0 up.")
         overrides: dict[str, dict[str, object]] = {}
         for name, value in (settings or {}).items():
-            method, _, setting = name.rpartition(".")
-            method = method or (running[0] if len(running) == 1 else "")
-            if not method:
-                raise BadInput(f"The setting {name!r} names no method; write it as METHOD.{name}.")
-            overrides.setdefault(method, {})[setting] = value
+            for method in owners(name, [value], running):
+                overrides.setdefault(method, {})[name.rpartition(".")[2]] = value
         privacy = Privacy(epsilon, unit=cast(Unit, unit))
         return cls(privacy, cast(Preset, one_of("preset", preset, get_args(Preset))), seed, overrides)
-
-    def require_running(self, names: Sequence[str]) -> None:
-        # Every method stands on the model, so its settings always count.
-        for method in self.overrides.keys() - {"model", *names}:
-            raise BadInput(f"A setting is for {method!r}, which is not running; use {', '.join(names)}.")
 
     def trial(self, dataset: Dataset) -> Trial:
         """A trial on all of the data set's ratings."""

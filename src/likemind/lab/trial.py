@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, TypeVar
 
 import msgspec
-import msgspec.inspect
 import numpy as np
 
 from likemind.errors import BadInput
 from likemind.maths.profiles import Profiles
 from likemind.privacy.accounting import Privacy
 
+S = TypeVar("S", bound=msgspec.Struct)
 T = TypeVar("T")
 Preset = Literal["default", "paper"]
 
@@ -32,19 +32,10 @@ class Trial:
     trustees: int = 3
     _built: dict[Callable[..., object], Any] = field(default_factory=dict, init=False, repr=False)
 
-    def settings(self, method: str, default: T, paper: T | None = None) -> T:
-        """The preset's settings, a msgspec struct or a dataclass, with the method's overrides applied."""
+    def settings(self, method: str, default: S, paper: S | None = None) -> S:
+        """The preset's settings with the method's overrides applied."""
         preset = paper if paper is not None and self.preset == "paper" else default
-        changes = self.overrides.get(method)
-        if not changes:
-            return preset
-        known = {entry.encode_name: getattr(preset, entry.name) for entry in _fields(type(preset))}
-        if unknown := sorted(changes.keys() - known.keys()):
-            raise BadInput(f"{method} has no setting {unknown[0]!r}; choose from {', '.join(known)}.")
-        try:
-            return msgspec.convert({**known, **changes}, type(preset), strict=False)
-        except msgspec.ValidationError as error:
-            raise BadInput(f"A setting of {method} cannot be used ({error}); correct its value.") from error
+        return changed_settings(method, preset, self.overrides.get(method, {}))
 
     def random(self, purpose: str) -> np.random.Generator:
         """A stream that depends on the seed and the purpose alone, whatever else the trial has drawn."""
@@ -66,7 +57,12 @@ class Trial:
         return changed
 
 
-def _fields(settings: type) -> tuple[msgspec.inspect.Field, ...]:
-    described = msgspec.inspect.type_info(settings)
-    assert isinstance(described, msgspec.inspect.StructType | msgspec.inspect.DataclassType)
-    return described.fields
+def changed_settings(method: str, settings: S, changes: Mapping[str, object]) -> S:
+    """Values may be text, as they come from the command line."""
+    known = msgspec.structs.asdict(settings)
+    if unknown := sorted(changes.keys() - known.keys()):
+        raise BadInput(f"{method} has no setting {unknown[0]!r}; choose from {', '.join(known)}.")
+    try:
+        return msgspec.convert({**known, **changes}, type(settings), strict=False) if changes else settings
+    except msgspec.ValidationError as error:
+        raise BadInput(f"A setting of {method} cannot be used ({error}); correct its value.") from error

@@ -40,6 +40,17 @@ def ratio(above: ArrayLike, below: ArrayLike) -> Estimate | None:
     return Estimate(mean, max(0.0, mean - margin), mean + margin)
 
 
+def proportion(outcomes: ArrayLike) -> Estimate | None:
+    """The mean of outcomes from 0 to 1, with Wilson's interval, which does not vanish at none or all."""
+    values = np.asarray(outcomes, np.float64)
+    if not (count := values.size):
+        return None
+    mean = float(values.mean())
+    centre = (mean * count + _Z**2 / 2) / (count + _Z**2)
+    margin = _Z * (mean * (1 - mean) * count + _Z**2 / 4) ** 0.5 / (count + _Z**2)
+    return Estimate(mean, max(0.0, centre - margin), min(1.0, centre + margin))
+
+
 def is_rated(profiles: Profiles, members: Ints, items: Ints) -> NDArray[np.bool_]:
     """Whether `profiles` holds each (member, item) pair. Pairs outside it, and `NO_ITEM`, are not rated."""
     rated = profiles.owners * profiles.catalogue_size + profiles.items

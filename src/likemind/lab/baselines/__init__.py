@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 
-from likemind.lab.baselines.ease import tuned_ease
+from likemind.lab.baselines import ease, user_knn
 from likemind.lab.baselines.simple import Biases, Popular, Random
-from likemind.lab.baselines.user_knn import UserKnn
 from likemind.lab.simulation import Simulation
 from likemind.lab.trial import Trial
 
@@ -12,6 +11,7 @@ BASELINES: dict[str, Callable[[Trial], Simulation]] = {
     "random": Random,
     "popular": Popular,
     "biases": Biases,
-    "user-knn": UserKnn,
-    "ease": tuned_ease,
+    "user-knn": user_knn.UserKnn,
+    "ease": ease.tuned_ease,
 }
+SETTINGS = {"user-knn": user_knn.Settings(), "ease": ease.Settings()}

@@ -1,7 +1,7 @@
 """User-based nearest neighbours, a block of members at a time.
 
 Lists come from the members nearest by cosine. Stars are those of Surprise's KNNBaseline with its
-`pearson_baseline` similarity, which is the strongest of its user-based forms.
+`pearson_baseline` similarity, which is the strongest of its user-based forms, or else of its KNNBasic.
 """
 
 from typing import Annotated
@@ -20,6 +20,7 @@ _SHRINKAGE = 100
 
 class Settings(msgspec.Struct, frozen=True):
     neighbours: Annotated[int, msgspec.Meta(ge=1)] = 40
+    basic: bool = False
 
 
 class UserKnn(Simulation):
@@ -39,16 +40,18 @@ class UserKnn(Simulation):
 
     def predict(self, members: Ints, items: Ints) -> Floats:
         train = self._train
-        residuals = train.stars - self._biases.predict(train.owners, train.items)
+        residuals = train.stars - self._baseline(train.owners, train.items)
         parts = [train.matrix(values) for values in (np.ones_like(residuals), residuals, residuals**2)]
         rated_by_item, residuals_by_item, squares_by_item = (part.T.tocsr() for part in parts)
-        stars = self._biases.predict(members, items)
+        stars = self._baseline(members, items)
         for block in blocks(np.unique(members), train.members):
             rated, own, squares = (part[block] for part in parts)
-            beyond_one = np.maximum((rated @ rated_by_item).toarray() - 1, 0)
-            norms = np.sqrt((squares @ rated_by_item).toarray() * (rated @ squares_by_item).toarray())
-            similarity = np.maximum((own @ residuals_by_item).toarray(), 0) / np.maximum(norms, 1e-12)
-            similarity *= beyond_one / (beyond_one + _SHRINKAGE)
+            similarity = self._similarity(
+                (rated @ rated_by_item).toarray(),
+                (own @ residuals_by_item).toarray(),
+                (squares @ rated_by_item).toarray(),
+                (rated @ squares_by_item).toarray(),
+            )
             asked = np.flatnonzero((members >= block[0]) & (members <= block[-1]))
             asked = asked[np.argsort(items[asked], kind="stable")]
             for pairs in np.split(asked, np.flatnonzero(np.diff(items[asked])) + 1):
@@ -58,6 +61,19 @@ class UserKnn(Simulation):
                 votes = (weights * residuals_by_item.data[raters][nearest]).sum(axis=1)
                 stars[pairs] += votes / np.maximum(weights.sum(axis=1), 1e-12)
         return stars
+
+    def _baseline(self, members: Ints, items: Ints) -> Floats:
+        if self.settings.basic:
+            return np.full(len(members), self._train.stars.mean())
+        return self._biases.predict(members, items)
+
+    def _similarity(self, common: Floats, products: Floats, own: Floats, theirs: Floats) -> Floats:
+        """From the number of items that two members share, and their products and squares over those."""
+        if self.settings.basic:
+            return np.asarray(common / np.maximum(common + own + theirs - 2 * products, 1))
+        beyond_one = np.maximum(common - 1, 0)
+        correlation = np.maximum(products, 0) / np.maximum(np.sqrt(own * theirs), 1e-12)
+        return np.asarray(correlation * beyond_one / (beyond_one + _SHRINKAGE))
 
     def _scores(self, members: Ints) -> Floats:
         similarity = (self._unit[members] @ self._unit_by_item).toarray()

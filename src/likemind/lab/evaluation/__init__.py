@@ -55,8 +55,7 @@ def evaluate(
     else:
         beside = some_of("baseline", baselines, list(BASELINES))
     names = [name for name in (*METHODS, *BASELINES) if name in (*(asked or METHODS), *beside)]
-    terms = Terms.checked(epsilon, unit, preset, seed, settings, asked or METHODS)
-    terms.require_running(names)
+    terms = Terms.checked(epsilon, unit, preset, seed, settings, names)
     if not 1 <= cutoff <= LONGEST_LIST:
         raise BadInput(f"The cutoff is {cutoff}; give a list length from 1 to {LONGEST_LIST}.")
     holding = Holding.checked(split, folds, repeats, has_test=test is not None)
@@ -68,12 +67,10 @@ def evaluate(
     if not asked and baselines is None and _comparisons(dataset) > _MOST_UNASKED_COMPARISONS:
         names.remove("user-knn")
         notes.append("user-knn compares all pairs of members and is left out here; --baseline adds it.")
-    sweepings = [
-        Sweeping(name, list(values), names, dataset, seed) for name, values in (sweeps or {}).items()
-    ]
+    board, whole = Scoreboard(dataset, cutoff), terms.trial(dataset)
+    sweepings = [Sweeping(name, list(values), names, board, terms) for name, values in (sweeps or {}).items()]
     saver = None if save is None else Saver(Path(save), held.named, with_predictions=test is not None)
 
-    board, whole = Scoreboard(dataset, cutoff), terms.trial(dataset)
     for run, (run_seed, parts) in enumerate(held.splits, 1):
         trial = replace(whole, train=parts.train, seed=run_seed)
         place = f" (run {run} of {holding.runs})" if holding.runs > 1 else ""
@@ -82,7 +79,7 @@ def evaluate(
             board.run(name, trial, parts, saver if run == 1 else None, with_controls=True)
         for sweeping in sweepings:
             progress(f"Sweeping {sweeping.setting}{place}")
-            sweeping.run(trial, parts, board)
+            sweeping.run(trial, parts)
     swept = [sweeping.sweep() for sweeping in sweepings]
     summary = DataSummary.of(data, dataset)
     return Evaluation(version("likemind"), summary, terms, holding, cutoff, board.results(), swept, notes)

@@ -22,6 +22,8 @@ class Result:
     cpu_milliseconds: float
     bytes_sent: float | None
     bytes_received: float | None
+    waiting: str | None
+    """Why the method could not start, in any run."""
     settings: dict[str, object]
     figures: dict[str, float]
     controls: dict[str, Accuracy]
@@ -74,6 +76,8 @@ class Evaluation(Report):
         relevant = f"ratings of {scale.from_stars(LIKED):g} and up" if scale else "items"
         notes = [f"Held-out {relevant} are relevant. Intervals are 95%, over members."]
         for result in self.results:
+            if result.waiting:
+                notes.append(f"{result.method} could not start. {result.waiting}")
             if unlisted := result.accuracy.members_without_list:
                 notes.append(f"{result.method} had no list for {unlisted:,} members, who score 0.")
             if unanswered := result.accuracy.ratings_without_prediction:
@@ -112,11 +116,9 @@ class Evaluation(Report):
             "CPU is the simulation's, divided among the members, without the network's cryptography.",
             "A method that stands on the model costs what the model costs as well.",
         ]
-        notes += (
-            f"{result.method}: {', '.join(f'{key} {number(value)}' for key, value in result.figures.items())}."
-            for result in self.results
-            if result.figures
-        )
+        for result in self.results:
+            if figures := ", ".join(f"{key} {number(value)}" for key, value in result.figures.items()):
+                notes.append(f"{result.method}: {figures}.")
         return Section("Cost for a member", ["Method", "Sent, kB", "Received, kB", "CPU, ms"], rows, notes)
 
     def _sweep(self, sweep: Sweep) -> Section:
@@ -132,7 +134,9 @@ class Evaluation(Report):
             plots.append(Lines(title, sweep.setting, lines))
         rows = [[result.method, value, *self._cells(result.accuracy)] for value, result in points]
         headings = ["Method", sweep.setting, *self._measures().values()]
-        return Section(f"Sweep of {sweep.setting}", headings, rows, plots=plots)
+        is_flat = len(points) > len(methods) == len({(each.method, each.accuracy) for _, each in points})
+        notes = ["Every value gave the same result. The other settings may leave this one unused."] * is_flat
+        return Section(f"Sweep of {sweep.setting}", headings, rows, notes, plots)
 
 
 def _bars(measured: Iterable[tuple[Result, Estimate | None]]) -> Iterable[Bar]:

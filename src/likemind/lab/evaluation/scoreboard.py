@@ -13,7 +13,7 @@ from likemind.lab.evaluation.results import Result
 from likemind.lab.evaluation.saving import LONGEST_LIST, Saver
 from likemind.lab.measure import Tally, lists_for, predictions_for
 from likemind.lab.simulation import Simulation
-from likemind.lab.simulations import simulate
+from likemind.lab.simulations import Waiting, simulate
 from likemind.lab.splits import Split
 from likemind.lab.trial import Trial
 
@@ -22,6 +22,7 @@ from likemind.lab.trial import Trial
 class _Entry:
     tally: Tally
     settings: dict[str, object]
+    waiting: str | None = None
     costs: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     figures: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     controls: dict[str, "_Entry"] = field(default_factory=dict)
@@ -39,6 +40,8 @@ class Scoreboard:
         started = time.process_time()
         simulation = BASELINES[name](trial) if name in BASELINES else simulate(name, trial)
         entry = self._entry(self._entries, name, simulation)
+        if isinstance(simulation, Waiting):
+            entry.waiting = simulation.reason
         lists = lists_for(simulation, split, LONGEST_LIST if saver else self.cutoff)
         predictions = None if self.dataset.plays else predictions_for(simulation, split, trial.scale)
         costs = {
@@ -58,9 +61,6 @@ class Scoreboard:
             tally = self._entry(entry.controls, label, control).tally
             tally.add(split, lists_for(control, split, self.cutoff), stars)
 
-    def has_setting(self, name: str, setting: str) -> bool:
-        return setting in self._entries[name].settings
-
     def results(self) -> list[Result]:
         ease = self._entries.get("ease")
         return [
@@ -72,6 +72,7 @@ class Scoreboard:
                 cpu_milliseconds=fmean(entry.costs["cpu"]),
                 bytes_sent=fmean(sent) if (sent := entry.costs["sent"]) else None,
                 bytes_received=fmean(received) if (received := entry.costs["received"]) else None,
+                waiting=entry.waiting,
                 settings=entry.settings,
                 figures={key: fmean(values) for key, values in entry.figures.items()},
                 controls={label: control.tally.accuracy() for label, control in entry.controls.items()},

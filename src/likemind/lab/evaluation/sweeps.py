@@ -1,80 +1,90 @@
 """The same evaluation again for each value of ε, of the community's size, or of a method's setting."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-import msgspec
 import numpy as np
 
 from likemind.errors import BadInput
-from likemind.items.datasets import Dataset
 from likemind.lab.baselines import BASELINES
-from likemind.lab.choices import one_of
+from likemind.lab.choices import Terms, owners
 from likemind.lab.evaluation.results import Sweep
 from likemind.lab.evaluation.scoreboard import Scoreboard
 from likemind.lab.splits import Split
 from likemind.lab.trial import Trial
+from likemind.maths.profiles import Ints
 from likemind.privacy.accounting import Privacy
 
 Number = TypeVar("Number", int, float)
+Change = Callable[[Trial, Split], tuple[Trial, Split]]
 
 
 class Sweeping:
     """One sweep under way, with a scoreboard for each value."""
 
-    def __init__(self, setting: str, values: list[object], names: list[str], dataset: Dataset, seed: int):
-        self.setting, self._names = setting, names
-        self._values = {str(value): value for value in values}
-        self._boards: dict[str, Scoreboard] = {}
-        method, _, self._key = setting.rpartition(".")
-        if method:
-            self._names = [one_of("running method", method, names)]
+    def __init__(
+        self, setting: str, values: Sequence[object], running: list[str], main: Scoreboard, terms: Terms
+    ) -> None:
         if not values:
             raise BadInput(f"The sweep of {setting} has no values; write it as {setting}=A,B,C.")
+        self.setting = setting
+        methods = [name for name in running if name not in BASELINES]
         if setting == "epsilon":
-            self._names = [name for name in names if name not in BASELINES]
-            self._privacy = {text: Privacy(_number(text, float, setting)) for text in self._values}
+            self._names, changes = methods, [_with_epsilon(terms, _number(value, float)) for value in values]
         elif setting == "members":
             # Each larger community holds the smaller ones, so that only the size differs.
-            arrivals = np.random.default_rng(seed).permutation(len(dataset.members))
-            sizes = {text: _number(text, int, setting) for text in self._values}
-            if not all(1 <= size <= len(arrivals) for size in sizes.values()):
-                raise BadInput(f"The data has {len(arrivals):,} members; sweep sizes from 1 to that.")
-            self._samples = {text: np.sort(arrivals[:size]) for text, size in sizes.items()}
+            arrivals = np.random.default_rng(terms.seed).permutation(len(main.dataset.members))
+            self._names, changes = running, [_with_members(arrivals, _number(value, int)) for value in values]
+        else:
+            changed = owners(setting, values, running)
+            self._names = methods if "model" in changed else changed
+            changes = [_with_setting(changed, setting.rpartition(".")[2], value) for value in values]
+        self._points = {
+            str(value): (change, Scoreboard(main.dataset, main.cutoff))
+            for value, change in zip(values, changes, strict=True)
+        }
 
-    def run(self, trial: Trial, split: Split, main: Scoreboard) -> None:
-        """`main` has run every method once, and so knows their settings."""
-        names = self._names
-        if self.setting == self._key and self.setting not in ("epsilon", "members"):
-            names = [name for name in names if main.has_setting(name, self._key)]
-        if not names:
-            raise BadInput(
-                f"Nothing that is running has the setting {self.setting!r}; sweep epsilon, members, "
-                "or a setting that --json lists."
-            )
-        for text, value in self._values.items():
-            board = self._boards.setdefault(text, Scoreboard(main.dataset, main.cutoff))
-            changed, parts = trial, split
-            if self.setting == "epsilon":
-                privacy = msgspec.structs.replace(trial.privacy, epsilon=self._privacy[text].epsilon)
-                changed = replace(trial, privacy=privacy)
-            elif self.setting == "members":
-                parts = Split(split.train.rows(self._samples[text]), split.test.rows(self._samples[text]))
-                if not len(parts.train.items):
-                    raise BadInput(f"A community of {text} has no training ratings; sweep larger sizes.")
-                changed = replace(trial, train=parts.train)
-            else:
-                for name in names:
-                    changed = changed.with_settings(name, **{self._key: value})
-            for name in names:
-                board.run(name, changed, parts)
+    def run(self, trial: Trial, split: Split) -> None:
+        for change, board in self._points.values():
+            changed = change(trial, split)
+            for name in self._names:
+                board.run(name, *changed)
 
     def sweep(self) -> Sweep:
-        return Sweep(self.setting, {text: board.results() for text, board in self._boards.items()})
+        return Sweep(self.setting, {value: board.results() for value, (_, board) in self._points.items()})
 
 
-def _number(text: str, kind: type[Number], setting: str) -> Number:
+def _with_epsilon(terms: Terms, epsilon: float) -> Change:
+    privacy = Privacy(epsilon, terms.privacy.delta, terms.privacy.unit)
+    return lambda trial, split: (replace(trial, privacy=privacy), split)
+
+
+def _with_members(arrivals: Ints, size: int) -> Change:
+    if not 1 <= size <= len(arrivals):
+        raise BadInput(f"The data has {len(arrivals):,} members; sweep sizes from 1 to that.")
+    sample = np.sort(arrivals[:size])
+
+    def change(trial: Trial, split: Split) -> tuple[Trial, Split]:
+        train = split.train.rows(sample)
+        if not len(train.items):
+            raise BadInput(f"A community of {size} has no training ratings; sweep larger sizes.")
+        return replace(trial, train=train), Split(train, split.test.rows(sample))
+
+    return change
+
+
+def _with_setting(methods: list[str], setting: str, value: object) -> Change:
+    def change(trial: Trial, split: Split) -> tuple[Trial, Split]:
+        for method in methods:
+            trial = trial.with_settings(method, **{setting: value})
+        return trial, split
+
+    return change
+
+
+def _number(value: object, kind: type[Number]) -> Number:
     try:
-        return kind(text)
+        return kind(str(value))
     except ValueError:
-        raise BadInput(f"The sweep of {setting} holds {text!r}; give numbers, such as 1,2,4.") from None
+        raise BadInput(f"A sweep holds {value!r}; give numbers, and whole ones for members.") from None

@@ -108,7 +108,9 @@ class Terms:
     def trial(self, dataset: Dataset) -> Trial:
         """A trial on all of the data set's ratings."""
         scale = dataset.scale.lowest, TOP_STARS
-        return Trial(dataset.profiles, scale, self.privacy, self.seed, self.preset, self.overrides)
+        return Trial(
+            dataset.profiles, scale, self.privacy, self.seed, self.preset, self.overrides, items=dataset.items
+        )
 
     def __str__(self) -> str:
         privacy = self.privacy

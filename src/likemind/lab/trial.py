@@ -1,7 +1,7 @@
 """Everything that a simulated method may know. Held-out ratings are not in it, so none can reach training."""
 
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, TypeVar
 
@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from likemind.errors import BadInput
+from likemind.items.item import Item
 from likemind.maths.profiles import Profiles
 from likemind.privacy.accounting import Privacy
 
@@ -30,6 +31,8 @@ class Trial:
     overrides: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
     """Changed settings, by method."""
     trustees: int = 3
+    items: Sequence[Item] = ()
+    """The public catalogue by position, if the items are described."""
     _built: dict[Callable[..., object], Any] = field(default_factory=dict, init=False, repr=False)
 
     def settings(self, method: str, default: S, paper: S | None = None) -> S:

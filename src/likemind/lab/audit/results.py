@@ -56,7 +56,7 @@ class Audit(Report):
 def _section(method: str, findings: list[Finding]) -> Section:
     rows, bars = [], []
     for finding in findings:
-        form = ".1%" if finding.is_share else ",.0f" if finding.success.mean >= 10 else ".2f"
+        form = ".1%" if finding.is_share else ",.0f" if finding.success.mean >= 100 else ".2f"
         mean, low, high, chance = (f"{value:{form}}" for value in (*astuple(finding.success), finding.chance))
         rows.append([finding.attack, finding.measure, mean, f"{low} to {high}", chance])
         if finding.is_share:

@@ -78,4 +78,4 @@ def _recalls(simulation: Simulation, split: Split) -> Floats:
     """R@1 to R@50, pooled over all held-out likes as the paper defines it."""
     liked = likes(split.test)
     found = hits(lists_for(simulation, split, _LONGEST_LIST).items, liked)
-    return np.cumsum(found.sum(axis=0)) / len(liked.items)
+    return np.asarray(np.cumsum(found.sum(axis=0)) / len(liked.items))

@@ -1,1 +1,20 @@
 """Recommendations for a community whose members keep their ratings to themselves."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from likemind.errors import LikemindError
+
+if TYPE_CHECKING:
+    from likemind.items.item import Item
+    from likemind.node.node import Node
+
+__all__ = ["Item", "LikemindError", "Node"]
+
+_MODULES = {"Item": "likemind.items.item", "Node": "likemind.node.node"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'likemind' has no attribute '{name}'")
+    return getattr(import_module(_MODULES[name]), name)

@@ -1,3 +1,189 @@
-import typer
+"""A member's commands: joining, syncing, consent and status."""
 
+import sys
+import textwrap
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Context, Option
+
+from likemind.cli.output import Json, open_node, plain, say, show, table, warn
+from likemind.cli.settings import Set, by_method
+
+if TYPE_CHECKING:
+    from likemind.node.reports import PrivacyReport, Status
+    from likemind.node.terms import Offer
+
+PANEL = "Belong"
 app = typer.Typer()
+
+Yes = Annotated[bool, Option("--yes", "-y", help="Agree without being asked.")]
+Address = Annotated[str | None, Option(metavar="URL", help="Where the host is now, if it has moved.")]
+Method = Annotated[str, Argument(help="neighbours, bucket-average, private-knn or open-profiles.")]
+
+
+@app.command(rich_help_panel=PANEL)
+def join(
+    context: Context,
+    invite: str,
+    name: Annotated[str, Option(help="What other members see beside your id.")] = "",
+    share: Annotated[list[str] | None, Option(metavar="METHOD", help="Turn on an opt-in method.")] = None,
+    settings: Set = None,
+    address: Address = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Read a community's terms and join it."""
+    node = open_node(context)
+    node.join(
+        invite, name=name, share=by_method(share, settings), address=address, confirm=_asker(yes, as_json)
+    )
+    show_status(node.status(), as_json, "Import or rate some titles, then try `likemind recommend`.")
+
+
+@app.command(rich_help_panel=PANEL)
+def sync(
+    context: Context,
+    ready: Annotated[
+        bool, Option("--ready", help="My ratings are in: contribute without waiting a day.")
+    ] = False,
+    address: Address = None,
+    as_json: Json = False,
+) -> None:
+    """Do what is due, once: fetch the model, contribute, act as host or trustee."""
+    node = open_node(context)
+    report = node.sync(ready, address)
+    awaited = [] if as_json else _awaited(node.status())
+    show(report, as_json, [*report.done, f"Up to date; new entries: {report.new_entries:,}.", *awaited])
+    if report.problems:
+        warn(*report.problems)
+        raise typer.Exit(1)
+
+
+@app.command(rich_help_panel=PANEL)
+def status(context: Context, as_json: Json = False) -> None:
+    """Where things stand, what is awaited and from whom."""
+    show_status(open_node(context).status(), as_json)
+
+
+@app.command(rich_help_panel=PANEL)
+def privacy(context: Context, as_json: Json = False) -> None:
+    """What has left this device, and the budget that it cost."""
+    report = open_node(context).privacy()
+    show(report, as_json, privacy_lines(report))
+
+
+@app.command(rich_help_panel=PANEL)
+def share(
+    context: Context, method: Method, settings: Set = None, yes: Yes = False, as_json: Json = False
+) -> None:
+    """Turn on an opt-in method, after reading who learns what."""
+    offer = open_node(context).share(method, by_method([method], settings)[method], _asker(yes, as_json))
+    show(offer, as_json, [f"{method} is on, and starts at the next `likemind sync`."])
+
+
+@app.command(rich_help_panel=PANEL)
+def unshare(context: Context, method: Method, as_json: Json = False) -> None:
+    """Turn off an opt-in method."""
+    open_node(context).unshare(method)
+    line = f"{method} is off. `likemind sync` withdraws what it can; others keep what they have seen."
+    show({"unshared": method}, as_json, [line])
+
+
+@app.command(rich_help_panel=PANEL)
+def agree(context: Context, yes: Yes = False, as_json: Json = False) -> None:
+    """Read changed terms and accept them, so that sharing resumes."""
+    offer = open_node(context).agree(_asker(yes, as_json))
+    line = "Agreed. Sharing resumes at the next sync." if offer.changes else "Nothing needs your consent."
+    show(offer, as_json, [line])
+
+
+@app.command(rich_help_panel=PANEL)
+def leave(
+    context: Context,
+    force: Annotated[
+        bool, Option("--force", help="Do not tell the host, which may be gone for good.")
+    ] = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Leave the community. Your ratings stay, and so does the budget that they have spent."""
+    node = open_node(context)
+    if not yes and sys.stdin.isatty():
+        typer.confirm(
+            f"Leave {plain(node.terms().community)}? Coming back needs an invite.", abort=True, err=True
+        )
+    left = node.leave(force)
+    later = (
+        "Sharing has stopped. The host is away, so run `likemind sync` later, or `likemind leave --force`."
+    )
+    show({"left": left}, as_json, ["You have left. Your ratings are still here." if left else later])
+
+
+def show_status(status: "Status", as_json: bool, *advice: str) -> None:
+    show(status, as_json, [*_status_lines(status), *advice])
+
+
+def privacy_lines(report: "PrivacyReport") -> Iterator[str]:
+    unit = "for all your ratings together" if report.unit == "member" else "for the item that has cost most"
+    yield f"Spent on sums: ε = {report.epsilon_spent:.2f} of {report.epsilon:g} (δ = {report.delta:g}), {unit}."
+    if report.contributions:
+        rows = [
+            (c.round, c.time, f"{c.bytes:,}", "all" if c.ratings is None else c.ratings)
+            for c in report.contributions
+        ]
+        yield from table(["Round", "When", "Masked bytes", "Ratings counted"], rows)
+    else:
+        yield "No contribution has left this device."
+    yield f"Opt-in methods turned on: {', '.join(report.sharing) or 'none'}."
+    for method, lines in report.disclosed.items():
+        yield f"Disclosed by {method}, outside that ε:"
+        yield from (f"  {line}" for line in lines)
+
+
+def _status_lines(status: "Status") -> Iterator[str]:
+    facts = {}
+    if status.community is not None:
+        member, round = status.member, status.round
+        sources = ["the starter"] * status.starter + [f"{status.rounds_in_model} of the rounds"] * bool(
+            status.rounds_in_model
+        )
+        facts = {
+            "Community": f"{status.community} ({(status.id or '')[:12]}) {status.address}",
+            "You": f"{member.id}, {' and '.join(member.roles) or 'member'}" if member else "joining",
+            "Members": f"{status.members:,}",
+            "Catalogue": f"{status.catalogue:,} items",
+            "Model": f"from {' and '.join(sources)}" if sources else "none yet",
+            "Round": f"{round.number}, {round.phase}; contributions: {round.contributions}"
+            if round
+            else "none yet",
+            "Head": status.head or "",
+            "Last sync": status.last_sync or "never",
+        }
+    facts["Ratings"] = f"{status.ratings:,}" + f", of which {status.new_list:,} outside the catalogue" * bool(
+        status.new_list
+    )
+    yield from (f"{name:<10} {value}" for name, value in facts.items())
+    yield from _awaited(status)
+    yield from (f"{method}: {line}" for method, lines in status.methods.items() for line in lines)
+    yield from (f"Problem: {problem}" for problem in status.problems)
+
+
+def _awaited(status: "Status") -> list[str]:
+    return [f"Waiting for {each.what}, from {each.who}: `{each.command}`" for each in status.awaiting]
+
+
+def _asker(yes: bool, as_json: bool) -> Callable[["Offer"], bool]:
+    """The terms are shown even with `--yes`."""
+
+    def ask(offer: "Offer") -> bool:
+        for paragraph in offer.paragraphs():
+            (warn if as_json else say)(*textwrap.wrap(paragraph, 100, break_on_hyphens=False), "")
+        try:
+            return yes or typer.confirm("Do you agree?", err=True)
+        except typer.Abort:
+            warn("")
+            return False
+
+    return ask

@@ -1,3 +1,255 @@
-import typer
+"""The organiser's commands."""
 
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Context, Option
+
+from likemind.cli.belong import show_status
+from likemind.cli.output import Json, open_node, show, table, warn
+from likemind.cli.settings import Set, by_method
+from likemind.errors import BadInput
+
+PANEL = "Organise"
 app = typer.Typer()
+catalogue_app = typer.Typer(help="Add items to the catalogue, and decide on members' proposals.")
+round_app = typer.Typer(help="See or force the rounds of the secure sum.")
+
+Address = Annotated[str | None, Option(metavar="URL", help="Where members reach the host.")]
+Allow = Annotated[list[str] | None, Option(metavar="METHOD", help="Let members turn on an opt-in method.")]
+Numbers = Annotated[list[int] | None, Argument(help="The proposals' numbers; all of them if none is given.")]
+EPSILON = "The lifetime privacy budget; lower is more private."
+MIN_BATCH = "The fewest contributions in a sum."
+
+
+@app.command(rich_help_panel=PANEL)
+def create(
+    context: Context,
+    name: str,
+    listen: Annotated[str, Option(metavar="HOST:PORT", help="Where `serve` listens.")] = "127.0.0.1:8470",
+    address: Address = None,
+    starter: Annotated[
+        str | None, Option(metavar="DATA", help="Public ratings that give picks at once.")
+    ] = None,
+    catalogue: Annotated[
+        Path | None, Option(metavar="FILE", help="Items: a table, an export or titles.")
+    ] = None,
+    kind: Annotated[str, Option(help="film, series, book, music, anime, manga, game or other.")] = "film",
+    scale: Annotated[str, Option(metavar="LOW:HIGH", help="The scale that members rate on.")] = "0.5:5",
+    epsilon: Annotated[float, Option(help=EPSILON)] = 4.0,
+    delta: Annotated[float, Option(help="The δ that goes with ε.")] = 1e-6,
+    unit: Annotated[Literal["rating", "member"], Option(help="What ε protects.")] = "rating",
+    trustees: Annotated[int, Option(help="The number of trustee seats.")] = 3,
+    seat: Annotated[bool, Option(help="Take the first trustee seat yourself.")] = True,
+    min_batch: Annotated[int, Option(help=MIN_BATCH)] = 30,
+    allow: Allow = None,
+    settings: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Start a community, with this home as its host."""
+    node = open_node(context)
+    node.create(
+        name,
+        listen=listen,
+        address=address,
+        starter=starter,
+        catalogue=catalogue or (),
+        kind=kind,
+        scale=scale,
+        epsilon=epsilon,
+        delta=delta,
+        unit=unit,
+        trustees=trustees,
+        take_seat=seat,
+        min_batch=min_batch,
+        allow=by_method(allow, settings),
+    )
+    show_status(
+        node.status(), as_json, "Run `likemind serve` so that members can reach it, then `likemind invite`."
+    )
+
+
+@app.command(rich_help_panel=PANEL)
+def invite(
+    context: Context,
+    uses: Annotated[int, Option(help="How many people can join with it.")] = 1,
+    trustee: Annotated[bool, Option("--trustee", help="Whoever uses it takes an empty seat.")] = False,
+    days: Annotated[float, Option(help="How long it lasts.")] = 30,
+    as_json: Json = False,
+) -> None:
+    """Print an invite. It is a secret: whoever has it can join."""
+    from likemind.community.invites import InviteCode
+    from likemind.link.addresses import is_loopback
+
+    code = open_node(context).invite(uses, trustee=trustee, days=days)
+    address = InviteCode.parse(code).address
+    if address and is_loopback(address):
+        warn(
+            f"Warning: {address} is a loopback address, so this invite works on this computer only. For others, "
+            "run `likemind amend --address URL` and `likemind serve --listen HOST:PORT`."
+        )
+    show({"invite": code}, as_json, [code])
+
+
+@catalogue_app.command()
+def add(
+    context: Context,
+    items: Annotated[
+        list[str], Argument(metavar="FILE|TITLE...", help="A table, an export, a list, or titles.")
+    ],
+    titles: Annotated[
+        bool, Option("--titles", help="The arguments are titles, whatever they look like.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Add items. Those that the catalogue has already are passed over."""
+    from likemind.items.item import split_year
+    from likemind.node.curating import items_from
+
+    node = open_node(context)
+    wanted = []
+    for text in items:
+        # The catalogue is for ever, so a mistyped file name must not become a title.
+        is_title = titles or (split_year(text)[1] is not None and not Path(text).exists())
+        if not is_title and not Path(text).exists():
+            raise BadInput(f"There is no file `{text}`; check the path, or pass `--titles` if it is a title.")
+        wanted += items_from([text] if is_title else text, node.kind or "")
+    new = node.add_items(wanted)
+    line = f"Added {len(new):,} of {len(wanted):,} items. The catalogue has {len(node.catalogue):,}."
+    show({"added": len(new), "catalogue": len(node.catalogue)}, as_json, [line])
+
+
+@catalogue_app.command()
+def proposals(context: Context, as_json: Json = False) -> None:
+    """List the items that members have proposed."""
+    waiting = open_node(context).proposals()
+    rows = [(proposal.number, proposal.item.label, proposal.by or "anonymous") for proposal in waiting]
+    show(waiting, as_json, table(["Number", "Item", "From"], rows) if rows else ["No proposals are waiting."])
+
+
+@catalogue_app.command()
+def admit(
+    context: Context,
+    numbers: Numbers = None,
+    everything: Annotated[bool, Option("--all", help="The same as giving no numbers.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Add proposed items to the catalogue."""
+    new = open_node(context).admit(None if everything else numbers or None)
+    show(new, as_json, [f"Items added to the catalogue: {len(new):,}."])
+
+
+@catalogue_app.command()
+def decline(context: Context, numbers: Numbers = None, as_json: Json = False) -> None:
+    """Take proposals off the list without adding them."""
+    count = open_node(context).decline(numbers or None)
+    show({"declined": count}, as_json, [f"Proposals declined: {count:,}."])
+
+
+@round_app.command("open")
+def open_round(context: Context, as_json: Json = False) -> None:
+    """Open a round, even after a sum was set aside."""
+    open_node(context).open_round()
+    round_status(context, as_json)
+
+
+@round_app.command("close")
+def close_round(context: Context, as_json: Json = False) -> None:
+    """Close the round now. It needs its minimum batch."""
+    open_node(context).close_round()
+    round_status(context, as_json)
+
+
+@round_app.command("abandon")
+def abandon_round(context: Context, as_json: Json = False) -> None:
+    """Give up the round. What members paid into it stays spent."""
+    open_node(context).abandon_round()
+    round_status(context, as_json)
+
+
+@round_app.command("status")
+def round_status(context: Context, as_json: Json = False) -> None:
+    """List the rounds, and the trustees that each is waiting for."""
+    rounds = open_node(context).rounds()
+    rows = [
+        (
+            r.number,
+            r.topic,
+            r.phase,
+            f"{r.contributions} (at least {r.min_batch})",
+            r.opened,
+            ", ".join(r.awaiting),
+        )
+        for r in rounds
+    ]
+    listed = table(["Round", "For", "Phase", "Contributions", "Opened", "Waiting for"], rows)
+    show(rounds, as_json, listed if rows else ["No round yet: one opens when every trustee seat is filled."])
+
+
+app.add_typer(catalogue_app, name="catalogue", rich_help_panel=PANEL)
+app.add_typer(round_app, name="round", rich_help_panel=PANEL)
+
+
+@app.command(rich_help_panel=PANEL)
+def members(context: Context, as_json: Json = False) -> None:
+    """List the members."""
+    listed = open_node(context).members()
+    rows = [(m.id, m.name, ", ".join(m.roles), m.standing, m.joined) for m in listed]
+    show(listed, as_json, table(["Id", "Name", "Roles", "Standing", "Joined"], rows))
+
+
+@app.command(rich_help_panel=PANEL)
+def revoke(
+    context: Context,
+    who: Annotated[str, Argument(metavar="MEMBER|INVITE", help="A member's id or name, or an invite.")],
+    as_json: Json = False,
+) -> None:
+    """Shut out a member, or cancel an invite."""
+    from likemind.community.invites import PREFIX
+    from likemind.limits.community import NAME_LENGTH
+
+    node = open_node(context)
+    if who.startswith(PREFIX) and len(who) > NAME_LENGTH:
+        node.cancel_invite(who)
+        show({"revoked": "invite"}, as_json, ["The invite no longer works."])
+    else:
+        label = node.revoke(who)
+        show({"revoked": label}, as_json, [f"Revoked {label}. The invite that they came by no longer works."])
+
+
+@app.command(rich_help_panel=PANEL)
+def amend(
+    context: Context,
+    name: Annotated[str | None, Option(help="The community's name.")] = None,
+    epsilon: Annotated[float | None, Option(help=EPSILON)] = None,
+    delta: Annotated[float | None, Option(help="The δ that goes with ε.")] = None,
+    min_batch: Annotated[int | None, Option(help=MIN_BATCH)] = None,
+    allow: Allow = None,
+    settings: Set = None,
+    disallow: Annotated[list[str] | None, Option(metavar="METHOD", help="Stop an opt-in method.")] = None,
+    address: Address = None,
+    trustee: Annotated[str | None, Option(metavar="MEMBER", help="Give this member a seat.")] = None,
+    replacing: Annotated[str | None, Option(metavar="MEMBER", help="The trustee who loses it.")] = None,
+    abandon: Annotated[bool, Option("--abandon", help="Even if it ends a round with contributions.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Change the terms, the methods, the address or a trustee."""
+    node = open_node(context)
+    node.amend(
+        name=name,
+        epsilon=epsilon,
+        delta=delta,
+        min_batch=min_batch,
+        allow=by_method(allow, settings),
+        disallow=disallow or (),
+        address=address,
+        trustee=trustee,
+        replacing=replacing,
+        abandon=abandon,
+    )
+    show(
+        node.terms(),
+        as_json,
+        ["Amended. If privacy is weaker or a trustee is new, members must `likemind agree`."],
+    )

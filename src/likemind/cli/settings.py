@@ -1,0 +1,41 @@
+"""`--set METHOD.KEY=VALUE` on the command line, as each method's settings."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from likemind.errors import BadInput
+
+if TYPE_CHECKING:
+    from likemind.community.charter import Setting, Settings
+
+Set = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="[METHOD.]KEY=VALUE", help="A setting of an opt-in method."),
+]
+
+
+def by_method(methods: Sequence[str] | None, assignments: Sequence[str] | None) -> dict[str, "Settings"]:
+    """A key needs no method in front where only one method is named."""
+    settings: dict[str, Settings] = {method: {} for method in methods or ()}
+    for assignment in assignments or ():
+        name, equals, value = assignment.partition("=")
+        method, _, key = name.rpartition(".")
+        if not method and len(settings) == 1:
+            [method] = settings
+        if not equals or method not in settings:
+            raise BadInput(
+                f"`--set {assignment}` is unclear; write METHOD.KEY=VALUE for a method that you name."
+            )
+        settings[method][key.replace("-", "_")] = _typed(value)
+    return settings
+
+
+def _typed(text: str) -> "Setting":
+    try:
+        value: Setting = msgspec.json.decode(text.lower(), type=bool | int | float | None)
+    except msgspec.DecodeError:
+        return text
+    return value

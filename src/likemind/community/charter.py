@@ -1,0 +1,66 @@
+"""What a community is, and the part of it that a member agrees to."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from likemind.community.wire import Name
+from likemind.errors import Refused
+from likemind.items.scale import Scale
+from likemind.limits import community as limits
+from likemind.privacy.accounting import Privacy
+
+FORMAT_VERSION = 1
+DEFAULT_SEATS = 3
+DEFAULT_MIN_BATCH = 30
+
+Setting = bool | int | float | Name | None
+Settings = Annotated[dict[Name, Setting], Meta(max_length=limits.SETTINGS)]
+
+
+class Charter(Struct, frozen=True, forbid_unknown_fields=True):
+    """`methods` holds the opt-in methods that members may turn on. `model` is always allowed."""
+
+    format: int
+    name: Name
+    kind: Name
+    scale: Scale
+    privacy: Privacy
+    seats: int
+    min_batch: int
+    methods: Annotated[dict[Name, Settings], Meta(max_length=16)]
+
+    def check(self) -> None:
+        if self.format != FORMAT_VERSION:
+            raise Refused(f"This community uses format {self.format}; upgrade Likemind to take part.")
+        if not self.name.strip():
+            raise Refused("A community needs a name; give it one.")
+        for what, value, low, high in (
+            ("Epsilon", self.privacy.epsilon, limits.SMALLEST_EPSILON, limits.LARGEST_EPSILON),
+            ("Delta", self.privacy.delta, 1e-30, limits.LARGEST_DELTA),
+            ("The number of trustees", self.seats, 2, limits.SEATS),
+            ("The minimum batch", self.min_batch, 2, limits.LARGEST_MIN_BATCH),
+        ):
+            if not low <= value <= high:
+                raise Refused(f"{what} cannot be {value:g}; choose a value from {low:g} to {high:g}.")
+
+
+class Terms(Struct, frozen=True):
+    """What a node pins. `replacements` counts the times that a seat passed to a new trustee."""
+
+    privacy: Privacy
+    min_batch: int
+    replacements: int
+
+    def weakenings(self, agreed: "Terms") -> list[str]:
+        """The changes since `agreed` that need the member's consent."""
+        now, then = self.privacy, agreed.privacy
+        changes = {
+            f"ε rose from {then.epsilon:g} to {now.epsilon:g}": now.epsilon > then.epsilon,
+            f"δ rose from {then.delta:g} to {now.delta:g}": now.delta > then.delta,
+            f"the minimum batch fell from {agreed.min_batch} to {self.min_batch}": (
+                self.min_batch < agreed.min_batch
+            ),
+            "a trustee was replaced": self.replacements > agreed.replacements,
+        }
+        return [change for change, happened in changes.items() if happened]

@@ -1,0 +1,188 @@
+"""A node's own verified copy of the ledger. It only ever grows."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from likemind.community import fold
+from likemind.community.entries import Record, entry_hash, next_head
+from likemind.community.state import NO_HEAD, State
+from likemind.community.wire import encode
+from likemind.database import Database
+from likemind.errors import NotReady, Refused, Untrustworthy
+from likemind.ledger.port import Ledger
+from likemind.limits import community as limits
+
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS records (
+    position INTEGER PRIMARY KEY, time INTEGER, entry BLOB, head BLOB, hash BLOB, fault TEXT);
+CREATE INDEX IF NOT EXISTS by_hash ON records (hash);
+CREATE INDEX IF NOT EXISTS faulty ON records (fault) WHERE fault IS NOT NULL;
+CREATE TABLE IF NOT EXISTS snapshot (version INTEGER PRIMARY KEY, height INTEGER, state BLOB)
+"""
+# A snapshot only saves time. Raise this when `State` changes, and it is folded anew from the records.
+SNAPSHOT_VERSION = 1
+RECORDS_BETWEEN_SNAPSHOTS = 500
+
+
+class Replica:
+    """Several processes may share the file. Each thread needs an object of its own."""
+
+    def __init__(self, path: Path | None, community: bytes) -> None:
+        self.community = community
+        self._database = Database(path)
+        self._database.ensure(SCHEMA)
+        self._state: State | None = None
+        self._snapshot_height = 0
+
+    @property
+    def state(self) -> State:
+        """The fold of every stored record, those that another process added included."""
+        self._catch_up()
+        if self._state is None:
+            raise NotReady("This node has not read the ledger yet; run `likemind sync`.")
+        return self._state
+
+    @property
+    def height(self) -> int:
+        return int(self._database.value("SELECT coalesce(max(position) + 1, 0) FROM records"))
+
+    def follow(self, ledger: Ledger) -> None:
+        """Fetch and check what is new. Each page starts with the last record known, to prove its history."""
+        while True:
+            known = self.height
+            start = max(known - 1, 0)
+            page = ledger.read(start)
+            if not page or (known and page[0] != self.records(start, 1)[0]):
+                raise Untrustworthy(
+                    f"The ledger does not extend the {known} entries that this node verified: it was "
+                    "rewritten or rolled back. Nothing was taken from it; tell the organiser and other members."
+                )
+            if start + len(page) == known:
+                return
+            with self._writing():
+                for position, record in enumerate(page, start):
+                    self._take(position, record)
+
+    def sequence(self, entry: bytes, time: int) -> None:
+        """Give the entry the next place, as the host does. One that breaks a rule is refused instead."""
+        refusal = None
+        with self._writing():
+            if self.holds(entry):
+                return
+            if self._state is None:
+                self._state = self._begin(time, entry)
+            else:
+                time = max(time, self._state.time)
+                try:
+                    fold.apply(self._state, time, entry)
+                    fold.extend(self._state, time, entry)
+                except Refused as error:
+                    refusal = error
+            if refusal is None:
+                self._store(self._state, Record(time, entry, self._state.head), None)
+        if refusal:
+            raise refusal
+
+    def records(self, start: int, count: int = limits.PAGE_RECORDS) -> list[Record]:
+        """At most a page."""
+        sizes = self._database.rows(
+            "SELECT length(entry) FROM records WHERE position >= ? ORDER BY position LIMIT ?", start, count
+        )
+        room, end = limits.PAGE_BYTES, start
+        for (size,) in sizes:
+            room -= size
+            end += room >= 0
+        query = "SELECT time, entry, head FROM records WHERE position >= ? AND position < ? ORDER BY position"
+        return [Record(*row) for row in self._database.rows(query, start, end)]
+
+    def holds(self, entry: bytes) -> bool:
+        return bool(self._database.value("SELECT 1 FROM records WHERE hash = ?", entry_hash(entry)))
+
+    def fault_of(self, entry: bytes) -> str | None:
+        query = "SELECT fault FROM records WHERE hash = ? ORDER BY position LIMIT 1"
+        fault: str | None = self._database.value(query, entry_hash(entry))
+        return fault
+
+    def forks(self) -> list[int]:
+        """The numbers of the entries whose authors were shown another history."""
+        query = "SELECT position + 1 FROM records WHERE fault = ? ORDER BY position"
+        return [number for (number,) in self._database.rows(query, fold.FORKED)]
+
+    def faults(self) -> list[tuple[int, str]]:
+        """The number of each invalid entry, and what was wrong with it."""
+        return self._database.rows(
+            "SELECT position + 1, fault FROM records WHERE fault IS NOT NULL ORDER BY 1"
+        )
+
+    def close(self) -> None:
+        self._database.close()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            with self._database.transaction():
+                self._catch_up()
+                yield
+                self._snapshot()
+        except BaseException:
+            self._state = None  # it may be ahead of what reached the disk
+            raise
+
+    def _take(self, position: int, record: Record) -> None:
+        height = self._state.height if self._state else 0
+        previous = self._state.head_at(position) if self._state else NO_HEAD
+        if record.head != next_head(previous, record.time, record.entry) or (
+            self._state and position < height and record.head != self._state.head_at(position + 1)
+        ):
+            raise Untrustworthy(
+                f"Entry {position + 1} does not follow from those before it: the ledger was rewritten. "
+                "Nothing was taken from it; tell the organiser and other members."
+            )
+        if position >= limits.LEDGER_RECORDS:
+            raise Untrustworthy(
+                f"The ledger is longer than {limits.LEDGER_RECORDS:,} entries; tell the organiser."
+            )
+        if self._state is None:
+            self._state = self._begin(record.time, record.entry)
+            self._store(self._state, record, None)
+        elif position == height:
+            self._store(self._state, record, fold.fold(self._state, record))
+
+    def _begin(self, time: int, entry: bytes) -> State:
+        if entry_hash(entry) != self.community:
+            raise Untrustworthy("The ledger is not that of the community in the invite; ask the organiser.")
+        return fold.begin(time, entry)
+
+    def _store(self, state: State, record: Record, fault: str | None) -> None:
+        row = (state.height - 1, record.time, record.entry, record.head, entry_hash(record.entry), fault)
+        self._database.run("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", *row)
+
+    def _catch_up(self) -> None:
+        """Stored records were checked when they were stored."""
+        if self._state is None:
+            saved = self._database.value("SELECT state FROM snapshot WHERE version = ?", SNAPSHOT_VERSION)
+            self._state = msgspec.msgpack.decode(saved, type=State) if saved else None
+            self._snapshot_height = self._state.height if self._state else 0
+        query = "SELECT time, entry, head, fault FROM records WHERE position >= ? ORDER BY position"
+        for time, entry, head, fault in self._database.rows(query, self._state.height if self._state else 0):
+            if self._state is None:
+                self._state = self._begin(time, entry)
+            elif fault:
+                fold.extend(self._state, time, entry)
+            else:
+                fold.fold(self._state, Record(time, entry, head), verify=False)
+
+    def _snapshot(self) -> None:
+        state = self._state
+        # The gap grows with the ledger, so that saving costs a constant for each record.
+        if state and state.height - self._snapshot_height >= max(
+            RECORDS_BETWEEN_SNAPSHOTS, state.height // 50
+        ):
+            self._database.run("DELETE FROM snapshot")
+            self._database.run(
+                "INSERT INTO snapshot VALUES (?, ?, ?)", SNAPSHOT_VERSION, state.height, encode(state)
+            )
+            self._snapshot_height = state.height

@@ -1,0 +1,1 @@
+"""The pinned TLS connection between a member and the embedded host."""

@@ -1,0 +1,86 @@
+"""Requests to the host. Every reply has a limit on its size and its time."""
+
+import http.client
+import ssl
+import threading
+import time
+from collections.abc import Sequence
+
+from likemind.errors import LikemindError, Missing, Refused, Unreachable, Untrustworthy
+from likemind.limits.community import REQUEST_SECONDS
+from likemind.link.addresses import split_address
+from likemind.link.certificates import CONNECT_SECONDS, host_away, trusting_only, wrong_host
+from likemind.link.passes import HEADER
+
+SILENCE_SECONDS = 60
+MESSAGE_BYTES = 1_000
+READ_BYTES = 1024 * 1024
+ERRORS: dict[int, type[LikemindError]] = {403: Refused, 404: Missing, 413: Refused}
+
+
+class HostClient:
+    """Tries the addresses in order, since the host may have moved. Every request can safely be repeated."""
+
+    def __init__(self, addresses: Sequence[str], certificate: str, passes: Sequence[str]) -> None:
+        self._addresses = addresses
+        self._context = trusting_only(certificate)
+        self._headers = {HEADER: ",".join(passes)}
+        self._connection: http.client.HTTPSConnection | None = None
+        self._lock = threading.Lock()
+
+    def request(self, method: str, path: str, body: bytes | None = None, limit: int = 0) -> bytes:
+        with self._lock:
+            # The host closes idle connections, so a kept one gets a second try.
+            for _ in range(2 if self._connection else 1):
+                try:
+                    return self._exchange(method, path, body, limit)
+                except (OSError, http.client.HTTPException):
+                    self.close()
+            raise host_away(self._addresses[0])
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+            self._connection = None
+
+    def _exchange(self, method: str, path: str, body: bytes | None, limit: int) -> bytes:
+        connection = self._connection = self._connection or self._connect()
+        connection.request(method, path, body, self._headers)
+        response = connection.getresponse()
+        if response.status != 200:
+            message = response.read(MESSAGE_BYTES).decode(errors="replace")
+            self.close()
+            raise ERRORS.get(response.status, Unreachable)(" ".join(message.split()) or response.reason)
+        deadline, chunks, size = time.monotonic() + REQUEST_SECONDS, [], 0
+        while chunk := response.read1(READ_BYTES):
+            chunks.append(chunk)
+            size += len(chunk)
+            if size > limit:
+                self.close()
+                raise Untrustworthy(
+                    f"The host's reply is over its limit of {limit:,} bytes; tell the organiser."
+                )
+            if time.monotonic() > deadline:
+                raise TimeoutError
+        if response.length:
+            raise http.client.IncompleteRead(b"")
+        response.close()
+        return b"".join(chunks)
+
+    def _connect(self) -> http.client.HTTPSConnection:
+        failure: LikemindError = host_away(self._addresses[0])
+        for address in self._addresses:
+            host, port = split_address(address)
+            connection = http.client.HTTPSConnection(
+                host, port, timeout=CONNECT_SECONDS, context=self._context
+            )
+            try:
+                connection.connect()
+            except OSError as error:
+                connection.close()
+                if isinstance(error, ssl.SSLCertVerificationError) and address == self._addresses[0]:
+                    failure = wrong_host(address)
+            else:
+                connection.sock.settimeout(SILENCE_SECONDS)
+                return connection
+        raise failure

@@ -1,0 +1,122 @@
+"""`sync`, and the record of how the last one went."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from likemind.errors import LikemindError, Refused, StorageFailed, Unreachable
+from likemind.node.base import NodeBase
+
+if TYPE_CHECKING:
+    from likemind.roles.party import Party
+
+SECONDS_TO_WAIT_FOR_A_SYNC = 600
+
+
+class SyncReport(Struct, frozen=True):
+    """`problems` are things that failed a check and were left out."""
+
+    new_entries: int
+    done: list[str]
+    problems: list[str]
+
+
+class LastSync(Struct, frozen=True):
+    succeeded: float | None = None
+    problems: list[str] = []
+
+
+class Syncing(NodeBase):
+    def sync(self, ready: bool = False, address: str | None = None) -> SyncReport:
+        """Do what is due, once. `ready` lets a newcomer contribute without waiting a day.
+
+        `address` says where the host is now, for a member who missed its move.
+        """
+        from likemind.node.steps import do_what_is_due, remember_address
+
+        if address:
+            remember_address(self, address)
+        if ready and not self.home.joined.ready:
+            self.home.change(ready=True)
+        with self._only_sync(), self._recording_failure():
+            if self.home.joined.leaving:
+                self._finish_leaving()
+                return SyncReport(0, ["Left the community."], [])
+            with self.party() as party:
+                known = party.commons.replica.height
+                if self.home.joined.invite:
+                    self._finish_joining(party)
+                do_what_is_due(self, party)
+                problems = list(dict.fromkeys(party.problems))
+                self.home.remember("last sync", LastSync(self.clock(), problems))
+                return SyncReport(
+                    party.state.height - known, party.notes, problems + fork_warnings(party, known)
+                )
+
+    @contextmanager
+    def _only_sync(self) -> Iterator[None]:
+        """Two processes that both found a step due would both take it."""
+        from filelock import FileLock, Timeout
+
+        try:
+            with FileLock(self.home.folder / "sync.lock", SECONDS_TO_WAIT_FOR_A_SYNC, mode=0o600):
+                yield
+        except Timeout:
+            raise Unreachable("Another sync of this home is still running; try again when it ends.") from None
+
+    @contextmanager
+    def _recording_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except LikemindError as error:
+            with suppress(StorageFailed):
+                last = self.home.recall("last sync", LastSync) or LastSync()
+                if self.home.membership and last.problems != [str(error)]:
+                    self.home.remember("last sync", LastSync(last.succeeded, [str(error)]))
+            raise
+
+    def _finish_joining(self, party: "Party") -> None:
+        refusals = party.deliver()
+        if party.key not in party.state.members:
+            self._forget_community()
+            raise Refused(next(iter(refusals.values()), "Joining did not finish; run `likemind join` again."))
+        self.home.change(invite=None)
+
+    def _finish_leaving(self) -> None:
+        from likemind.community.membership import Leave
+
+        with self.party() as party:
+            party.discard()
+            # A member who was revoked, or whose leaving was heard before, is refused and is out all the same.
+            with suppress(Refused):
+                party.ledger.append(party.queue(Leave()))
+        self._forget_community()
+
+    def _forget_community(self) -> None:
+        """Ratings and the budget stay."""
+        from likemind.roles.trustee import destroy_every_key
+
+        community = self.home.joined.community
+        with self.party() as party, self.home.database.transaction():
+            party.discard()
+            self.home.remember("membership", None)
+            self.home.remember("last sync", None)
+        destroy_every_key(self.home.database)
+        self._drop_commons(community)
+
+    def _drop_commons(self, community: bytes) -> None:
+        self._close_commons()
+        shutil.rmtree(self.home.commons_folder(community), ignore_errors=True)
+
+
+def fork_warnings(party: "Party", after: int = 0) -> list[str]:
+    forks = [number for number in party.commons.replica.forks() if number > after]
+    if not forks:
+        return []
+    return [
+        f"The author of entry {forks[0]} claims to have seen another history, so the ledger may be forked; "
+        "compare heads with other members (`likemind verify --head`)."
+    ]

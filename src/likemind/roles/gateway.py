@@ -1,0 +1,123 @@
+"""The host's HTTPS face. It answers members and holders of a good invite, and nobody else."""
+
+from collections.abc import Callable
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from likemind.blobs.files import FileBlobs
+from likemind.community.membership import usable_invitation
+from likemind.community.state import State
+from likemind.community.wire import encode
+from likemind.errors import LikemindError, Missing, Refused, StorageFailed, Unreachable
+from likemind.ledger.port import Ledger
+from likemind.limits import community as limits
+from likemind.link import passes
+
+STATUSES: dict[type, int] = {Refused: 403, Missing: 404}
+
+
+class _BlobResponse(FileResponse):
+    chunk_size = limits.MIB
+
+
+class Gateway:
+    """Serves whichever of the two ports is embedded. `state` gives the community as it is now."""
+
+    def __init__(
+        self,
+        state: Callable[[], State],
+        ledger: Ledger | None,
+        blobs: FileBlobs | None,
+        pin: bytes,
+        clock: Callable[[], float],
+    ) -> None:
+        self._state, self._pin, self._clock = state, pin, clock
+        self._arriving: dict[bytes, int] = {}
+        self.app = Starlette(
+            routes=[
+                *(self._ledger_routes(ledger) if ledger else ()),
+                *(self._blob_routes(blobs) if blobs else ()),
+            ],
+            exception_handlers={LikemindError: _explain, ClientDisconnect: _explain},
+        )
+
+    def _ledger_routes(self, ledger: Ledger) -> list[Route]:
+        async def read(request: Request) -> Response:
+            self._caller(request, invited_too=True)
+            return Response(encode(ledger.read(min(request.path_params["start"], limits.LEDGER_RECORDS))))
+
+        async def append(request: Request) -> Response:
+            self._caller(request, invited_too=True)
+            _declared_size(request, limits.ENTRY_BYTES)
+            ledger.append(await request.body())
+            return Response()
+
+        return [Route("/entries/{start:int}", read), Route("/entries", append, methods=["POST"])]
+
+    def _blob_routes(self, blobs: FileBlobs) -> list[Route]:
+        async def get(request: Request) -> Response:
+            self._caller(request)
+            return _BlobResponse(blobs.path(request.path_params["cid"]))
+
+        async def put(request: Request) -> Response:
+            member = self._caller(request)
+            size = _declared_size(request, limits.BLOB_BYTES)
+            # Uploads in progress count too, or many at once would pass the quota together.
+            self._arriving[member] = self._arriving.get(member, 0) + size
+            try:
+                self._check_quota(blobs.unclaimed(member), self._arriving[member])
+                await run_in_threadpool(blobs.put, await request.body(), member)
+            finally:
+                self._arriving[member] -= size
+            return Response()
+
+        return [Route("/blobs/{cid}", get), Route("/blobs", put, methods=["POST"])]
+
+    def _caller(self, request: Request, invited_too: bool = False) -> bytes:
+        state = self._state()
+        shown = request.headers.get(passes.HEADER, "").split(",")[:2]
+        holders = (passes.holder_of(text[: passes.PASS_LENGTH], state.community, self._pin) for text in shown)
+        for key in filter(None, holders):
+            if state.is_member(key):
+                return key
+            if key in state.members:
+                what = "has left" if state.members[key].standing == "left" else "was revoked by the organiser"
+                raise Refused(f"This member {what}; run `likemind leave`, and ask for a new invite.")
+            if invited_too and key in state.invitations:
+                usable_invitation(state, key, self._clock())
+                return key
+        raise Refused("Only members may use this host; ask the organiser for an invite.")
+
+    def _check_quota(self, unclaimed: dict[str, int], arriving: int) -> None:
+        def fits(sizes: list[int]) -> bool:
+            return (
+                len(sizes) < limits.UNCLAIMED_BLOBS and sum(sizes) + arriving <= limits.UNCLAIMED_BLOB_BYTES
+            )
+
+        if not fits(list(unclaimed.values())):
+            live = self._state().live_blobs()
+            if not fits([size for cid, size in unclaimed.items() if cid not in live]):
+                raise Unreachable(
+                    "The host holds too many unused uploads from this member; try again tomorrow."
+                )
+
+
+def _declared_size(request: Request, limit: int) -> int:
+    """The HTTP server reads no more than was declared."""
+    declared = request.headers.get("content-length", "")
+    if "transfer-encoding" in request.headers or not declared.isdecimal() or int(declared) > limit:
+        raise Refused(f"The request must state its length, which may be at most {limit:,} bytes.")
+    return int(declared)
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    # A storage error names the host's own paths.
+    hidden = isinstance(error, StorageFailed)
+    message = (
+        "The host could not store that; tell the organiser, and try again later." if hidden else str(error)
+    )
+    return PlainTextResponse(message, STATUSES.get(type(error), 503))

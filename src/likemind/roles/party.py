@@ -1,0 +1,128 @@
+"""A member at work on the ledger. What it posts waits in a durable outbox until the ledger shows it."""
+
+from collections.abc import Callable, Sequence
+
+import msgspec
+
+from likemind.blobs.port import Blobs
+from likemind.community.action import Action
+from likemind.community.entries import sign_entry
+from likemind.community.keys import Signer
+from likemind.community.state import State
+from likemind.community.wire import encode
+from likemind.database import Database
+from likemind.errors import Refused, Unreachable
+from likemind.ledger.port import Ledger
+from likemind.roles.commons import Commons
+from likemind.roles.reader import update_commons
+
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS outbox (
+    author BLOB, sequence INTEGER, method TEXT, entry BLOB, blobs BLOB, PRIMARY KEY (author, sequence));
+CREATE TABLE IF NOT EXISTS sequences (author BLOB PRIMARY KEY, last INTEGER)
+"""
+
+
+class Party:
+    """`database` is the member's own. `notes` and `problems` collect what to tell them afterwards."""
+
+    def __init__(
+        self,
+        signer: Signer,
+        database: Database,
+        commons: Commons,
+        ledger: Ledger,
+        blobs: Blobs,
+        clock: Callable[[], float],
+    ) -> None:
+        self.signer, self.key = signer, signer.public
+        self.database, self.commons, self.clock = database, commons, clock
+        self.ledger, self.blobs = ledger, blobs
+        self.notes: list[str] = []
+        self.problems: list[str] = []
+        database.ensure(SCHEMA)
+
+    @property
+    def state(self) -> State:
+        return self.commons.replica.state
+
+    @property
+    def organises(self) -> bool:
+        return self.key == self.state.organiser
+
+    def follow(self) -> None:
+        self.commons.replica.follow(self.ledger)
+
+    def read(self) -> None:
+        """Fetch what the ledger now names: catalogue additions, the starter and released sums."""
+        self.problems += update_commons(self.commons, self.state, self.blobs)
+
+    def queue(self, action: Action, blobs: Sequence[bytes] = (), method: str | None = None) -> bytes:
+        """Sign now and send later, always the same bytes. Joins the caller's transaction, if any.
+
+        Name the `method` if the entry discloses anything, so that it is dropped when consent ends.
+        """
+        state = self.state
+        with self.database.transaction():
+            # The ledger's count matters in a restored home, whose own is out of date.
+            posted = state.members[self.key].sequence if self.key in state.members else 0
+            signed = self.database.value("SELECT last FROM sequences WHERE author = ?", self.key) or 0
+            sequence = max(posted, signed) + 1
+            entry = sign_entry(self.signer, state, sequence, action)
+            self.database.run("REPLACE INTO sequences VALUES (?, ?)", self.key, sequence)
+            row = self.key, sequence, method, entry, encode(list(blobs))
+            self.database.run("INSERT INTO outbox VALUES (?, ?, ?, ?, ?)", *row)
+        return entry
+
+    def post(self, action: Action, blobs: Sequence[bytes] = ()) -> None:
+        """Queue and deliver. Raises `Refused` if the entry breaks a rule."""
+        entry = self.queue(action, blobs)
+        if refusal := self.deliver().get(entry):
+            raise Refused(refusal)
+
+    def queued(self) -> int:
+        return int(self.database.value("SELECT count(*) FROM outbox WHERE author = ?", self.key))
+
+    def discard(self, method: str | None = None) -> None:
+        """Drop one method's queued entries, or all."""
+        self.database.run(
+            "DELETE FROM outbox WHERE author = ?1 AND (?2 IS NULL OR method = ?2)", self.key, method
+        )
+
+    def deliver(self) -> dict[bytes, str]:
+        """Send the outbox in order and read the result. Returns why each refused entry was refused."""
+        replica = self.commons.replica
+        query = "SELECT sequence, entry FROM outbox WHERE author = ? ORDER BY sequence"
+        waiting = self.database.rows(query, self.key)
+        if not waiting:
+            return {}
+        refusals = {}
+        for sequence, entry in waiting:
+            try:
+                if not replica.holds(entry):
+                    self._send(sequence, entry)
+            except Refused as refusal:
+                refusals[entry] = str(refusal)
+                self._remove(sequence)
+        try:
+            self.follow()
+        except Refused:
+            if not refusals:  # which would say better why this node is shut out
+                raise
+        for sequence, entry in waiting:
+            if entry not in refusals and not replica.holds(entry):
+                raise Unreachable("The ledger took an entry but does not show it; run `likemind sync` later.")
+            if fault := replica.fault_of(entry):
+                refusals[entry] = fault
+            self._remove(sequence)
+        return refusals
+
+    def _send(self, sequence: int, entry: bytes) -> None:
+        query = "SELECT blobs FROM outbox WHERE author = ? AND sequence = ?"
+        if stored := self.database.value(query, self.key, sequence):  # or another process has sent it
+            for blob in msgspec.msgpack.decode(stored):
+                self.blobs.put(blob)
+            self.ledger.append(entry)
+
+    def _remove(self, sequence: int) -> None:
+        self.database.run("DELETE FROM outbox WHERE author = ? AND sequence = ?", self.key, sequence)

@@ -1,3 +1,205 @@
+"""Commands for a member's own ratings."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from likemind.cli.output import Json, open_node, show, table
+from likemind.errors import BadInput
+
+if TYPE_CHECKING:
+    from likemind.items.entry import Note
+    from likemind.node.rating import ImportReport, Rated
+
 app = typer.Typer()
+
+PANEL = "Rate"
+ROWS_SHOWN = 5
+# Without this, a negative rating would be taken for an option.
+_NEGATIVE_NUMBERS = {"ignore_unknown_options": True}
+
+ItemText = Annotated[str, typer.Argument(metavar="ITEM", help='An id or a title: tt0133093, "the matrix".')]
+New = Annotated[bool, typer.Option("--new", help="Keep an item that the catalogue lacks on your New list.")]
+
+
+@app.command("import", rich_help_panel=PANEL)
+def import_file(
+    context: typer.Context,
+    file: Annotated[Path, typer.Argument(help="A service's export, or a table of item and rating.")],
+    scale: Annotated[
+        str | None, typer.Option(metavar="LOW:HIGH", help="A plain table's scale, if not the community's.")
+    ] = None,
+    profile: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Whose ratings to take from a file with several people's."),
+    ] = None,
+    plays: Annotated[bool, typer.Option("--plays", help="Turn play counts into ratings.")] = False,
+    every_row: Annotated[bool, typer.Option("--all", help="List every row that needs a look.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Import ratings from Letterboxd, IMDb, Goodreads, another service or a plain table."""
+    from likemind.items.scale import Scale
+
+    given = None if scale is None else Scale.parse(scale)
+    node = open_node(context)
+    report = node.import_file(file, scale=given, profile=profile, plays=plays)
+    show(report, as_json, _report_lines(report, len(node.catalogue) > 0, None if every_row else ROWS_SHOWN))
+
+
+@app.command(rich_help_panel=PANEL)
+def export(
+    context: typer.Context,
+    file: Annotated[Path | None, typer.Argument(help="A new file to write, instead of printing.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write what you have rated, seen or hidden as CSV, which `import` reads back."""
+    node = open_node(context)
+    if file is None and as_json:
+        show(list(dict.fromkeys(node.ratings() + node.hidden())), True, [])
+    elif file is None:
+        show(None, False, node.export().removesuffix("\n").split("\n"))
+    else:
+        text = node.export()
+        try:
+            descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        except FileExistsError:
+            raise BadInput(f"{file} already exists; delete it or choose another name.") from None
+        with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as stream:
+            stream.write(text)
+        show({"file": file}, as_json, [f"Wrote {file}."])
+
+
+@app.command(rich_help_panel=PANEL)
+def search(
+    context: typer.Context,
+    text: Annotated[list[str], typer.Argument(help="Words of a title, or an id.")],
+    n: Annotated[int, typer.Option("-n", min=1, help="How many to show.")] = 10,
+    as_json: Json = False,
+) -> None:
+    """Find items in the catalogue."""
+    found = open_node(context).search(" ".join(text), n)
+    show(found, as_json, _rows(found) or ["Nothing found; try fewer words."])
+
+
+@app.command(rich_help_panel=PANEL, context_settings=_NEGATIVE_NUMBERS)
+def rate(
+    context: typer.Context,
+    item: ItemText,
+    stars: Annotated[str, typer.Argument(help="On the community's scale: 0.5 to 5 unless it chose another.")],
+    new: New = False,
+    as_json: Json = False,
+) -> None:
+    """Rate an item, or change its rating."""
+    import math
+
+    from likemind.items.cells import parse_number
+
+    node = open_node(context)
+    if math.isnan(rating := parse_number(stars)):
+        raise BadInput(
+            f"'{stars}' is not a rating; give a number from {node.scale.low:g} to {node.scale.high:g}."
+        )
+    rated = node.rate(item, rating, new=new, typed=not as_json)
+    waits = " It waits on your New list." if len(node.catalogue) and not rated.listed else ""
+    show(rated, as_json, [f"Rated {rated.label}: {rating:g} of {node.scale.high:g}.{waits}"])
+
+
+@app.command(rich_help_panel=PANEL)
+def unrate(context: typer.Context, item: ItemText, as_json: Json = False) -> None:
+    """Remove a rating."""
+    rated = open_node(context).unrate(item, typed=not as_json)
+    show(rated, as_json, [f"Removed your rating of {rated.label}."])
+
+
+@app.command(rich_help_panel=PANEL)
+def hide(context: typer.Context, item: ItemText, new: New = False, as_json: Json = False) -> None:
+    """Never recommend an item: you are not interested."""
+    rated = open_node(context).hide(item, new=new, typed=not as_json)
+    show(rated, as_json, [f"{rated.label} will not be recommended; `likemind unhide` undoes this."])
+
+
+@app.command(rich_help_panel=PANEL)
+def unhide(context: typer.Context, item: ItemText, as_json: Json = False) -> None:
+    """Let a hidden or seen item be recommended again."""
+    rated = open_node(context).unhide(item, typed=not as_json)
+    show(rated, as_json, [f"{rated.label} is no longer hidden."])
+
+
+@app.command(rich_help_panel=PANEL)
+def ratings(
+    context: typer.Context,
+    new: Annotated[bool, typer.Option("--new", help="Only your New list: what the catalogue lacks.")] = False,
+    hidden: Annotated[bool, typer.Option("--hidden", help="What you hid or saw without rating.")] = False,
+    as_json: Json = False,
+) -> None:
+    """List your ratings, in stars out of 5."""
+    node = open_node(context)
+    found = [each for each in (node.hidden() if hidden else node.ratings()) if not (new and each.listed)]
+    nothing = (
+        "None." if new or hidden else "No ratings yet; add some with `likemind import` or `likemind rate`."
+    )
+    show(found, as_json, _rows(found) or [nothing])
+
+
+@app.command(rich_help_panel=PANEL)
+def match(
+    context: typer.Context,
+    item: Annotated[str | None, typer.Argument(help="One of your items.")] = None,
+    to: Annotated[str | None, typer.Argument(help="The catalogue's item that it is.")] = None,
+    none: Annotated[bool, typer.Option("--none", help="It is not the item matched or offered.")] = False,
+    as_json: Json = False,
+) -> None:
+    """List doubtful matches with the catalogue, or accept or correct one."""
+    node = open_node(context)
+    if item is None:
+        doubts = node.doubts()
+        rows = [(doubt.item.id, each.label, each.id) for doubt in doubts for each in doubt.candidates]
+        advice = "Settle each with `likemind match YOURS ID`, or `likemind match YOURS --none`."
+        lines = [*table(["Yours", "May be", "Id"], rows), advice] if rows else ["No match is in doubt."]
+        show(doubts, as_json, lines)
+    elif (to is None) != none:
+        raise BadInput(f"Say what '{item}' is: give either the catalogue's item after it, or --none.")
+    else:
+        rated = node.match(item, to)
+        show(rated, as_json, [f"{item} stays on your New list." if none else f"{item} is now {rated.label}."])
+
+
+def _rows(items: Sequence["Rated"]) -> list[str]:
+    def state(item: "Rated") -> str:
+        if item.stars is not None:
+            return f"{item.stars:.3g}" + (" (hidden)" if item.hidden else "")
+        return "hidden" if item.hidden else "seen" if item.seen else ""
+
+    rows = [(state(item), item.label, "" if item.id == item.label else item.id) for item in items]
+    return table(["Stars", "Item", "Id"], rows) if rows else []
+
+
+def _report_lines(report: "ImportReport", has_catalogue: bool, most: int | None) -> Iterator[str]:
+    yield (
+        f"Read {report.ratings:,} rating{'s' * (report.ratings != 1)} ({report.service}): "
+        f"{report.added:,} new, {report.changed:,} changed, {report.unchanged:,} as before."
+    )
+    if has_catalogue:
+        yield f"In the catalogue: {report.matched:,}."
+    if report.plays:
+        yield f"Skipped {report.plays:,} plays, which are not ratings; add --plays to rate by play count."
+    sections: list[tuple[str, list[Note]]] = [
+        ("Could not be read", report.rejected),
+        ("Doubtful matches, which `likemind match` settles", report.doubtful),
+        ("Not in the catalogue, so on your New list", report.unmatched if has_catalogue else []),
+        ("Older than your own rating, which stands", report.outdated),
+        ("Replaced by a later row", report.repeats),
+        ("Episodes and seasons, set aside", report.episodes),
+        ("Skipped, having no rating", report.unrated),
+    ]
+    for heading, notes in sections:
+        if notes:
+            yield f"{heading}: {len(notes):,}"
+            yield from (f"  {note}" for note in notes[:most])
+            if most is not None and len(notes) > most:
+                yield f"  and {len(notes) - most:,} more, which --all lists"
+    if report.seen:
+        yield f"Remembered as seen, and never recommended: {report.seen:,}."

@@ -1,6 +1,6 @@
 """The community's ordered, append-only list of items. An item's position is its place in every vector."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import msgspec
 
@@ -54,8 +54,14 @@ class Catalogue:
         items = self._index.get(wanted)
         return [items[position] for position in wanted]
 
-    def match_all(self, items: Iterable[Item]) -> list[Match]:
-        return [choose(fits) for fits in self._index.fits([Identity(item) for item in items])]
+    def match_all(self, items: Iterable[Item], rejected: Sequence[Collection[Item]] = ()) -> list[Match]:
+        """`rejected` may hold, for each item, the entries that it is known not to be."""
+        fits = self._index.fits([Identity(item) for item in items])
+        for each, wrong in zip(fits, rejected, strict=False):
+            if wrong:
+                listed = self._index.get(position for _, position in each)
+                each[:] = [(fit, position) for fit, position in each if listed[position] not in wrong]
+        return [choose(each) for each in fits]
 
     def unknown(self, items: Iterable[Item]) -> list[Item]:
         """The items that are not yet in the catalogue, each once and with an id that no other has."""

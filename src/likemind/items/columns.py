@@ -21,8 +21,10 @@ ROLES: dict[str, list[str]] = {
     # An id or a title, as a person would type it.
     "item": [thing for thing in _THINGS.split() if thing != "artist"],
     "title": ["title", *(thing + word for thing in _THINGS.split() for word in ("title", "name")), "name"],
-    "rating": ["myrating", "yourrating", "userrating", "rating", "stars", "starrating", "score", "myscore"]
-    + ["bookrating", "ratings", "overall", "rate", "grade", "vote", "value"],
+    "rating": [
+        *("myrating", "yourrating", "userrating", "rating", "stars", "starrating", "score", "myscore"),
+        *("bookrating", "ratings", "overall", "rate", "grade", "vote", "value"),
+    ],
     "plays": ["plays", "playcount", "weight", "listens", "listencount", "count", "views"],
     "time": ["timestamp", "ratedat", "daterated", "time", "date", "datetime", "createdat", "unixreviewtime"],
     "year": [

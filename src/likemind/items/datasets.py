@@ -16,7 +16,7 @@ from likemind.items.descriptions import DESCRIBING_FILES, LINKS_FILE, describe
 from likemind.items.files import File, as_path, files_beside, files_in, is_bundle
 from likemind.items.item import Item, make_item, outside_id, split_year
 from likemind.items.ratings_table import Coded, Columns, RatingsTable
-from likemind.items.scale import DEFAULT_SCALE, Scale
+from likemind.items.scale import DEFAULT_SCALE, Scale, plays_to_stars
 from likemind.limits.files import MAX_DATASET_BYTES
 from likemind.maths.profiles import Floats, Ints, Profiles
 
@@ -85,11 +85,6 @@ def read_test(source: Source, training: Dataset, columns: Columns | None = None)
     scale = Scale(min(training.scale.low, 0), training.scale.high)
     dataset = _build(table, beside, scale, training.members, training.items)
     return replace(dataset, scale=training.scale)
-
-
-def plays_to_stars(plays: Floats) -> Floats:
-    """Whatever was played is liked: 4 stars for one play, 5 for 10,000. No other row has a say."""
-    return 4 + np.clip(np.log10(plays) / 4, 0, 1)
 
 
 def locate(source: str | os.PathLike[str]) -> Path:
@@ -209,8 +204,8 @@ def _checked_scale(
     if is_off.any():
         row = int(is_off.argmax())
         raise BadInput(
-            f"{table.name}, line {table.lines[row]}: the rating {values[table.ratings.codes[row]]:g} is off the "
-            f"scale {scale}; correct it, give the scale with --scale LOW:HIGH, or use --plays for counts."
+            f"{table.name}, line {table.lines[row]}: the rating {values[table.ratings.codes[row]]:g} is "
+            f"off the scale {scale}; correct it, give --scale LOW:HIGH, or use --plays for counts."
         )
     return scale
 

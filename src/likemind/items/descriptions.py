@@ -15,20 +15,10 @@ DESCRIBING_FILES = ("movies.csv", "movies.dat", "u.item", "artists.dat", "items.
 LINKS_FILE = "links.csv"
 
 _ML_100K_GENRES = (
-    *("unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama"),
-    *(
-        "Fantasy",
-        "Film-Noir",
-        "Horror",
-        "Musical",
-        "Mystery",
-        "Romance",
-        "Sci-Fi",
-        "Thriller",
-        "War",
-        "Western",
-    ),
+    "unknown|Action|Adventure|Animation|Children's|Comedy|Crime|Documentary|Drama|Fantasy|Film-Noir|Horror|"
+    "Musical|Mystery|Romance|Sci-Fi|Thriller|War|Western"
 )
+_ML_100K_WIDTH = 24
 _ML_100K_FIRST_GENRE = 5
 
 
@@ -36,10 +26,13 @@ def describe(files: Sequence[File]) -> dict[str, Item]:
     """What the files that came with some ratings say of each id."""
     by_name = {file.name.lower(): file for file in reversed(files)}
     file = next((by_name[name] for name in DESCRIBING_FILES if name in by_name), None)
-    links = {}
-    if LINKS_FILE in by_name:
-        links = {fields.get("id"): fields for _, fields in _fields(_table(by_name[LINKS_FILE]))}
-    return {item.id: item for item in items_in(_table(file), links)} if file else {}
+    return {item.id: item for item in items_in(_table(file), links_in(files))} if file else {}
+
+
+def links_in(files: Sequence[File]) -> dict[str | None, dict[str, str]]:
+    """The outside ids of each id."""
+    tables = [_table(file) for file in files if file.name.lower() == LINKS_FILE][:1]
+    return {fields.get("id"): fields for table in tables for _, fields in _fields(table)}
 
 
 def is_movielens(table: Table) -> bool:
@@ -72,10 +65,10 @@ def _table(file: File) -> Table:
 
 def _fields(table: Table) -> Iterator[tuple[int, dict[str, str]]]:
     roles = find_roles(table.columns) if table.header else {"id": 0, "title": 1, "genres": 2}
-    has_flags = not table.header and table.width == _ML_100K_FIRST_GENRE + len(_ML_100K_GENRES)
+    has_flags = not table.header and table.width == _ML_100K_WIDTH
     for line, cells in table.rows():
         fields = {role: cells[column] for role, column in roles.items() if column < len(cells)}
         if has_flags:
-            flags = zip(_ML_100K_GENRES, cells[_ML_100K_FIRST_GENRE:], strict=False)
+            flags = zip(_ML_100K_GENRES.split("|"), cells[_ML_100K_FIRST_GENRE:], strict=False)
             fields["genres"] = "|".join(genre for genre, flag in flags if flag == "1")
         yield line, fields

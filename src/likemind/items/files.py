@@ -98,9 +98,8 @@ def _is_zip(path: Path) -> bool:
 
 
 def _on_disk(path: Path, folder: Path) -> File:
-    return File(
-        PurePosixPath(path.relative_to(folder).as_posix()), path.stat().st_size, partial(path.open, "rb")
-    )
+    within = PurePosixPath(path.relative_to(folder).as_posix())
+    return File(within, path.stat().st_size, lambda: path.open("rb"))
 
 
 def _in_zip(path: Path) -> list[File]:

@@ -35,14 +35,15 @@ def distinct_works(items: Iterable[Item]) -> list[Item]:
     return list(works.values())
 
 
-def combine(held: Item, more: Item) -> Item:
+def combine(held: Item, more: Item, keep_id: bool = False) -> Item:
     """One work with all that two records say of it. Where they differ, `held` stands."""
     if held == more:
         return held
     # What a person typed in a hurry gives way to a service's record.
-    named = more if more.title and (not held.title or (more.ids and not held.ids)) else held
+    is_hasty = not (held.ids or held.has_own_id or keep_id)
+    named = more if more.title and (not held.title or (more.ids and is_hasty)) else held
     ids = (*held.ids, *more.ids)
-    own_ids = [item.id for item in (held, more) if item.has_own_id]
+    own_ids = [item.id for item in (held, more) if item.has_own_id or keep_id]
     return make_item(
         next(iter(own_ids), "" if any(each.startswith("imdb:") for each in ids) else named.id),
         named.title,

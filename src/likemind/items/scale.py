@@ -59,6 +59,11 @@ class Scale(msgspec.Struct, frozen=True):
         return stars * ((self.high - zero) / TOP_STARS) + zero
 
 
+def plays_to_stars(plays: Floats) -> Floats:
+    """Whatever was played is liked: 4 stars for one play, 5 for 10,000. No other row has a say."""
+    return 4 + np.clip(np.log10(plays) / 4, 0, 1)
+
+
 class _BadScale(BadInput, ValueError):
     """Also a ValueError, which msgspec reports as a malformed message when a peer sent the scale."""
 

@@ -1,12 +1,11 @@
 """The one reader of tables: any usual separator, with or without a header, and anything above the header."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import islice
 
 from likemind.errors import BadInput
 from likemind.limits.files import MAX_COLUMNS, MAX_LINES_ABOVE_HEADER
@@ -18,8 +17,6 @@ _SAMPLE_CHARACTERS = 100_000
 _BLOCK_CHARACTERS = 1_000_000
 _BLOCK_ROWS = 20_000
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
-# The csv module splits on one character only.
-_ONE_CHARACTER = "\x1f"
 
 Row = tuple[int, list[str]]
 Block = tuple[Sequence[int], Sequence[Sequence[str]]]
@@ -60,22 +57,20 @@ class Table:
         rows = self._rows_from(start, line)
         while some := list(islice(rows, _BLOCK_ROWS)):
             lines, by_row = zip(*some, strict=True)
-            yield lines, list(islice(zip_longest(*by_row, fillvalue=""), self.width))
+            if long := [line for line, cells in some if any(cells[self.width :])]:
+                raise BadInput(
+                    f"{self.name}, line {long[0]} has more than {self.width} cells; remove the extra ones, "
+                    f"or quote the cell that holds '{self.separator}'."
+                )
+            yield lines, list(zip(*by_row, strict=False))
 
     def _start(self) -> int:
         return sum(len(line[0]) for line in islice(_LINE.finditer(self.text), self.first_line - 1))
 
     def _rows_from(self, start: int, first_line: int) -> Iterator[Row]:
-        lines = (found[0] for found in _LINE.finditer(self.text, start))
-        line = first_line
-        try:
-            for line, cells in _split(lines, self.separator, first_line):
-                if any(cells) and cells != self.header:
-                    yield line, cells + [""] * (self.width - len(cells))
-        except csv.Error as error:
-            raise BadInput(
-                f"{self.name} cannot be read after line {line}: {error}; look there for an unclosed quote."
-            ) from error
+        for line, cells in _split(self.text, start, self.separator, first_line):
+            if any(cells) and cells != self.header:
+                yield line, cells + [""] * (self.width - len(cells))
 
 
 def column_name(cell: str) -> str:
@@ -118,7 +113,7 @@ def _checked(table: Table) -> Table:
 
 
 def _sample(text: str, separator: str) -> list[Row]:
-    rows = _split(io.StringIO(text[:_SAMPLE_CHARACTERS]), separator, 1)
+    rows = _split(text[:_SAMPLE_CHARACTERS], 0, separator, 1)
     return list(islice((row for row in rows if any(row[1])), MAX_LINES_ABOVE_HEADER))
 
 
@@ -130,19 +125,22 @@ def _evenness(rows: list[Row], separator: str) -> tuple[float, int]:
     return count / 2 if separator == SPACES else count, width
 
 
-def _split(lines: Iterator[str], separator: str, first_line: int) -> Iterator[Row]:
-    if separator == SPACES:
-        lines = (line.strip() for line in lines)
-    if len(separator) > 1:
-        lines = (line.replace(separator, _ONE_CHARACTER) for line in lines)
-    reader = csv.reader(
-        lines,
-        delimiter=_ONE_CHARACTER if len(separator) > 1 else separator,
-        skipinitialspace=True,
+def _split(text: str, start: int, separator: str, line: int) -> Iterator[Row]:
+    """A row with a stray quote is read from its own line alone, so that it cannot swallow the next."""
+    while start < len(text):
+        end = text.find("\n", start) + 1 or len(text)
+        written = text[start:end]
+        cells, length = written.split(None if separator == SPACES else separator), 1
         # MovieLens quotes nothing between its double colons, and some titles open with a quote.
-        quoting=csv.QUOTE_NONE if len(separator) > 1 else csv.QUOTE_MINIMAL,
-    )
-    line = first_line
-    for cells in reader:
+        if '"' in written and len(separator) == 1:
+            lines = (found[0] for found in _LINE.finditer(text, start))
+            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+            try:
+                cells, length = next(reader), reader.line_num
+                for _ in range(length - 1):
+                    end = text.find("\n", end) + 1 or len(text)
+            except csv.Error:
+                if written.count('"') % 2 == 0 and len(written) < csv.field_size_limit():
+                    cells = next(csv.reader([written], delimiter=separator, skipinitialspace=True))
         yield line, [cell.strip() for cell in cells]
-        line = first_line + reader.line_num
+        start, line = end, line + length

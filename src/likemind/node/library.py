@@ -1,0 +1,252 @@
+"""The member's own ratings, with what they have seen or hidden, matched to the catalogue."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from enum import Enum, auto
+
+import msgspec
+
+from likemind.database import Database
+from likemind.errors import BadInput
+from likemind.items.catalogue import Catalogue
+from likemind.items.entry import Entry
+from likemind.items.grouping import combine
+from likemind.items.index import as_json
+from likemind.items.item import Item, parse_item, readings
+from likemind.items.matching import Fit, Identity, Match, choose
+from likemind.maths.profiles import Profiles
+from likemind.node.library_matching import identify, merge, place, unplace, with_free_id
+from likemind.node.works import Work, Works
+
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS library_matched (id INTEGER PRIMARY KEY, community TEXT, size INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS library_imported (record BLOB PRIMARY KEY, work INTEGER NOT NULL, stars REAL)
+    WITHOUT ROWID
+"""
+_MARKED = "(stars IS NOT NULL OR seen OR hidden)"
+_UNSETTLED = f"merged_into IS NULL AND fit < {Fit.EXACT_TITLE:d}"
+
+
+class Outcome(Enum):
+    """What an import did with one entry's rating."""
+
+    ADDED = auto()
+    CHANGED = auto()
+    UNCHANGED = auto()
+    OUTDATED = auto()
+
+
+class Library:
+    def __init__(self, database: Database, catalogue: Catalogue) -> None:
+        self._database = database
+        self._catalogue = catalogue
+        self._works = Works(database)
+        database.ensure(_SCHEMA)
+
+    def rematch(self, community: str | bytes | None) -> None:
+        """Bring positions up to date after the catalogue grew, or became another community's."""
+        name = community.hex() if isinstance(community, bytes) else community
+        state = [(name, len(self._catalogue))]
+        if self._database.rows("SELECT community, size FROM library_matched") == state:
+            return
+        with self._database.transaction():
+            before = self._database.rows("SELECT community, size FROM library_matched")
+            if not before or before[0][0] != name or before[0][1] > len(self._catalogue):
+                self._database.run("UPDATE works SET position = NULL, fit = 0")
+            place(self._works, self._catalogue, self._works.where(_UNSETTLED))
+            self._database.run("REPLACE INTO library_matched VALUES (0, ?, ?)", name, len(self._catalogue))
+
+    def profile(self) -> Profiles:
+        """One rating fills one coordinate: where two works share a position, the later counts."""
+        size = len(self._catalogue)
+        stars = dict(
+            self._database.rows(
+                "SELECT position, stars FROM works WHERE position < ? AND stars IS NOT NULL "
+                "ORDER BY rated_at, work",
+                size,
+            )
+        )
+        return Profiles.single(list(stars), list(stars.values()), size)
+
+    def works_by_position(self) -> dict[int, list[int]]:
+        """Every work whose rating may ever have been counted at each position."""
+        pairs = self._database.rows(
+            "SELECT standing.position, each.work FROM works AS each JOIN works AS standing "
+            "ON standing.work = coalesce(each.merged_into, each.work) WHERE standing.position IS NOT NULL"
+        )
+        for work in self._works.where("corrections IS NOT NULL"):
+            pairs += [(match.position, work.work) for match in self._catalogue.match_all(work.rejected)]
+        found: dict[int, list[int]] = {}
+        for position, number in dict.fromkeys(pairs):
+            if position is not None:
+                found.setdefault(position, []).append(number)
+        return found
+
+    def excluded(self) -> list[int]:
+        """The positions that are rated, seen or hidden."""
+        rows = self._database.rows(
+            f"SELECT DISTINCT position FROM works WHERE position < ? AND {_MARKED}", len(self._catalogue)
+        )
+        return [position for (position,) in rows]
+
+    def new_list(self) -> list[Item]:
+        """The rated items that the catalogue lacks."""
+        return [work.item for work in self._works.where("position IS NULL AND stars IS NOT NULL")]
+
+    def marked(self, listed: bool = True) -> list[Work]:
+        """What is rated, seen or hidden, as one work for each position. Not `listed`, only what has none."""
+        return _one_for_each_position(
+            self._works.where(_MARKED + ("" if listed else " AND position IS NULL"))
+        )
+
+    def at(self, positions: Iterable[int]) -> list[Work]:
+        return _one_for_each_position(self._works.at(positions))
+
+    def with_own_id(self, id: str) -> Work | None:
+        return next(iter(self._works.where("own_id = ?", id)), None)
+
+    def named(self, text: str) -> Work | None:
+        """The member's work with this id or title."""
+        for fits in self._works.index.fits([Identity(item) for item in readings(parse_item(text))]):
+            held = self._works.numbered(number for _, number in fits)
+            best = {held[number].work: fit for fit, number in sorted(fits)}
+            exact = [number for number in best if held[number].item.id == text and held[number].item.ids]
+            marked = {number: fit for number, fit in best.items() if held[number].is_marked}
+            match = choose((fit, number) for number, fit in (marked or best).items())
+            if len(exact) == 1 or match.position is not None:
+                return held[exact[0] if len(exact) == 1 else match.position or 0]
+            if match.fit > Fit.DOUBTFUL:
+                names = ", ".join(f'"{held[number].item.id}"' for number in match.candidates[:6])
+                raise BadInput(f"'{text}' fits several of your items; type one of {names}.")
+        return None
+
+    def work_at(self, position: int) -> Work:
+        """The work for an item of the catalogue, made if need be."""
+        if not (works := self.at([position])):
+            [item] = self._catalogue.get([position])
+            works = self._find_or_make([item], [Match(position, fit=Fit.ID)])
+            works[0].position, works[0].fit = position, int(Fit.ID)
+            works[0].chosen = None if works[0].item == item else item
+            self._works.save(works)
+        return works[0]
+
+    def works_for(self, items: Sequence[Item]) -> list[Work]:
+        """The work for each of these distinct items, made if need be."""
+        works = self._find_or_make(items, self._catalogue.match_all(items))
+        for item, work in zip(items, works, strict=True):
+            work.own_id = work.own_id or (item.id if item.has_own_id else None)
+        distinct = list({work.work: work for work in works}.values())
+        self._works.save(distinct)
+        place(self._works, self._catalogue, [work for work in distinct if work.fit < Fit.EXACT_TITLE])
+        return works
+
+    def mark(self, work: Work, **changes: object) -> Work:
+        """Set `stars` and `rated_at`, `seen` or `hidden`, also for any other work at the same position."""
+        others = [] if work.position is None else self._works.at([work.position])
+        changed = [msgspec.structs.replace(each, **changes) for each in others or [work]]
+        self._works.save(changed)
+        if changes.get("stars", 0) is None:
+            forgotten = [(each.work,) for each in changed]
+            self._database.run_many("UPDATE library_imported SET stars = NULL WHERE work = ?", forgotten)
+        return _one_for_each_position(changed)[0]
+
+    def record(self, entries: Sequence[Entry], now: float) -> list[tuple[Work, Outcome]]:
+        """Import one file's entries, all or none. The later rating of a work stands."""
+        keys = [hashlib.sha256(as_json(entry.item).encode()).digest()[:16] for entry in entries]
+        with self._database.transaction():
+            rows = self._database.rows("SELECT * FROM library_imported")
+            imported = {key: (number, stars) for key, number, stars in rows}
+            fresh = {key: entry.item for key, entry in zip(keys, entries, strict=True) if key not in imported}
+            for key, work in zip(fresh, self.works_for(list(fresh.values())), strict=True):
+                imported[key] = work.work, None
+            works = self._works.numbered({imported[key][0] for key in keys})
+            results = [
+                (work, _apply(entry, work, imported[key][1], now))
+                for key, entry in zip(keys, entries, strict=True)
+                for work in [works[imported[key][0]]]
+            ]
+            self._works.save(work for work, _ in results)
+            self._database.run_many(
+                "REPLACE INTO library_imported VALUES (?, ?, ?)",
+                ((key, imported[key][0], entry.stars) for key, entry in zip(keys, entries, strict=True)),
+            )
+        return results
+
+    def candidates(self, works: Sequence[Work]) -> list[tuple[int, ...]]:
+        """For each work outside the catalogue, the positions that it may be."""
+        matches = self._catalogue.match_all([w.item for w in works], [w.rejected for w in works])
+        return [match.candidates if match.position is None else (match.position,) for match in matches]
+
+    def correct(self, work: Work, position: int | None) -> Work:
+        """The member says which item of the catalogue this work is, or that it is none on offer."""
+        [work] = self._works.numbered([work.work]).values()
+        if position is None:
+            unplace(self._catalogue, work)
+            work.rejected += tuple(self._catalogue.get(self.candidates([work])[0]))
+        else:
+            if work.position != position:
+                unplace(self._catalogue, work)
+            [work.chosen] = self._catalogue.get([position])
+            work.position, work.fit = position, int(Fit.ID)
+            work.rejected = tuple(item for item in work.rejected if item != work.chosen)
+        self._works.save([work])
+        return work
+
+    def dump(self) -> list[Work]:
+        return self._works.where("1")
+
+    def load(self, works: Sequence[Work]) -> None:
+        """Restore a dump into an empty library. `rematch` then finds the positions."""
+        with self._database.transaction():
+            if self._works.index.next_number():
+                raise BadInput("This home already holds ratings; restore into a new folder.")
+            self._works.save(msgspec.structs.replace(work, position=None, fit=0) for work in works)
+            self._works.file(works)
+            self._database.run("DELETE FROM library_matched")
+
+    def _find_or_make(self, items: Sequence[Item], matches: Sequence[Match]) -> list[Work]:
+        first = self._works.index.next_number()
+        found: list[Work] = []
+        touched: dict[int, Work] = {}
+        taken: set[str] = set()
+        for item, same in zip(items, identify(self._works, items, matches), strict=True):
+            same = [work for work in same if work.merged_into is None] or same[:1]
+            if not same:
+                same, first = [Work(first, with_free_id(self._works, item, taken))], first + 1
+            else:
+                while same[0].merged_into is not None:
+                    same[0] = touched[same[0].merged_into]
+                for other in same[1:]:
+                    merge(self._works, same[0], other)
+                same[0].item = combine(same[0].item, item)
+            touched |= {work.work: work for work in same}
+            found.append(same[0])
+        self._works.save(work for work in touched.values() if work.merged_into is not None)
+        self._works.file(touched.values())
+        return found
+
+
+def _apply(entry: Entry, work: Work, imported_before: float | None, now: float) -> Outcome:
+    work.seen, work.hidden = work.seen or entry.seen, work.hidden or entry.hidden
+    if entry.stars is None:
+        return Outcome.UNCHANGED
+    time = now if entry.time is None else min(max(entry.time, 0), now)
+    if entry.stars == work.stars:
+        if entry.stars != imported_before:
+            work.rated_at = max(time, work.rated_at or 0)
+        return Outcome.UNCHANGED
+    if work.stars is not None and (entry.stars == imported_before or time < min(work.rated_at or 0, now)):
+        return Outcome.OUTDATED
+    outcome = Outcome.ADDED if work.stars is None else Outcome.CHANGED
+    work.stars, work.rated_at = entry.stars, time
+    return outcome
+
+
+def _one_for_each_position(works: list[Work]) -> list[Work]:
+    standing: dict[int, Work] = {}
+    for work in sorted(works, key=lambda work: (work.stars is not None, work.rated_at or 0, work.work)):
+        key = -1 - work.work if work.position is None else work.position
+        if other := standing.get(key):
+            work.seen, work.hidden = work.seen or other.seen, work.hidden or other.hidden
+        standing[key] = work
+    return sorted(standing.values(), key=lambda work: work.work)

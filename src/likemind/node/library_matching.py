@@ -1,0 +1,129 @@
+"""Which of the member's works a record is, and which of the catalogue's items each work is."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import msgspec
+
+from likemind.items.catalogue import Catalogue
+from likemind.items.grouping import combine
+from likemind.items.item import Item
+from likemind.items.matching import Fit, Identity, Match, choose, clashing_schemes, id_key
+from likemind.node.works import Work, Works
+
+
+def identify(works: Works, items: Sequence[Item], matches: Sequence[Match]) -> list[list[Work]]:
+    """For each item, the works that it shows to be one, the oldest first. `matches` are the catalogue's."""
+    fits = works.index.fits([Identity(item) for item in items])
+    placed = defaultdict(list)
+    for work in works.at({match.position for match in matches if match.position is not None}):
+        placed[work.position].append(work.work)
+    held = works.numbered(
+        {number for each in fits for _, number in each} | {n for some in placed.values() for n in some}
+    )
+    candidates: list[dict[int, Fit]] = []
+    for item, match, each in zip(items, matches, fits, strict=True):
+        neighbours = [] if match.position is None else placed.get(match.position, [])
+        through_catalogue = [(Fit(min(match.fit, held[n].fit, Fit.TITLE)), n) for n in neighbours]
+        ranked = sorted((fit, held[number].work) for fit, number in each + through_catalogue)
+        candidates.append({n: fit for fit, n in ranked if _may_be(item, match, held[n], fit)})
+
+    claims = Counter(claim for fitting in candidates for claim in fitting.items())
+    best = dict(sorted(claims))
+    # Two rows of one file are two works, so a work's title goes to the closer or to neither.
+    unrivalled = {claim for claim in best.items() if claims[claim] == 1}
+    return [_same_works(fitting, held, unrivalled) for fitting in candidates]
+
+
+def _same_works(fits: dict[int, Fit], held: dict[int, Work], unrivalled: set[tuple[int, Fit]]) -> list[Work]:
+    same = [held[number] for number, fit in fits.items() if fit >= Fit.OUTSIDE_ID]
+    number, _, fit = choose(
+        (fit, number)
+        for number, fit in fits.items()
+        if fit < Fit.OUTSIDE_ID and all(_can_merge(held[number], work) for work in same)
+    )
+    if number is not None and (number, fit) in unrivalled and (fit >= Fit.PART_OF_TITLE or not same):
+        same.append(held[number])
+    same.sort(key=lambda work: work.work)
+    return [work for at, work in enumerate(same) if all(_can_merge(work, other) for other in same[:at])]
+
+
+def merge(works: Works, kept: Work, other: Work) -> None:
+    kept.item = combine(kept.item, other.item)
+    if other.stars is not None and (kept.stars is None or (other.rated_at or 0) > (kept.rated_at or 0)):
+        kept.stars, kept.rated_at = other.stars, other.rated_at
+    if kept.position is None:
+        kept.position, kept.fit = other.position, other.fit
+    kept.seen, kept.hidden = kept.seen or other.seen, kept.hidden or other.hidden
+    kept.own_id, kept.chosen = kept.own_id or other.own_id, kept.chosen or other.chosen
+    kept.rejected += other.rejected
+    other.merged_into = kept.work
+    other.position = other.stars = other.rated_at = other.own_id = other.chosen = None
+    other.seen = other.hidden = False
+    works.redirect(other)
+
+
+def with_free_id(works: Works, item: Item, taken: set[str]) -> Item:
+    """Two films can share a title and a year. The second is then known by its service's id."""
+    if item.ids and not item.has_own_id and (item.id in taken or works.index.holders(id_key(item.id))):
+        item = msgspec.structs.replace(item, id=item.ids[0])
+    taken.add(item.id)
+    return item
+
+
+def place(works: Works, catalogue: Catalogue, unsettled: Sequence[Work]) -> None:
+    """Give these works their positions. A work moves only to an item that fits it better."""
+    wanted = [work.chosen or work.item for work in unsettled]
+    matches = catalogue.match_all(wanted, [work.rejected for work in unsettled])
+    claims: defaultdict[int, list[tuple[Fit, Work]]] = defaultdict(list)
+    for work, match in zip(unsettled, matches, strict=True):
+        if match.position is not None and match.fit > work.fit:
+            claims[match.position].append((match.fit, work))
+    holders = defaultdict(list)
+    for work in works.at(claims):
+        holders[work.position].append((Fit(work.fit), work))
+    changed = []
+    for position, claimants in claims.items():
+        for fit, work in claimants:
+            rivals = [pair for pair in claimants + holders[position] if _are_rivals(pair[1], work)]
+            if fit < Fit.OUTSIDE_ID and any(other >= fit for other, _ in rivals):
+                continue
+            losers = [rival for other, rival in holders[position] if other < min(fit, Fit.OUTSIDE_ID)]
+            for loser in losers:
+                if _are_rivals(loser, work):
+                    changed.append(unplace(catalogue, loser))
+            if work.position != position:
+                unplace(catalogue, work)
+            work.position, work.fit = position, int(fit)
+            changed.append(work)
+    works.save(changed)
+
+
+def unplace(catalogue: Catalogue, work: Work) -> Work:
+    """The item that it was taken for is remembered, since its rating may have been counted there."""
+    if work.position is not None:
+        work.rejected += tuple(catalogue.get([work.position]))
+    work.position, work.fit, work.chosen = None, 0, None
+    return work
+
+
+def _are_rivals(one: Work, other: Work) -> bool:
+    return one.work != other.work and bool(clashing_schemes(one.item, other.item))
+
+
+def _may_be(item: Item, match: Match, work: Work, fit: Fit) -> bool:
+    if item in work.rejected:
+        return False
+    if None not in (match.position, work.position) and match.position != work.position:
+        # A corrected work is still the one that its service's record means.
+        return bool(work.rejected) and fit >= Fit.OUTSIDE_ID
+    if fit >= Fit.OUTSIDE_ID:
+        return True
+    # The catalogue knows of several items with this title, though the member has rated only one.
+    is_unclear = match.position is None and match.fit > Fit.DOUBTFUL and fit < Fit.PART_OF_TITLE
+    return not (is_unclear or clashing_schemes(item, work.item))
+
+
+def _can_merge(one: Work, other: Work) -> bool:
+    apart = None not in (one.position, other.position) and one.position != other.position
+    return not (apart or clashing_schemes(one.item, other.item))

@@ -1,0 +1,121 @@
+"""The origin's end of three-hop circuits. Each serves one operation and is then destroyed."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+
+from likemind.overlay.calls import TRIES_ON_A_CIRCUIT, A, Calls, expect, refusal
+from likemind.overlay.channel import Channel, Offer
+from likemind.overlay.context import Context
+from likemind.overlay.links import Link, Links
+from likemind.overlay.onion import HOPS, peel, wrap_call, wrap_layer
+from likemind.overlay.paths import Paths, Route
+from likemind.overlay.wire import Answer, Ask, Call, Cell, Create, Created, Dropped, Errand, Extend, Forward
+
+MOST_CIRCUITS_TRIED = 18
+# With 30% of relays gone unannounced, so many failures in a row happen once in 200 operations.
+FAILURES_BLAMED_ON_A_GUARD = 8
+
+
+class Circuit:
+    def __init__(self, context: Context, path: tuple[bytes, bytes, bytes]) -> None:
+        self.path = path
+        self.channels: list[Channel] = []
+        # Whether the last hop was ever heard from, which clears the guard of blame.
+        self.answered = False
+        # Set by an endpoint, whose circuit outlives the operation that built it.
+        self.on_ask: Callable[[Ask], Awaitable[Answer]] | None = None
+        self.calls = Calls(context, self._send, self._serve, TRIES_ON_A_CIRCUIT)
+        self._context = context
+        self._id = secrets.randbits(63)
+        self._link: Link | None = None
+
+    async def build(self, links: Links) -> bool:
+        keys = self._context.members.keys
+        offers = [Offer(keys[member]) for member in self.path]
+        self._link = await links.to(self.path[0])
+        self._link.circuits[self._id] = self
+        answer = await links.ask(self._link, Create(self._id, offers[0].public))
+        self.channels.append(offers[0].complete(expect(answer, Created)))
+        for member, offer in zip(self.path[1:], offers[1:], strict=True):
+            self.channels.append(offer.complete(await self.call(Extend(member, offer.public), Created)))
+        return True
+
+    async def call(self, ask: Ask, kind: type[A]) -> A:
+        return expect(await self.calls.call(ask), kind)
+
+    async def forward(self, member: bytes, errand: Errand, kind: type[A]) -> A:
+        """Has the last hop run an errand at a member."""
+        return await self.call(Forward(member, errand), kind)
+
+    def on_cell(self, link: Link, body: bytes) -> None:
+        for depth, channel in enumerate(self.channels, 1):
+            inside = peel(channel, body)
+            if not isinstance(inside, bytes):
+                # Earlier hops may not speak for the last. Their repeated replies are no fault.
+                if depth == len(self.channels):
+                    self.answered = depth == HOPS
+                    self.calls.receive(inside)
+                return
+            body = inside
+        raise Dropped("malformed")
+
+    def close(self) -> None:
+        self.calls.close()
+        if self._link:
+            self._link.detach(self._id)
+
+    def _send(self, call: Call) -> None:
+        body = wrap_call(self.channels[-1], call)
+        for channel in reversed(self.channels[:-1]):
+            body = wrap_layer(channel, body)
+        if self._link:
+            self._link.send(Cell(self._id, body))
+
+    async def _serve(self, ask: Ask) -> Answer:
+        if self.on_ask is None:
+            raise refusal()
+        return await self.on_ask(ask)
+
+
+class Circuits:
+    def __init__(self, context: Context, links: Links, paths: Paths, lanes: asyncio.Semaphore) -> None:
+        self._context = context
+        self._links = links
+        self._paths = paths
+        self._lanes = lanes
+        self._successes = 0
+
+    async def run(
+        self, work: Callable[[Circuit], Awaitable[bool]], route: Route, tries: int = MOST_CIRCUITS_TRIED
+    ) -> bool:
+        """Gives `work` one new circuit after another, until it says that it is done."""
+        async with self._lanes:
+            return bool(await self._context.attempt(self._run(work, route, tries)))
+
+    async def _run(self, work: Callable[[Circuit], Awaitable[bool]], route: Route, tries: int) -> bool:
+        attempt = self._context.attempt
+        # Forgotten after this operation: a hop could otherwise steer later paths by reporting failures.
+        failed: set[bytes] = set()
+        failures, successes = 0, self._successes
+        for _ in range(tries):
+            circuit = Circuit(self._context, self._paths.choose(route, failed))
+            done = False
+            try:
+                done = bool(await attempt(circuit.build(self._links)) and await attempt(work(circuit)))
+            finally:
+                if not (done and circuit.on_ask):
+                    circuit.close()
+            self._successes += circuit.answered
+            if done:
+                return True
+            failed.add(circuit.path[min(len(circuit.channels), HOPS - 1)])
+            failures, successes = failures + 1 if successes == self._successes else 0, self._successes
+            if failures == FAILURES_BLAMED_ON_A_GUARD or self._refused_by_guard(circuit):
+                self._paths.rest(circuit.path[0])
+                failures = 0
+        return False
+
+    def _refused_by_guard(self, circuit: Circuit) -> bool:
+        """A guard that merely restarted is dialled again, and passed over only if it stays silent."""
+        return not circuit.channels and self._links.is_linked(circuit.path[0])

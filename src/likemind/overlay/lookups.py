@@ -1,0 +1,147 @@
+"""Puts and gets. The origin names the storers, and the last hop deals with them.
+
+Storers sign what they say, so a last hop can only withhold answers. Without a quorum of them, the origin goes
+on over a new circuit.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from likemind.limits.overlay import MAX_RECORDS_PER_BUCKET
+from likemind.overlay.circuits import Circuit, Circuits
+from likemind.overlay.context import Context
+from likemind.overlay.directory import Directory
+from likemind.overlay.keys import Identity, signing_half
+from likemind.overlay.paths import Route
+from likemind.overlay.replica import Replica
+from likemind.overlay.statements import Record, sign
+from likemind.overlay.storer import EXPIRY_BLUR
+
+REPLICAS = 7
+QUORUM = 4
+# After so many circuits that reached a storer, the missing ones are taken to be gone.
+MOST_ROUNDS = 3
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS overlay_published (
+    bucket BLOB NOT NULL, alias BLOB NOT NULL, expires INTEGER NOT NULL, PRIMARY KEY (bucket, alias));
+CREATE TABLE IF NOT EXISTS overlay_receipts (
+    bucket BLOB NOT NULL, storer BLOB NOT NULL, expires INTEGER NOT NULL, receipt BLOB NOT NULL,
+    PRIMARY KEY (bucket, storer))
+"""
+T = TypeVar("T")
+
+
+class Lookups:
+    def __init__(
+        self, context: Context, directory: Directory, circuits: Circuits, on_proof: Callable[[bytes], None]
+    ) -> None:
+        self._context = context
+        self._database = context.database
+        self._directory = directory
+        self._circuits = circuits
+        self._on_proof = on_proof
+        self._database.ensure(SCHEMA)
+
+    async def put(self, alias_secret: bytes, bucket: bytes, payload: bytes, lifetime: float) -> bool:
+        identity = Identity(alias_secret)
+        alias = signing_half(identity.key)
+        expires = self._next_expiry(bucket, alias, lifetime)
+        data = sign(identity, self._context.community, Record(bucket, alias, expires, payload))
+        receipts: dict[bytes, bytes] = {}
+        rounds = 0
+
+        async def store(circuit: Circuit) -> bool:
+            nonlocal rounds
+            replicas = [it for it in self._replicas(circuit, bucket, rounds) if it.storer not in receipts]
+            new = await self._poll(replicas, lambda replica: replica.store(data), QUORUM - len(receipts))
+            receipts.update((replica.storer, receipt) for replica, receipt in new.items())
+            rounds += bool(receipts)
+            return len(receipts) >= QUORUM or rounds > MOST_ROUNDS
+
+        await self._circuits.run(store, self._route(bucket))
+        rows = [(bucket, storer, expires, receipt) for storer, receipt in receipts.items()]
+        self._database.run_many("INSERT OR REPLACE INTO overlay_receipts VALUES (?, ?, ?, ?)", rows)
+        return len(receipts) >= QUORUM
+
+    async def get(self, bucket: bytes) -> list[Record] | None:
+        """The union of what the storers hold, withdrawn records included. None if no storer was reached."""
+        sql = "SELECT storer, receipt FROM overlay_receipts WHERE bucket = ?"
+        receipts = dict(self._database.rows(sql, bucket))
+        closest = set(self._directory.closest(bucket, REPLICAS))
+        found: dict[bytes, Record] = {}
+        read: set[bytes] = set()
+        rounds = 0
+
+        async def read_more(circuit: Circuit) -> bool:
+            nonlocal rounds
+            replicas = [it for it in self._replicas(circuit, bucket, rounds) if it.storer not in read]
+            needed = QUORUM - len(read & closest)
+            indexes = await self._poll(replicas, lambda it: it.index(receipts.get(it.storer, b"")), needed)
+            for replica in replicas:
+                if replica.proof:
+                    self._on_proof(replica.proof)
+            progress = False
+            # The shortest first: a storer that invents records cannot then crowd out the real ones.
+            for replica, index in sorted(indexes.items(), key=lambda item: len(item[1])):
+                if await replica.fetch(self._wanted(index, found), found):
+                    read.add(replica.storer)
+                    progress = True
+            rounds += progress or (rounds > 0 and circuit.answered)
+            return len(read & closest) >= QUORUM or rounds > MOST_ROUNDS
+
+        await self._circuits.run(read_more, self._route(bucket))
+        return [found[slot] for slot in sorted(found)] if read else None
+
+    def prune(self) -> None:
+        for table in ("overlay_published", "overlay_receipts"):
+            self._database.run(f"DELETE FROM {table} WHERE expires <= ?", self._context.now())
+
+    def _next_expiry(self, bucket: bytes, alias: bytes, lifetime: float) -> int:
+        """Later than the alias's last one, which it has to replace."""
+        context = self._context
+        blurred = int(context.now() + lifetime * (1 + context.random.uniform(0, EXPIRY_BLUR))) + 1
+        sql = (
+            "INSERT INTO overlay_published VALUES (?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET expires = max(expires + 1, excluded.expires) RETURNING expires"
+        )
+        return int(self._database.value(sql, bucket, alias, blurred))
+
+    def _wanted(self, index: dict[bytes, int], found: dict[bytes, Record]) -> dict[bytes, int]:
+        now = self._context.now()
+        newer = {slot: it for slot, it in index.items() if slot in found and it > found[slot].expires}
+        new = [(slot, it) for slot, it in index.items() if slot not in found and it > now]
+        return newer | dict(new[: MAX_RECORDS_PER_BUCKET - len(found)])
+
+    def _route(self, bucket: bytes) -> Route:
+        return Route(storers=self._directory.closest(bucket, REPLICAS))
+
+    def _replicas(self, circuit: Circuit, bucket: bytes, rounds: int) -> list[Replica]:
+        """The closest relays but one, and two more for each round that fell short.
+
+        A guard that was also asked could match the two by their timing. When it is not among them another
+        is left out, so that the gap does not tell the last hop who the guard is.
+        """
+        storers = self._directory.closest(bucket, REPLICAS + 2 * rounds)
+        guard = circuit.path[0]
+        storers.remove(guard if guard in storers else self._context.random.choice(storers))
+        return [Replica(self._context, self._directory, circuit.forward, it, bucket) for it in storers]
+
+    async def _poll(
+        self, replicas: list[Replica], ask: Callable[[Replica], Awaitable[T]], needed: int
+    ) -> dict[Replica, T]:
+        """Asks all at once. When enough have answered, the rest get only a little longer."""
+        context = self._context
+        answers: dict[Replica, T] = {}
+        with suppress(TimeoutError):
+            async with asyncio.timeout(None) as deadline:
+
+                async def collect(replica: Replica) -> None:
+                    if (answer := await context.attempt(ask(replica))) is not None:
+                        answers[replica] = answer
+                        if len(answers) == needed:
+                            deadline.reschedule(context.loop.time() + context.settings.patience)
+
+                await asyncio.gather(*map(collect, replicas))
+        return answers

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Context, Option
 
+from likemind.cli.options import Ipfs, Ledger, Set, by_method
 from likemind.cli.output import Json, open_node, plain, say, show, table, warn
-from likemind.cli.settings import Set, by_method
 
 if TYPE_CHECKING:
     from likemind.node.reports import PrivacyReport, Status
@@ -31,13 +31,21 @@ def join(
     share: Annotated[list[str] | None, Option(metavar="METHOD", help="Turn on an opt-in method.")] = None,
     settings: Set = None,
     address: Address = None,
+    ledger: Ledger = None,
+    ipfs: Ipfs = None,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
     """Read a community's terms and join it."""
     node = open_node(context)
     node.join(
-        invite, name=name, share=by_method(share, settings), address=address, confirm=_asker(yes, as_json)
+        invite,
+        name=name,
+        share=by_method(share, settings),
+        address=address,
+        ledger=ledger,
+        ipfs=ipfs,
+        confirm=_asker(yes, as_json),
     )
     show_status(node.status(), as_json, "Import or rate some titles, then try `likemind recommend`.")
 

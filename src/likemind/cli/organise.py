@@ -7,8 +7,8 @@ import typer
 from typer import Argument, Context, Option
 
 from likemind.cli.belong import show_status
+from likemind.cli.options import Ipfs, Ledger, Set, by_method
 from likemind.cli.output import Json, open_node, show, table, warn
-from likemind.cli.settings import Set, by_method
 from likemind.errors import BadInput
 
 PANEL = "Organise"
@@ -45,6 +45,8 @@ def create(
     min_batch: Annotated[int, Option(help=MIN_BATCH)] = 30,
     allow: Allow = None,
     settings: Set = None,
+    ledger: Ledger = None,
+    ipfs: Ipfs = None,
     as_json: Json = False,
 ) -> None:
     """Start a community, with this home as its host."""
@@ -64,6 +66,8 @@ def create(
         take_seat=seat,
         min_batch=min_batch,
         allow=by_method(allow, settings),
+        ledger=ledger,
+        ipfs=ipfs,
     )
     show_status(
         node.status(), as_json, "Run `likemind serve` so that members can reach it, then `likemind invite`."

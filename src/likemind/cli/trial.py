@@ -1,3 +1,79 @@
+"""`demo`: the first command that anyone runs."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
+from typer import Option
+
+from likemind.cli.belong import privacy_lines
+from likemind.cli.options import Ipfs, Ledger
+from likemind.cli.output import Json, show
+
+if TYPE_CHECKING:
+    from likemind.lab.demo.run import Demo
 
 app = typer.Typer()
+
+
+@app.command(rich_help_panel="Try")
+def demo(
+    ratings: Annotated[
+        str | None, Option(metavar="DATA", help="Real ratings, instead of made-up ones.")
+    ] = None,
+    members: Annotated[int | None, Option(metavar="N", help="How many members take part.")] = None,
+    methods: Annotated[list[str] | None, Option("--method", metavar="M", help="The methods to run.")] = None,
+    save: Annotated[Path | None, Option(metavar="DIR", help="Write every member's lists here.")] = None,
+    ledger: Ledger = None,
+    ipfs: Ipfs = None,
+    as_json: Json = False,
+) -> None:
+    """Run a whole community on this computer, with real rounds, and show one member's picks."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeElapsedColumn
+
+    from likemind.lab.demo import run
+
+    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    bars: dict[str, TaskID] = {}
+    progress = Progress(*columns, console=Console(stderr=True), refresh_per_second=4)
+
+    def advance(label: str, done: int, total: int) -> None:
+        progress.start()  # not before, so that an error in the input stays one line
+        if done == 0:
+            bars[label] = progress.add_task(label, total=total)
+        progress.update(bars[label], completed=done)
+
+    try:
+        result = run.demo(
+            ratings,
+            members=members,
+            methods=methods or (),
+            save=save,
+            ledger=ledger,
+            ipfs=ipfs,
+            progress=advance,
+        )
+    finally:
+        if bars:
+            progress.stop()
+    show(result, as_json, _story(result))
+
+
+def _story(demo: "Demo") -> Iterator[str]:
+    from likemind.cli.choose import pick_lines
+
+    who = "made-up members, with made-up ratings of" if demo.made_up else "members, who rated"
+    yield ""
+    yield f"A host, three trustees and {demo.members:,} {who} {demo.items:,} items."
+    yield ""
+    yield f"Member {demo.member}'s favourites, which never left their device"
+    yield from (f"  {favourite.stars:g} stars  {favourite.label}" for favourite in demo.favourites)
+    for method, picks in demo.picks.items():
+        yield ""
+        yield f"Their picks by {method}, among {demo.took_part[method]:,} members"
+        yield from (f"  {line}" for line in pick_lines(picks))
+    yield ""
+    yield "What left their device"
+    yield from (f"  {line}" for line in privacy_lines(demo.privacy))

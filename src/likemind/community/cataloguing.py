@@ -50,7 +50,7 @@ class Propose(Action, frozen=True):
         )
         require(
             member.open_proposals + len(self.items) <= limits.OPEN_PROPOSALS,
-            f"A member may have {limits.OPEN_PROPOSALS:,} proposals waiting; ask the organiser to admit them.",
+            f"A member may have {limits.OPEN_PROPOSALS:,} proposals waiting; ask the organiser about them.",
         )
         member.open_proposals += len(self.items)
         for item in self.items:

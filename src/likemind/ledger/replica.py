@@ -58,7 +58,7 @@ class Replica:
             if not page or (known and page[0] != self.records(start, 1)[0]):
                 raise Untrustworthy(
                     f"The ledger does not extend the {known} entries that this node verified: it was "
-                    "rewritten or rolled back. Nothing was taken from it; tell the organiser and other members."
+                    "rewritten or rolled back. Nothing was taken from it; tell the organiser and others."
                 )
             if start + len(page) == known:
                 return

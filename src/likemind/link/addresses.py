@@ -53,7 +53,7 @@ def listen_on(address: str, option: str = "--listen") -> socket.socket:
     except OSError as error:
         cause = (error.strerror or str(error)).split(" (while")[0].lower()
         raise BadInput(
-            f"Cannot listen on {address}: {cause}; stop what is using the port, or choose another with `{option}`."
+            f"Cannot listen on {address}: {cause}; free the port, or choose another with `{option}`."
         ) from error
     # Connections inherit this. Without it, a reply's body waits 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

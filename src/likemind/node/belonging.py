@@ -4,15 +4,16 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from likemind.community.charter import Charter, Settings
 from likemind.errors import BadInput, NotReady, Refused, Unreachable
 from likemind.limits.community import NAME_LENGTH
-from likemind.node.home import Consent, Membership
+from likemind.node.home import Consent, Membership, Servers
 from likemind.node.methods import method_class
 from likemind.node.syncing import Syncing
 
 if TYPE_CHECKING:
-    from likemind.community.invites import InviteCode
     from likemind.node.terms import Offer
 
 Confirm = Callable[["Offer"], bool]
@@ -28,10 +29,13 @@ class Belonging(Syncing):
         name: str = "",
         share: Iterable[str] | Mapping[str, Settings] = (),
         address: str | None = None,
+        ledger: str | None = None,
+        ipfs: str | None = None,
         confirm: Confirm | None = None,
     ) -> "Offer":
         """Check the community's history, pin its terms and fetch its model. This never contributes."""
         from likemind.community.invites import InviteCode
+        from likemind.node.backends import newcomer
 
         code = InviteCode.parse(invite)
         if len(name) > NAME_LENGTH or not name.isprintable():
@@ -39,14 +43,15 @@ class Belonging(Syncing):
         with self._only_sync():
             if (current := self.home.membership) is None:
                 wanted = share if isinstance(share, Mapping) else {method: {} for method in share}
+                draft = newcomer(code, address, Servers(ledger, ipfs), self.clock())
                 try:
-                    self._apply(code, name, wanted, address or code.address, confirm)
+                    self._apply(draft, name, wanted, confirm)
                 finally:
                     if self.home.membership is None:
                         self._drop_commons(code.community)
             elif current.community != code.community or current.leaving:
                 raise BadInput(
-                    "This home is in a community already; run `likemind leave`, or name another with `--home`."
+                    "This home is in a community already; run `likemind leave`, or use another `--home`."
                 )
         self.sync(address=address)
         return self.terms()
@@ -112,25 +117,16 @@ class Belonging(Syncing):
         return self.home.membership is None
 
     def _apply(
-        self,
-        code: "InviteCode",
-        name: str,
-        wanted: Mapping[str, Settings],
-        address: str,
-        confirm: Confirm | None,
+        self, draft: Membership, name: str, wanted: Mapping[str, Settings], confirm: Confirm | None
     ) -> None:
         """Store the membership and queue the joining entry together, so that a sync can finish the job."""
-        from msgspec.structs import replace
-
         from likemind.community.keys import Signer
         from likemind.community.membership import Join, usable_invitation
-        from likemind.node.backends import newcomer
         from likemind.node.terms import offer
 
-        draft = newcomer(code, address, self.clock())
         with self.party(draft) as party:
             party.follow()
-            state, inviter = party.state, Signer(code.secret)
+            state, inviter = party.state, Signer(draft.invite)
             as_trustee = usable_invitation(state, inviter.public, state.time).trustee
             sharing = {method: _consent(state.charter, method, options) for method, options in wanted.items()}
             _ask(confirm, offer(state, sharing, as_trustee, []))
@@ -139,9 +135,8 @@ class Belonging(Syncing):
                 terms = replace(
                     terms, replacements=terms.replacements + state.used_seats[state.seats.index(None)]
                 )
-            membership: Membership = replace(draft, terms=terms, sharing=sharing)
             with self.home.database.transaction():
-                self.home.remember("membership", membership)
+                self.home.remember("membership", replace(draft, terms=terms, sharing=sharing))
                 party.queue(Join(inviter.public, inviter.sign("join", state.community + party.key), name))
 
     def _current_offer(self) -> tuple["Offer", dict[str, Consent]]:

@@ -11,7 +11,7 @@ from likemind.errors import BadInput
 from likemind.items.item import DEFAULT_KIND, KINDS
 from likemind.items.scale import Scale
 from likemind.node.curating import Curating, Items, items_from, publish_items
-from likemind.node.home import Hosting, Membership
+from likemind.node.home import Servers
 from likemind.node.methods import allowed_methods
 from likemind.privacy.accounting import Privacy
 
@@ -41,24 +41,21 @@ class Founding(Curating):
         take_seat: bool = True,
         min_batch: int = DEFAULT_MIN_BATCH,
         allow: Iterable[str] | Mapping[str, Settings] = (),
+        ledger: str | None = None,
+        ipfs: str | None = None,
     ) -> str:
         """Found a community with this node as its organiser and host, and return its id.
 
         `address` is where members reach `listen`, if that differs. Nothing listens until `serve` runs.
+        `ledger` and `ipfs` are the URLs of an Ethereum and an IPFS node, to use in the host's place.
         """
-        from likemind.community.entries import entry_hash, sign_entry
-        from likemind.community.keys import Signer
-        from likemind.community.membership import Found
         from likemind.items.datasets import Dataset, read_dataset
-        from likemind.link.addresses import public_url, split_address
-        from likemind.link.certificates import new_certificate
+        from likemind.node.backends import founder
 
         if self.home.membership:
             raise BadInput("This home is in a community already; name another with `--home`.")
         if kind not in KINDS:
             raise BadInput(f"There is no kind `{kind}`; choose from {', '.join(KINDS)}.")
-        split_address(listen)
-        url = public_url(address or listen)
         ratings = Scale.parse(scale) if isinstance(scale, str) else scale or Scale()
         privacy = Privacy(float(epsilon), float(delta), unit)
         charter = Charter(
@@ -68,15 +65,7 @@ class Founding(Curating):
         public = starter if starter is None or isinstance(starter, Dataset) else read_dataset(starter)
         items = items_from(catalogue, kind)
 
-        signer, (certificate, tls_key) = Signer(), new_certificate()
-        entry = sign_entry(signer, None, 0, Found(charter, url, take_seat))
-        membership = Membership(
-            community=entry_hash(entry),
-            secret=signer.secret,
-            joined=self.clock(),
-            certificate=certificate,
-            hosting=Hosting(listen, tls_key),
-        )
+        membership, entry = founder(charter, take_seat, listen, address, Servers(ledger, ipfs), self.clock())
         try:
             with self.party(membership) as party:
                 party.ledger.append(entry)

@@ -22,9 +22,7 @@ SHORTEST_ID = 4
 class Governing(Curating):
     def invite(self, uses: int = 1, *, trustee: bool = False, days: float = INVITE_DAYS) -> str:
         """A string that lets `uses` people join. With `trustee`, each of them takes an empty seat."""
-        from likemind.community.keys import Signer
-        from likemind.community.membership import Invite
-        from likemind.node.backends import invite_code
+        from likemind.node.backends import issue_invite
 
         if not 1 <= uses <= limits.INVITE_USES:
             raise BadInput(f"An invite cannot have {uses} uses; choose 1 to {limits.INVITE_USES:,}.")
@@ -35,9 +33,9 @@ class Governing(Curating):
                 raise BadInput(
                     "Every trustee seat is taken; to replace a trustee, run `likemind amend --trustee`."
                 )
-            key = Signer()
-            party.post(Invite(key.public, uses, int(self.clock() + days * limits.DAY), trustee))
-            return str(invite_code(self.home.joined, party.state, key.secret))
+            return str(
+                issue_invite(self.home.joined, party, uses, int(self.clock() + days * limits.DAY), trustee)
+            )
 
     def cancel_invite(self, invite: str) -> None:
         from likemind.community.invites import InviteCode

@@ -21,6 +21,13 @@ class Hosting(Struct, frozen=True):
     tls_key: str
 
 
+class Servers(Struct, frozen=True):
+    """The member's own Ethereum and IPFS nodes, where the community uses those instead of its host."""
+
+    ledger: str | None = None
+    ipfs: str | None = None
+
+
 class Consent(Struct, frozen=True):
     """A method that the member turned on: the charter's settings as they were shown, and their own."""
 
@@ -38,6 +45,7 @@ class Membership(Struct, frozen=True, kw_only=True):
     secret: bytes
     joined: float
     terms: Terms = STRICTEST_TERMS
+    servers: Servers = Servers()
     certificate: str = ""
     addresses: tuple[str, ...] = ()
     hosting: Hosting | None = None
@@ -56,7 +64,7 @@ class Home:
             self.database = Database(folder / "home.db")
         except OSError as error:
             raise StorageFailed(
-                f"{folder} cannot be a home ({error.strerror}); name a folder that you can write to with `--home`."
+                f"{folder} cannot be a home ({error.strerror}); name a writable folder with `--home`."
             ) from error
         self.database.ensure(SCHEMA)
 

@@ -4,18 +4,13 @@ import logging
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
-from likemind.blobs.files import FileBlobs
 from likemind.errors import LikemindError
-from likemind.ledger.sqlite import SqliteLedger
-from likemind.link.addresses import listen_on
-from likemind.link.certificates import pin_of
-from likemind.link.server import running
+from likemind.node.backends import host_ports
 from likemind.node.base import NodeBase
 from likemind.node.methods import OPT_IN_METHODS
-from likemind.roles.gateway import Gateway
 
 if TYPE_CHECKING:
     from likemind.node.syncing import Syncing
@@ -26,24 +21,11 @@ HOST_SECONDS, TRUSTEE_SECONDS, MEMBER_SECONDS = 1.0, 3.0, 15.0
 log = logging.getLogger("likemind")
 
 
-@contextmanager
-def gateway(node: NodeBase, listener: socket.socket | None = None) -> Iterator[str | None]:
-    """Answer members, if this node is a host. Yields the address that it listens on."""
-    membership = node.home.membership
-    if membership is None or membership.hosting is None:
-        yield None
-        return
-    commons = node.commons_of(membership.community)
-    tls = commons.folder / "host.pem"
-    with ExitStack() as stack:
-        listener = stack.enter_context(listener or listen_on(membership.hosting.listen))
-        tls.touch(mode=0o600)
-        tls.write_text(membership.hosting.tls_key + membership.certificate)
-        replica = stack.enter_context(closing(commons.open_replica()))
-        blobs = stack.enter_context(closing(FileBlobs(commons.folder / "blobs", node.clock)))
-        ledger, pin = SqliteLedger(replica, node.clock), pin_of(membership.certificate)
-        app = Gateway(lambda: replica.state, ledger, blobs, pin, node.clock).app
-        yield stack.enter_context(running(app, listener, tls))
+def gateway(node: NodeBase, listener: socket.socket | None = None) -> AbstractContextManager[str | None]:
+    """Answer members, if this node is a host, without doing its other duties."""
+    if (membership := node.home.membership) is None:
+        return nullcontext()
+    return host_ports(membership, node.commons_of(membership.community), node.clock, listener)
 
 
 @contextmanager

@@ -31,7 +31,7 @@ class Offer(Struct, frozen=True):
         seats = ", ".join(trustee or "one that the organiser will pick" for trustee in self.trustees)
         unused = [name for name in self.allowed if name not in self.disclosures]
         return [
-            f"{self.community} ({self.id[:12]}): a {self.kind} community that rates on the scale {self.scale}.",
+            f"{self.community} ({self.id[:12]}): a {self.kind} community, on the scale {self.scale}.",
             *([f"Since you last agreed, {'; '.join(self.changes)}."] if self.changes else []),
             "Your ratings stay on this device. What leaves it is a masked contribution to a noisy sum of at "
             f"least {self.min_batch} members. Over all rounds together, {protected} differentially private "

@@ -49,7 +49,7 @@ class Commons:
 
     @property
     def recipe(self) -> str | None:
-        """Names the starter and the rounds that the stored model was built from."""
+        """Names the starter, the rounds and the catalogue that the stored model was built from."""
         recipe: str | None = self.database.value("SELECT recipe FROM model")
         return recipe
 

@@ -65,8 +65,8 @@ def _extend_catalogue(commons: Commons, state: State, blobs: Blobs) -> None:
 
 def _rebuild_model(commons: Commons, state: State, blobs: Blobs) -> None:
     rounds = [round for round in state.rounds_on(MODEL) if commons.is_plausible(round.id)]
-    recipe = " ".join([state.starter or "", *(str(round.number) for round in rounds)])
-    if recipe == (commons.recipe or ""):
+    recipe = f"{state.starter} {[round.number for round in rounds]} {state.catalogue_size}"
+    if recipe == commons.recipe or not (state.starter or rounds):
         return
     from likemind.methods.model.building import build_model  # slow to import, and seldom needed
 
@@ -76,7 +76,8 @@ def _rebuild_model(commons: Commons, state: State, blobs: Blobs) -> None:
         starter = blobs.get(state.starter, MOST_STARTER_BYTES)
         database.run("REPLACE INTO starters VALUES (?, ?)", state.starter, starter)
     releases = [_release(r, database.value("SELECT total FROM sums WHERE round = ?", r.id)) for r in rounds]
-    model = build_model(starter, releases, state.catalogue_size, state.charter.scale.lowest)
+    items = commons.catalogue.get(range(state.catalogue_size))
+    model = build_model(starter, releases, state.catalogue_size, state.charter.scale.lowest, items)
     with database.transaction():
         database.run("DELETE FROM model")
         database.run("INSERT INTO model VALUES (?, ?)", recipe, model.to_bytes())

@@ -1,4 +1,4 @@
-"""`--set METHOD.KEY=VALUE` on the command line, as each method's settings."""
+"""Options that several commands share: methods' settings, and the back ends."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
@@ -15,6 +15,11 @@ Set = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="[METHOD.]KEY=VALUE", help="A setting of an opt-in method."),
 ]
+
+Ledger = Annotated[
+    str | None, typer.Option(metavar="URL", help="Your Ethereum JSON-RPC node, as the ledger.")
+]
+Ipfs = Annotated[str | None, typer.Option(metavar="URL", help="Your IPFS (Kubo) node's API, for the blobs.")]
 
 
 def by_method(methods: Sequence[str] | None, assignments: Sequence[str] | None) -> dict[str, "Settings"]:

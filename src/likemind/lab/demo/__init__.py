@@ -1,0 +1,1 @@
+"""A whole community in one process, on loopback."""

@@ -1,0 +1,124 @@
+"""Runs the demo, and gathers what one member saw."""
+
+import dataclasses
+import os
+import tempfile
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+from msgspec import Struct
+
+from likemind.errors import BadInput, NotReady
+from likemind.items.datasets import Dataset, read_dataset
+from likemind.lab.demo.films import made_up_members
+from likemind.lab.demo.stage import Progress, Stage
+from likemind.lab.evaluation.saving import LONGEST_LIST, Saver
+from likemind.lab.measure import Lists
+from likemind.maths.ranking import NO_ITEM
+from likemind.node.choosing import Pick
+from likemind.node.home import Servers
+from likemind.node.methods import method_class
+from likemind.node.node import Node
+from likemind.node.rating import Rated
+from likemind.node.reports import PrivacyReport
+
+MADE_UP_MEMBERS = 200
+SHOWN = 5
+
+
+class Demo(Struct, frozen=True):
+    """`picks` are the featured member's, by method. `took_part` counts each method's members."""
+
+    made_up: bool
+    members: int
+    items: int
+    member: str
+    favourites: list[Rated]
+    picks: dict[str, list[Pick]]
+    took_part: dict[str, int]
+    privacy: PrivacyReport
+
+
+def demo(
+    ratings: str | os.PathLike[str] | None = None,
+    *,
+    members: int | None = None,
+    methods: Sequence[str] = (),
+    save: str | os.PathLike[str] | None = None,
+    ledger: str | None = None,
+    ipfs: str | None = None,
+    progress: Progress = lambda label, done, total: None,
+) -> Demo:
+    """Without `ratings` the members are made up. `model` always runs, since the others build on it."""
+    if members is not None and members < 2:
+        raise BadInput("A sum needs at least two members; pass a larger `--members`.")
+    wanted = methods or ([] if ratings else ["neighbours"])
+    acts = {name: _act(name) for name in wanted if name != "model"}
+    # The seed only invents ratings. Keys, masks and noise come from the system, as in any community.
+    made_up = made_up_members(members or MADE_UP_MEMBERS, np.random.default_rng(1)) if not ratings else None
+    dataset = made_up or _first_members(read_dataset(ratings or ""), members)
+    saver = Saver(Path(save), dataset, with_predictions=False) if save else None
+    with tempfile.TemporaryDirectory(prefix="likemind-demo-") as folder:
+        stage = Stage(Path(folder), dataset, _typical_member(dataset), Servers(ledger, ipfs), progress)
+        with stage.community({name: act.SETTINGS for name, act in acts.items()}):
+            stage.run_rounds()
+            took_part = {"model": list(range(stage.members))}
+            if saver:
+                saver.save("model", dataset.profiles, _lists(stage, "model", took_part["model"]), None)
+            for name, act in acts.items():
+                took_part[name] = act.perform(stage)
+                if saver:
+                    saver.save(name, dataset.profiles, _lists(stage, name, took_part[name]), None)
+            with stage.visit(stage.featured) as node:
+                return Demo(
+                    made_up is not None,
+                    stage.members,
+                    len(dataset.items),
+                    dataset.members[stage.featured],
+                    node.ratings()[:SHOWN],
+                    {name: _picks(node, name, SHOWN) for name in took_part},
+                    {name: len(group) for name, group in took_part.items()},
+                    node.privacy(),
+                )
+
+
+def _act(method: str) -> ModuleType:
+    """Each opt-in method has a module here: its `SETTINGS`, and a `perform` that returns who took part."""
+    method_class(method)
+    return import_module(f"likemind.lab.demo.{method.replace('-', '_')}")
+
+
+def _first_members(dataset: Dataset, count: int | None) -> Dataset:
+    kept = np.arange(min(count or len(dataset.members), len(dataset.members)))
+    if len(kept) < 2:
+        raise BadInput("A sum needs at least two members; give a file with more.")
+    return dataclasses.replace(
+        dataset, members=dataset.members[: len(kept)], profiles=dataset.profiles.rows(kept), times=None
+    )
+
+
+def _typical_member(dataset: Dataset) -> int:
+    """The one with the median number of ratings."""
+    lengths = np.diff(dataset.profiles.starts)
+    return int(np.argsort(lengths, kind="stable")[len(lengths) // 2])
+
+
+def _picks(node: Node, method: str, count: int) -> list[Pick]:
+    try:
+        return node.recommend(count, method=method)
+    except NotReady:  # such as a member whose bucket was too small to release
+        return []
+
+
+def _lists(stage: Stage, method: str, members: list[int]) -> Lists:
+    position = {item.id: position for position, item in enumerate(stage.dataset.items)}
+    items, scores = np.full((stage.members, LONGEST_LIST), NO_ITEM), np.zeros((stage.members, LONGEST_LIST))
+    for member in stage.track(members, f"Members rank by {method}"):
+        with stage.visit(member) as node:
+            picks = _picks(node, method, LONGEST_LIST)
+        items[member, : len(picks)] = [position[pick.id] for pick in picks]
+        scores[member, : len(picks)] = [pick.score for pick in picks]
+    return Lists(items, scores)

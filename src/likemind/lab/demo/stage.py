@@ -1,0 +1,123 @@
+"""A real host, three trustees and a home for every member. Members share one verified copy of the ledger."""
+
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from likemind.community.charter import DEFAULT_MIN_BATCH, Settings
+from likemind.community.rounds import MODEL
+from likemind.errors import Untrustworthy
+from likemind.items.datasets import Dataset
+from likemind.items.entry import Entry
+from likemind.items.item import DEFAULT_KIND, KINDS
+from likemind.link.addresses import join_address, listen_on
+from likemind.node.home import Servers
+from likemind.node.node import Node
+from likemind.node.serving import gateway
+from likemind.roles.commons import Commons
+
+T = TypeVar("T")
+# Hears a label, how many steps of it are done, and how many there are.
+Progress = Callable[[str, int, int], None]
+
+
+class Stage:
+    """`featured` is the member whom the demo shows."""
+
+    def __init__(
+        self, folder: Path, dataset: Dataset, featured: int, servers: Servers, progress: Progress
+    ) -> None:
+        self.dataset, self.members, self.featured = dataset, dataset.profiles.members, featured
+        self._folder, self._servers, self._progress = folder, servers, progress
+        self._skipped = 0.0
+        self._shared: Commons | None = None
+        self.organiser = Node(folder / "organiser", self.clock)
+        self.trustees: list[Node] = []
+
+    def clock(self) -> float:
+        return time.time() + self._skipped
+
+    def skip(self, seconds: float) -> None:
+        self._skipped += seconds
+
+    def track(self, steps: Collection[T], label: str) -> Iterable[T]:
+        for done, step in enumerate(steps):
+            self._progress(label, done, len(steps))
+            yield step
+        self._progress(label, len(steps), len(steps))
+
+    def visit(self, member: int) -> Node:
+        """Close it afterwards: thousands of open homes would run out of file handles."""
+        return Node(self._folder / f"member-{member}", self.clock, commons=self._shared)
+
+    def settle(self) -> None:
+        """The host and the trustees sync until none has anything left to do."""
+        busy = True
+        while busy:
+            reports = [node.sync() for node in (self.organiser, *self.trustees)]
+            if problems := [problem for report in reports for problem in report.problems]:
+                raise Untrustworthy(problems[0])
+            busy = any(report.done or report.new_entries for report in reports)
+
+    @contextmanager
+    def community(self, allow: dict[str, Settings]) -> Iterator[None]:
+        """Found the community, and bring in every member with their ratings."""
+        with ExitStack() as stack:
+            stack.enter_context(self.organiser)
+            listener = stack.enter_context(listen_on("127.0.0.1:0"))
+            community = bytes.fromhex(
+                self.organiser.create(
+                    "Demo club",
+                    listen=join_address(*listener.getsockname()),
+                    catalogue=self.dataset.items,
+                    kind=self.dataset.items[0].kind if self.dataset.items[0].kind in KINDS else DEFAULT_KIND,
+                    scale=self.dataset.scale,
+                    min_batch=min(DEFAULT_MIN_BATCH, self.members),
+                    allow=allow,
+                    ledger=self._servers.ledger,
+                    ipfs=self._servers.ipfs,
+                )
+            )
+            stack.enter_context(gateway(self.organiser, listener))
+            self._shared = stack.enter_context(closing(Commons(self._folder / "shared", community)))
+            self._join_members()
+            for seat in (2, 3):
+                trustee = stack.enter_context(Node(self._folder / f"trustee-{seat}", self.clock))
+                self._join(trustee, self.organiser.invite(trustee=True))
+                self.trustees.append(trustee)
+            self.settle()
+            yield
+
+    def run_rounds(self) -> None:
+        """Every member contributes, until a round completes the first model."""
+        while True:
+            with self.organiser.party() as party:
+                round = party.state.live_round(MODEL)
+            if round is None:
+                raise Untrustworthy("A round's sum was set aside; run the demo again.")
+            blocks = ", ".join(block.kind for block in round.layout.blocks)
+            for member in self.track(range(self.members), f"Round {round.number} ({blocks})"):
+                with self.visit(member) as node:
+                    node.sync(ready=True)
+            for step in self.track([self.organiser.close_round, self.settle], "Trustees add their noise"):
+                step()
+            if not round.layout.preliminary:
+                break
+        # Only reading: a sync would also pay into the next round, which nobody waits for here.
+        with self.visit(self.featured) as node, node.party() as party:
+            party.follow()
+            party.read()
+
+    def _join(self, node: Node, invite: str) -> None:
+        node.join(invite, ledger=self._servers.ledger, ipfs=self._servers.ipfs)
+
+    def _join_members(self) -> None:
+        invite, items = self.organiser.invite(self.members), self.dataset.items
+        for member in self.track(range(self.members), "Members join"):
+            own = self.dataset.profiles.rows([member])
+            ratings = zip(own.items.tolist(), own.stars.tolist(), strict=True)
+            with self.visit(member) as node:
+                self._join(node, invite)
+                node.library.record([Entry(items[item], stars) for item, stars in ratings], self.clock())

@@ -189,6 +189,7 @@ def _report_lines(report: "ImportReport", has_catalogue: bool, most: int | None)
     sections: list[tuple[str, list[Note]]] = [
         ("Could not be read", report.rejected),
         ("Doubtful matches, which `likemind match` settles", report.doubtful),
+        ("Matched loosely, which `likemind match` can correct", report.loose),
         ("Not in the catalogue, so on your New list", report.unmatched if has_catalogue else []),
         ("Older than your own rating, which stands", report.outdated),
         ("Replaced by a later row", report.repeats),

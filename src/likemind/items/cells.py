@@ -24,6 +24,11 @@ def unwrap(cell: str) -> str:
     return cell[2:-1] if cell.startswith('="') and cell.endswith('"') else cell
 
 
+def whole_id(cell: str) -> str:
+    """One missing id makes pandas write the others as `2571.0`."""
+    return cell[:-2] if cell.endswith(".0") and cell[:-2].isdigit() else cell
+
+
 def defuse(text: str) -> str:
     """A spreadsheet shows the result as text, and never runs it."""
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) or text[:1].isspace() else text

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from likemind.items.cells import is_blank, parse_year, unwrap
+from likemind.items.cells import is_blank, parse_year, unwrap, whole_id
 from likemind.items.item import SCHEMES, Item, imdb_id, isbn_id, make_item, outside_id, split_year
 from likemind.items.titles import split_brackets
 
@@ -58,16 +58,17 @@ def find_roles(columns: Sequence[str]) -> dict[str, int]:
 
 def item_from(fields: Mapping[str, str], kind: str = "", movielens: bool = False) -> Item:
     """`fields` holds a row's cells by role. MovieLens puts other titles in brackets and articles last."""
-    title, year = fields.get("title", ""), parse_year(fields.get("year", ""))
-    id = fields.get("id", "")
+    title, year = " ".join(fields.get("title", "").split()), parse_year(fields.get("year", ""))
+    id, typed = whole_id(fields.get("id", "")), fields.get("item", "")
     ids = outside_ids(fields)
-    if typed := fields.get("item", ""):
-        id, title = id or (typed if title else ""), title or typed
     if spelt := outside_id(id or typed):
         ids.append(spelt)
-        id, title = id or (typed if typed.isdigit() else ""), fields.get("title", "")
-    elif typed and not id and year is None and not fields.get("creator"):
-        id = typed
+        id = id or (typed if typed.isdigit() else "")
+    elif typed and title:
+        id = id or typed
+    elif typed:
+        title = typed
+        id = id or ("" if year or fields.get("creator") else typed)
     stem, year_in_title = split_year(title)
     if year is None or year_in_title == year:
         title, year = stem, year_in_title

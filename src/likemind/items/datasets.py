@@ -1,6 +1,8 @@
 """Many members' ratings: a starter, or the input of the lab."""
 
+import math
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +14,7 @@ import numpy as np
 from likemind.errors import BadInput
 from likemind.items import downloads, ratings_table
 from likemind.items.cells import is_blank, parse_count, parse_number
+from likemind.items.columns import item_from
 from likemind.items.descriptions import DESCRIBING_FILES, LINKS_FILE, describe
 from likemind.items.files import File, as_path, files_beside, files_in, is_bundle
 from likemind.items.item import Item, make_item, outside_id, split_year
@@ -24,6 +27,8 @@ RATINGS_FILES = ("ratings.csv", "ratings.dat", "u.data", "user_artists.dat", "ra
 LINES_SHOWN = 10
 # So few ratings above 5 are likelier to be slips than to show a scale to 10.
 _SHARE_OF_SLIPS = 0.02
+_RATINGS_THAT_SHOW_A_SCALE = 200
+_ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d")
 
 # A path, a data set's name, or a pandas or Polars data frame.
 Source = str | os.PathLike[str] | Any
@@ -57,6 +62,8 @@ class Dataset:
     without_id: Skipped = Skipped()  # noqa: RUF009
     unreadable: Skipped = Skipped()  # noqa: RUF009
 
+    unclear_date: str = ""  # why `times` is None although the file has dates
+
     def notes(self) -> list[str]:
         """A line for each kind of row that was left out."""
         reasons = {
@@ -67,7 +74,12 @@ class Dataset:
             "Rows without an id": self.without_id,
             "Ratings that are not numbers": self.unreadable,
         }
-        return [f"{reason}: {skipped}." for reason, skipped in reasons.items() if skipped.count]
+        notes = [f"{reason}: {skipped}." for reason, skipped in reasons.items() if skipped.count]
+        if self.unclear_date:
+            notes.append(
+                f"Dates are ignored: {self.unclear_date} could be day or month first; use YYYY-MM-DD."
+            )
+        return notes
 
 
 def read_dataset(
@@ -134,6 +146,8 @@ def _build(
         raise BadInput(f"{table.name} holds no ratings; check the file, or name its columns with --columns.")
     nameless = ~has_ids & (_is_filled(table.members) | _is_filled(table.items) | ~blank)
 
+    for column in (table.members, table.items):
+        _refuse_rounded_ids(table, column)
     members, owners = _number(table.members, kept, members)
     ids, positions = _number(table.items, kept, [item.id for item in items])
     rows, is_last = _in_order(table, kept, owners.astype(np.int64) * len(ids) + positions)
@@ -150,7 +164,7 @@ def _build(
     described = describe(beside)
     return Dataset(
         members,
-        items + [described.get(id) or _bare_item(id, table.holds_titles) for id in ids[len(items) :]],
+        items + [described.get(id) or _item(table, id) for id in ids[len(items) :]],
         Profiles(starts, positions[latest], stars, len(ids)),
         times if times is not None and times.min() < times.max() else None,
         scale,
@@ -159,7 +173,17 @@ def _build(
         Skipped.of(table.lines[has_ids & blank]),
         Skipped.of(table.lines[nameless]),
         Skipped.of(table.lines[has_ids & unreadable]),
+        table.unclear_date,
     )
+
+
+def _refuse_rounded_ids(table: RatingsTable, column: Coded) -> None:
+    for code, cell in enumerate(column.cells):
+        if "E+" in cell and _ROUNDED_ID.fullmatch(cell):
+            raise BadInput(
+                f"{table.name}, line {table.lines[(column.codes == code).argmax()]}: a spreadsheet has rounded "
+                f"the id {cell}; format that column as text and save the file again."
+            )
 
 
 def _is_filled(column: Coded) -> np.typing.NDArray[np.bool_]:
@@ -217,10 +241,15 @@ def _usual_scale(values: Floats, counts: Ints) -> Scale:
     high = 10 if is_common(values > 5) else 5 if values.max() > 1 else 1
     # A lone negative value among ratings, such as -1, stands for none.
     if (high == 1 and values.min() < 0) or len(values[values < 0]) > 1:
+        high = min(high, math.ceil(np.abs(values).max()))
         return Scale(-high, high)
+    if high == 10 and values.max() <= 7 and counts.sum() >= _RATINGS_THAT_SHOW_A_SCALE:
+        high = math.ceil(values.max())
     return Scale(0 if values.min() < 0.5 or high == 1 else 1 if (values % 1 == 0).all() else 0.5, high)
 
 
-def _bare_item(id: str, is_title: bool) -> Item:
+def _item(table: RatingsTable, id: str) -> Item:
+    if id in table.descriptions:
+        return item_from(table.descriptions[id] | {"id": id})
     title, year = split_year(id)
-    return make_item(id, title if is_title or year else "", year, ids=[outside_id(id)])
+    return make_item(id, title if table.holds_titles or year else "", year, ids=[outside_id(id)])

@@ -43,7 +43,7 @@ def read_export(
     """`scale` is that of a plain table. `profile` picks one person from a file that holds several."""
     path = as_path(source)
     rows = _of_one_person(path.name, list(rows_in(path)), profile)
-    export = Export(next((row.format.service for row in rows if row.format), PLAIN))
+    export = Export(next((row.format.service for row in rows if row.format), "no rows"))
     _refuse_wrong_scale(path.name, rows, scale)
     read: list[tuple[Row, Entry]] = []
     counts: Counter[Item] = Counter()

@@ -31,8 +31,11 @@ class File:
         import charset_normalizer
 
         data = self._bytes(limit)
-        found = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=float("inf")).best()
-        text = "\0" if found is None else str(found)
+        readings = charset_normalizer.from_bytes(
+            data, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
+        )
+        # Whatever is valid UTF-8 is UTF-8, even where the library finds its titles unlikely.
+        text = str(min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default="\0"))
         if "\0" in text:
             raise BadInput(f"{self.name} is not a text file; save it as CSV in UTF-8 and try again.")
         return text

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from likemind.items.item import Item, make_item
 from likemind.items.matching import Fit, Identity, compare
+from likemind.items.titles import words
 from likemind.limits.files import MAX_NAMESAKES
 
 
@@ -17,7 +18,7 @@ def group(items: Sequence[Item]) -> list[int]:
     for index, item in enumerate(items):
         keys: list[object] = [item.id] if item.has_own_id else [*item.ids]
         if item.title and not item.has_own_id:
-            keys.append((item.title.casefold(), item.year, item.creator.casefold()))
+            keys.append((*words(f"{item.title} by {item.creator}"), item.year))
         earlier = (other for key in keys for other in filed.get(key, ())[-MAX_NAMESAKES:])
         first = next((firsts[other] for other in earlier if _is_same(item, items[firsts[other]])), index)
         firsts.append(first)

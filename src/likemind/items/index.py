@@ -69,13 +69,8 @@ class ItemIndex:
         """For each of `wanted`, the fit and the number of every item that may be the same work."""
         if not self.next_number():
             return [[] for _ in wanted]
-        fits = self._compare(wanted, [[(key, key) for key in each.id_keys()] for each in wanted])
-        return [
-            list({*by_id, *by_title})
-            for by_id, by_title in zip(
-                fits, self._compare(wanted, [_title_ranges(each) for each in wanted]), strict=True
-            )
-        ]
+        ranges = [[(key, key) for key in each.id_keys()] + _title_ranges(each) for each in wanted]
+        return list(map(_doubt_numbers, wanted, self._compare(wanted, ranges)))
 
     def _compare(
         self, wanted: Sequence[Identity], ranges: list[list[tuple[str, str]]]
@@ -106,6 +101,14 @@ class ItemIndex:
             ]
             for identity, some in zip(wanted, ranges, strict=True)
         ]
+
+
+def _doubt_numbers(wanted: Identity, fits: list[tuple[Fit, int]]) -> list[tuple[Fit, int]]:
+    """A typed `300` fits item number 300 no better than the film."""
+    is_either = wanted.item.id == wanted.item.title and wanted.item.id.isdigit()
+    if is_either and any(fit == Fit.EXACT_TITLE_ALONE for fit, _ in fits):
+        return [(min(fit, Fit.EXACT_TITLE_ALONE), number) for fit, number in fits]
+    return fits
 
 
 def _title_ranges(identity: Identity) -> list[tuple[str, str]]:

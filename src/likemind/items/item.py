@@ -26,7 +26,9 @@ Title = Annotated[str, Meta(max_length=limits.MAX_TITLE_LENGTH)]
 Genre = Annotated[str, Meta(max_length=limits.MAX_GENRE_LENGTH)]
 OutsideId = Annotated[str, Meta(max_length=limits.MAX_OUTSIDE_ID_LENGTH)]
 
+_TITLE_PREFIX = "title:"
 _IMDB = re.compile(r"(?:(?:https?://)?(?:\w+\.)?imdb\.com/(?:\w+/)?title/)?tt(\d{1,10})(?:[/?].*)?", re.I)
+_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 _ISBN = re.compile(r"97[89]\d{10}|\d{9}[\dX]", re.ASCII)
 _TITLE_AND_YEAR = re.compile(r"(.*\S)\s*[(\[](\d{4})(?:\s*[-–]\s*(?:\d{4})?)?[)\]]", re.S)
 
@@ -53,7 +55,7 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def _is_named_by_id(self) -> bool:
         before, title, after = " ".join(self.id.split()).partition(self.title or "\n")
-        return bool(title) and not before and after[:1] in ("", " ", "(", "[")
+        return bool(title) and before in ("", _TITLE_PREFIX) and after[:1] in ("", " ", "(", "[")
 
 
 def make_item(
@@ -73,7 +75,7 @@ def make_item(
     id = (
         id
         or next((each.removeprefix("imdb:") for each in outside if each.startswith("imdb:")), "")
-        or _label(title, year, creator)
+        or _id_from_label(_label(title, year, creator))
         or next(iter(outside), "")
     )
     if not id:
@@ -101,7 +103,7 @@ def parse_item(text: str) -> Item:
         text = text.encode(errors="replace").decode()
     if outside := outside_id(text):
         return make_item(text if text.isdigit() else "", ids=[outside])
-    return make_item(text, *split_year(text))
+    return make_item(text, *split_year(text.removeprefix(_TITLE_PREFIX)))
 
 
 def readings(typed: Item) -> list[Item]:
@@ -129,8 +131,8 @@ def outside_id(text: str) -> str:
 
 def imdb_id(text: str) -> str:
     """Spreadsheets and MovieLens drop the `tt` and the leading zeros."""
-    number = text.lower().removeprefix("tt").removesuffix(".0").lstrip("0")
-    return f"imdb:tt{number:0>7}" if number.isascii() and number.isdigit() else ""
+    number = text.lower().removeprefix("tt").removesuffix(".0")
+    return f"imdb:tt{int(number):07}" if number.isdecimal() and len(number) < 12 and int(number) else ""
 
 
 def isbn_id(text: str) -> str:
@@ -158,7 +160,14 @@ def _label(title: str, year: int | None, creator: str) -> str:
     return title + (f" ({year})" if year is not None else "") + (f" by {creator}" if creator else "")
 
 
+def _id_from_label(label: str) -> str:
+    """The film `300` must not be taken for item number 300."""
+    return _TITLE_PREFIX + label if label.isdigit() else label
+
+
 def _tidy(text: str, length: int) -> str:
+    if not text.isprintable():
+        text = _CONTROLS.sub(" ", text)
     return " ".join(text.split())[:length].rstrip()
 
 

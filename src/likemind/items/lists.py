@@ -17,7 +17,7 @@ from likemind.items.descriptions import DESCRIBING_FILES, LINKS_FILE, is_moviele
 from likemind.items.exports import is_episode, item_of
 from likemind.items.files import files_beside, files_in, is_bundle
 from likemind.items.grouping import distinct_works
-from likemind.items.item import DEFAULT_KIND, VIDEO, Item, parse_item
+from likemind.items.item import DEFAULT_KIND, VIDEO, Item, make_item, parse_item
 from likemind.items.recognition import HEADER_NAMES, PLAIN, Row, format_of, rows_in, rows_of
 from likemind.items.tables import Table, read_table
 from likemind.limits.files import MAX_EXPORT_BYTES, MAX_EXPORT_ROWS
@@ -48,6 +48,8 @@ def _in_bundle(path: Path) -> list[Item]:
     files = files_in(path)
     if file := next((file for file in files if file.name.lower() in DESCRIBING_FILES), None):
         return items_in(read_table(file.name, file.text(MAX_EXPORT_BYTES), HEADER_NAMES), links_in(files))
+    if any(file.name.lower() in ("u.data", "ratings.dat") for file in files):
+        return read_dataset(path).items
     return _of_one_person(rows_in(path))
 
 
@@ -93,12 +95,14 @@ def _without_header(path: Path, table: Table) -> list[Item]:
     lines = [line for line in map(_title, table.text.split("\n")) if line and not line.startswith("# ")]
     if sum(bool(_BULLET.match(line)) for line in lines) > max(1, len(lines) / 2):
         lines = [line[bullet.end() :] for line in lines if (bullet := _BULLET.match(line))]
-    return [parse_item(line) for line in lines]
+    if all_look_like(r"\d+"):
+        return [make_item(line) for line in lines]
+    return [make_item(title=line) if line.isdigit() else parse_item(line) for line in lines]
 
 
 def _title(line: str) -> str:
     """A spreadsheet quotes a title that holds a comma, and may add empty cells."""
-    title = line.strip().rstrip(",;\t")
+    title = " ".join(line.split()).rstrip(",; ")
     return title[1:-1].replace('""', '"').strip() if title[:1] == title[-1:] == '"' else title
 
 

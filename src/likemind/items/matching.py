@@ -86,7 +86,8 @@ def compare(wanted: Identity, held: Identity) -> Fit:
     if clashing or not _kinds_agree(one.kind, other.kind) or _are_two_of_an_app(one, other):
         return Fit.NONE
     fit = _compare_titles(wanted, held)
-    return min(fit, Fit.DOUBTFUL) if {one.kind, other.kind} == {"film", "series"} else fit
+    is_remake = fit < Fit.PART_OF_TITLE and _may_be_live_action(one, other)
+    return min(fit, Fit.DOUBTFUL) if is_remake or {one.kind, other.kind} == {"film", "series"} else fit
 
 
 def clashing_schemes(one: Item, other: Item) -> set[str]:
@@ -130,6 +131,12 @@ def _kinds_agree(one: str, other: str) -> bool:
     return len(kinds) < 2 or kinds <= _ON_SCREEN or kinds <= _IN_PRINT
 
 
+def _may_be_live_action(one: Item, other: Item) -> bool:
+    """MyAnimeList gives no years, and its `Monster` is not the film of that name."""
+    rest = [item for item in (one, other) if item.kind != "anime"]
+    return len(rest) == 1 and bool(rest[0].kind) and "Animation" not in rest[0].genres
+
+
 def _compare_titles(wanted: Identity, held: Identity) -> Fit:
     one, other = wanted.titles, held.titles
     same_creator = bool(wanted.creator) and wanted.creator == held.creator
@@ -137,11 +144,11 @@ def _compare_titles(wanted: Identity, held: Identity) -> Fit:
         return Fit.NONE
     exact = not one.exact.isdisjoint(other.exact)
     named = bool(one.names & (other.names | other.bracketed) or one.bracketed & other.names)
-    if not (named or one.names & other.parts or one.parts & other.names):
-        return Fit.NONE
-
     years = wanted.item.year, held.item.year
     gap = None if years[0] is None or years[1] is None else abs(years[0] - years[1])
+    if not (named or one.names & other.parts or one.parts & other.names):
+        return Fit.DOUBTFUL if gap == 0 and one.parts & other.parts and not same_creator else Fit.NONE
+
     # A book's year is often its edition's, whereas a band may give two albums one name.
     in_print = not _IN_PRINT.isdisjoint((wanted.item.kind, held.item.kind))
     if gap == 0 or (same_creator and (gap is None or in_print)):
@@ -152,6 +159,6 @@ def _compare_titles(wanted: Identity, held: Identity) -> Fit:
         # `The Batman` is not `Batman`, nor `The Office (US)` `The Office (UK)`.
         differs = (one.has_article and not other.has_article) or (one.bracketed and other.bracketed)
         return Fit.TITLE_ALONE if named and not differs else Fit.DOUBTFUL
-    if gap == 1 and named:
+    if gap == 1 and named and one.has_article == other.has_article:
         return Fit.A_YEAR_APART
     return Fit.DOUBTFUL if gap == 1 or (named and (gap == 2 or in_print)) else Fit.NONE

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from likemind.errors import BadInput
-from likemind.items.cells import date_orders, parse_number, parse_time
+from likemind.items.cells import date_orders, parse_number, parse_time, whole_id
 from likemind.items.columns import KNOWN_NAMES, find_roles
 from likemind.items.tables import SEPARATORS, SPACES, Block, column_name, read_table
 from likemind.maths.profiles import Floats, Ints
@@ -18,6 +18,7 @@ from likemind.maths.profiles import Floats, Ints
 Columns = str | Sequence[str | int] | Mapping[str, str | int]
 
 _ORDER = ("member", "item", "rating", "time")
+_DESCRIBING = ("title", "year", "genres", "creator", "imdb", "tmdb", "isbn")
 _SYNONYMS = {"user": "member", "timestamp": "time", "plays": "rating", "stars": "rating"}
 _HOW_TO_NAME = "name them with --columns USER,ITEM,RATING[,TIME], by their names or their numbers from 1"
 _FRAME_ROWS = 200_000
@@ -41,6 +42,7 @@ class RatingsTable:
     times: Floats | None
     holds_plays: bool
     holds_titles: bool
+    descriptions: dict[str, dict[str, str]]  # for each item, the title and the like from one of its rows
     unclear_date: str  # one that could be day first or month first, where nothing tells which
 
 
@@ -133,7 +135,7 @@ class _Coder:
 
     def finish(self) -> Coded:
         codes, self._codes = np.concatenate(self._codes), []
-        return Coded([cell.strip() for cell in self._numbers], codes)
+        return Coded([whole_id(cell.strip()) for cell in self._numbers], codes)
 
 
 def _gather(
@@ -141,9 +143,15 @@ def _gather(
 ) -> RatingsTable:
     chosen = _choose(name, header, width, asked, plays)
     coders = {role: _Coder() for role in _ORDER[:3]}
+    found = find_roles([column_name(cell) for cell in header])
+    describing = [role for role in _DESCRIBING if found.get(role, chosen["item"]) != chosen["item"]]
+    describing = describing if "title" in describing or "imdb" in describing else []
+    described: dict[str, tuple[str, ...]] = {}
     lines: list[Ints] = []
     times: list[Floats | Sequence[str]] = []
     for numbers, columns in blocks:
+        by_row = zip(*(columns[found[role]] for role in describing), strict=True)
+        described.update(zip(columns[chosen["item"]], by_row, strict=False))
         is_range = isinstance(numbers, range)
         lines.append(
             np.arange(numbers[0], numbers[-1] + 1, dtype=np.int32) if is_range else np.array(numbers)
@@ -155,7 +163,6 @@ def _gather(
             times.append(_numbers_or_text(columns[chosen["time"]]))
     if not lines:
         raise BadInput(f"{name} has no rows; check that it is the right file.")
-    found = find_roles([column_name(cell) for cell in header])
     seconds, unclear_date = _seconds(times)
     return RatingsTable(
         name,
@@ -166,6 +173,10 @@ def _gather(
         seconds,
         plays or ("plays" in found and found["plays"] == chosen["rating"]),
         found.get("title") == chosen["item"],
+        {
+            whole_id(id.strip()): dict(zip(describing, map(str.strip, cells), strict=True))
+            for id, cells in described.items()
+        },
         unclear_date,
     )
 

@@ -63,7 +63,7 @@ def rows_of(name: str, text: str, rank: int = 0, prefix: str = "") -> Iterator[R
         if not format_of(tuple(columns)):
             first = table.header or next(table.rows(), (0, []))[1]
             raise _unknown(name, f"it starts with '{', '.join(first)[:120]}'")
-        found = records.from_table(table, columns)
+        found = records.from_table(table, _numbers_as_ids(table, columns))
     else:
         found = records.from_document(name, text)
     # Letterboxd's list of films to watch has the same columns as its list of films watched.
@@ -127,6 +127,17 @@ def _columns(table: Table) -> Sequence[str]:
         if is_mostly(1, r"[12]\d{3}") and not is_mostly(0, r"\d+"):
             return ["title", "year", "rating"]
     return []
+
+
+def _numbers_as_ids(table: Table, columns: Sequence[str]) -> Sequence[str]:
+    """Among numbers `300` is an id. Among titles it may be either."""
+    roles = find_roles(columns)
+    if "item" not in roles or "id" in roles or "year" in roles:
+        return columns
+    cells = [cells[roles["item"]] for _, cells in islice(table.rows(), _ROWS_TO_JUDGE_BY)]
+    if sum(cell.removesuffix(".0").isdigit() for cell in cells) < max(2, 0.8 * len(cells)):
+        return columns
+    return ["id" if column == roles["item"] else name for column, name in enumerate(columns)]
 
 
 def _worth_reading(path: Path) -> list[tuple[int, File]]:

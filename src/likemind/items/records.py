@@ -10,9 +10,11 @@ from xml.parsers import expat
 from likemind.errors import BadInput
 from likemind.items.tables import Table, column_name
 
-_JSON_START = re.compile(r"\s*(\[\s*(\{|\]\s*$)|\{\s*\")")
-_XML_START = re.compile(r"\s*<[?!a-zA-Z]")
-_BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
+# A comment, or the fence around text that was copied from a page.
+_ASIDE = r"(?://|#|```)[^\n]*+"
+_JSON_START = re.compile(rf"(?:\s|{_ASIDE})*+(\[\s*+(\{{|\]\s*$)|\{{\s*\")")
+_XML_START = re.compile(r"\s*<(\?xml|!|myanimelist|html)", re.I)
+_BETWEEN_VALUES = re.compile(rf"(?:[\s,\[\]]|{_ASIDE})*+")
 _DEEPEST_FIELD = 3
 _RECORD_DEPTH = 2
 
@@ -43,7 +45,7 @@ def from_document(name: str, text: str) -> Iterator[Record]:
 
 def _from_json(name: str, text: str) -> Iterator[Record]:
     decoder = json.JSONDecoder()
-    has_a_value_a_line = re.match(r"\s*\{.*\}\s*\n\s*\{", text) is not None
+    has_a_value_a_line = re.match(rf"(?:\s|{_ASIDE})*+\{{.*\}}[ \r]*+\n\s*+\{{", text) is not None
     line, start, end = 1, 0, 0
     while (gap := _BETWEEN_VALUES.match(text, end)) and gap.end() < len(text):
         line += text.count("\n", start, gap.end())

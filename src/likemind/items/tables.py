@@ -16,6 +16,8 @@ SPACES = " "
 _SAMPLE_CHARACTERS = 100_000
 _BLOCK_CHARACTERS = 1_000_000
 _BLOCK_ROWS = 20_000
+_FOOTER = re.compile(r"\n(```|\"?(grand )?totals?:?\"?[,;\t|][^\n]*)[\s,;]*\Z", re.I)
+_FOOTER_CHARACTERS = 2_000
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 Row = tuple[int, list[str]]
@@ -82,6 +84,8 @@ def read_table(name: str, text: str, known: Collection[str], separators: Sequenc
     """The header is the first row with two `known` column names, or a first full row with one."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if footer := _FOOTER.search(text, max(0, len(text) - _FOOTER_CHARACTERS)):
+        text = text[: footer.start()]
     samples = {separator: _sample(text, separator) for separator in separators}
     headers = [
         (line, -count, separator, cells)
@@ -96,10 +100,12 @@ def read_table(name: str, text: str, known: Collection[str], separators: Sequenc
         return _checked(Table(name, cells, len(cells), separator, text, line + 1))
 
     separator = max(samples, key=lambda separator: _evenness(samples[separator], separator))
-    rows = samples[separator]
+    rows = [(line, cells[: MAX_COLUMNS + 1]) for line, cells in samples[separator]]
     if not rows:
         raise BadInput(f"{name} is empty; check that it is the right file.")
     width = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+    while width > 1 and not any(any(cells[width - 1 :]) for _, cells in rows):
+        width -= 1
     line, cells = next((row for row in rows if sum(map(bool, row[1])) >= min(width, 2)), rows[0])
     if any(column_name(cell) in known for cell in cells):
         return _checked(Table(name, cells, len(cells), separator, text, line + 1))

@@ -12,12 +12,13 @@ _ARTICLE_LAST = re.compile(
 )
 _BRACKETS = re.compile(r"\s[(\[]([^()\[\]]*)[)\]]$")
 _SUBTITLE = re.compile(r":\s|\s[-–—]\s|,\sor,?\s")
+_MAKER = re.compile(r"(?!The |An? |My )(?:\S+ ){1,2}\S+['’]s (.+)")
 # A subtitle that marks another work than the bare title does.
 _SEPARATE_WORK = re.compile(
     r"\b(making|behind|inside|prologue|special|(part|vol|volume|chapter|book) [2-9]|season \d+)\b"
 )
 # Vowel signs of Indian scripts and Thai, and Japanese voicing marks, are parts of words.
-_WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0eff\u3099\u309a])+")
+_WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0eff\u3099\u309a])+[+#]*")
 _LETTERS = str.maketrans(
     {"&": " and ", "'": "", "’": "", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ı": "i"}
     | dict.fromkeys(map(chr, range(0x300, 0x370)), "")
@@ -27,6 +28,7 @@ _SAME_WORD = {
     for words in ("one two three four five six seven eight nine", "i ii iii iv v vi vii viii ix")
     for number, word in enumerate(words.split(), 1)
 } | {"volume": "vol", "pt": "part"}
+_PART = re.compile(r"(?<=.)part(?=\d)")
 _ARTICLES = ("the", "a", "an")
 _NAME_SUFFIXES = ("jr", "sr", "phd", "md")
 
@@ -37,13 +39,13 @@ class Spellings(NamedTuple):
     exact: set[str]
     names: set[str]  # with and without what is in brackets
     bracketed: set[str]
-    parts: set[str]  # before the first subtitle, and the last subtitle
+    parts: set[str]  # before the first subtitle, the last subtitle, and after `Monty Python's`
     has_article: bool
 
 
 def words(text: str) -> list[str]:
     """Without case, accents or punctuation."""
-    plain = unicodedata.normalize("NFKD", text).casefold().translate(_LETTERS)
+    plain = unicodedata.normalize("NFKD", text.replace(" + ", " & ")).casefold().translate(_LETTERS)
     return _WORD.findall(plain) or plain.split()
 
 
@@ -61,6 +63,8 @@ def spellings(item: Item) -> Spellings:
         pieces = _SUBTITLE.split(stem)
         if len(pieces) > 1 and not _SEPARATE_WORK.search(" ".join(_numbered(" ".join(pieces[1:])))):
             parts |= {_name(_numbered(pieces[0])), _name(_numbered(pieces[-1]))}
+    if "s " in stem and (made := _MAKER.fullmatch(stem)):
+        parts.add(_name(_numbered(made[1])))
     return Spellings(exact - {""}, names - {""}, bracketed - {""}, parts - {""}, has_article)
 
 
@@ -87,9 +91,11 @@ def _article_first(title: str) -> str:
 
 
 def _numbered(text: str) -> list[str]:
-    return [_SAME_WORD.get(word, word) for word in words(text)]
+    """`Part II`, `Part Two` and `2` are one sequel, but `Nine` and `9` are two films."""
+    found = words(text)
+    return found if len(found) < 2 else [_SAME_WORD.get(word, word) for word in found]
 
 
 def _name(title_words: list[str]) -> str:
     has_article = len(title_words) > 1 and title_words[0] in _ARTICLES
-    return "".join(title_words[has_article:])
+    return _PART.sub("", "".join(title_words[has_article:]))

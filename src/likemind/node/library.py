@@ -46,15 +46,15 @@ class Library:
     def rematch(self, community: str | bytes | None) -> None:
         """Bring positions up to date after the catalogue grew, or became another community's."""
         name = community.hex() if isinstance(community, bytes) else community
-        state = [(name, len(self._catalogue))]
-        if self._database.rows("SELECT community, size FROM library_matched") == state:
+        size = len(self._catalogue)
+        if self._matched() == (name, size):
             return
         with self._database.transaction():
-            before = self._database.rows("SELECT community, size FROM library_matched")
-            if not before or before[0][0] != name or before[0][1] > len(self._catalogue):
+            before = self._matched()
+            if not before or before[0] != name or before[1] > len(self._catalogue):
                 self._database.run("UPDATE works SET position = NULL, fit = 0")
             place(self._works, self._catalogue, self._works.where(_UNSETTLED))
-            self._database.run("REPLACE INTO library_matched VALUES (0, ?, ?)", name, len(self._catalogue))
+            self._database.run("REPLACE INTO library_matched VALUES (0, ?, ?)", name, size)
 
     def profile(self) -> Profiles:
         """One rating fills one coordinate: where two works share a position, the later counts."""
@@ -203,6 +203,9 @@ class Library:
             self._works.save(msgspec.structs.replace(work, position=None, fit=0) for work in works)
             self._works.file(works)
             self._database.run("DELETE FROM library_matched")
+
+    def _matched(self) -> tuple[str | None, int] | None:
+        return next(iter(self._database.rows("SELECT community, size FROM library_matched")), None)
 
     def _find_or_make(self, items: Sequence[Item], matches: Sequence[Match]) -> list[Work]:
         first = self._works.index.next_number()

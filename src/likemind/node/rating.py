@@ -12,6 +12,7 @@ from likemind.items.catalogue import CANDIDATES_SHOWN, UnknownItem
 from likemind.items.entry import Entry, Note
 from likemind.items.grouping import combine
 from likemind.items.item import Item, make_item, parse_item
+from likemind.items.matching import Fit
 from likemind.items.scale import Scale
 from likemind.node.base import NodeBase
 from likemind.node.library import Outcome
@@ -63,6 +64,7 @@ class ImportReport(msgspec.Struct, frozen=True):
     repeats: list[Note]
     episodes: list[Note]
     rejected: list[Note]
+    loose: list[Note]  # matched, but by less than the whole title and the very year
     doubtful: list[Note]
     unmatched: list[Note]
 
@@ -136,6 +138,7 @@ class Rating(NodeBase):
         rated = [each for each in rated if each[0].stars is not None]
         outcomes = [outcome for _, _, outcome in rated]
         outside = [(_note(entry), work) for entry, work, _ in rated if work.position is None]
+        loose = [(entry, work) for entry, work, _ in rated if Fit.NONE < work.fit < Fit.TITLE]
         candidates = self.library.candidates([work for _, work in outside])
         notes = [(note, bool(some)) for (note, _), some in zip(outside, candidates, strict=True)]
         return ImportReport(
@@ -153,6 +156,10 @@ class Rating(NodeBase):
             repeats=export.repeats,
             episodes=export.episodes,
             rejected=export.rejected,
+            loose=[
+                Note(entry.where, f"{entry.item.label} is taken to be {item.label}")
+                for (entry, _), item in zip(loose, self._items([work for _, work in loose]), strict=True)
+            ],
             doubtful=[note for note, is_doubtful in notes if is_doubtful],
             unmatched=[note for note, is_doubtful in notes if not is_doubtful],
         )

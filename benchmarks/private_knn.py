@@ -6,6 +6,7 @@ Run it with `python benchmarks/private_knn.py`; `phe` is several times slower wi
 
 import argparse
 import json
+import os
 import time
 
 import numpy as np
@@ -19,7 +20,7 @@ TASTE_DIMENSION = 32
 
 
 def with_elgamal(asker, mates):
-    secret = elgamal.new_secret()
+    secret = os.urandom(32)
     query = elgamal.encrypt(secret, asker)
     return [elgamal.decrypt(secret, elgamal.reply(query, mate), len(asker)) for mate in mates]
 

@@ -9,7 +9,7 @@ from likemind.maths.knn import directions
 from likemind.privacy import elgamal
 from likemind.privacy.elgamal import POINT_BYTES, SCALE
 
-SECRET = elgamal.new_secret()
+SECRET = bytes(range(32))
 values = st.floats(-5, 5).map(lambda value: round(value, 3))
 
 

@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
+from likemind.limits.community import DAY
 from likemind.maths.profiles import Floats, Profiles
 from likemind.methods.buckets.scoring import Evidence, Scorer
-from likemind.methods.buckets.settings import AS_PUBLISHED, Amount, BucketSettings, Positive
+from likemind.methods.buckets.settings import AS_PUBLISHED, Amount, BucketSettings, Positive, Seconds
 from likemind.privacy.accounting import Privacy
 from likemind.privacy.encoding import Contribution, Release, encode
 from likemind.privacy.layout import Block, Layout
@@ -31,6 +32,8 @@ class Settings(BucketSettings, frozen=True, kw_only=True):
     clip: Annotated[float, Meta(ge=0.1, le=5)] = 1.5
     """The largest residual, in stars."""
     noisy: bool = True
+    patience: Seconds = 3 * DAY
+    """How long a round that has its minimum waits for the rest of the bucket."""
 
 
 PAPER = msgspec.convert(

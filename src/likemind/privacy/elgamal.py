@@ -34,12 +34,8 @@ def query_bytes(dimension: int) -> int:
     return POINT_BYTES * (1 + 2 * dimension)
 
 
-def new_secret() -> bytes:
-    return _scalar(_nonce())
-
-
 def encrypt(secret: bytes, vector: Ints) -> bytes:
-    """The asker's query: its public key, then two points for each value."""
+    """The asker's query: its public key, then two points for each value. `secret` is 32 random bytes."""
     key = int.from_bytes(secret)
     exponents = [key]
     for value in vector.tolist():

@@ -40,13 +40,18 @@ def cells_of(profiles: Profiles) -> Cells:
     return cells
 
 
+def on_scale(cells: ArrayLike, scale: tuple[float, float]) -> Cells:
+    """A rating made under another scale may lie outside this one."""
+    cells, (lowest, highest) = np.asarray(cells, np.uint8), as_cells(scale)
+    return np.where(cells == UNRATED, cells, np.clip(cells, lowest, highest))
+
+
 def read_cells(data: bytes, count: int, scale: tuple[float, float]) -> Cells:
     """Cells from another member."""
     if len(data) != count:
         raise Untrustworthy(f"it has {len(data)} bytes where {count} are due")
     cells = np.frombuffer(data, np.uint8)
-    lowest, highest = as_cells(scale)
-    if ((cells != UNRATED) & ((cells < lowest) | (cells > highest))).any():
+    if (cells != on_scale(cells, scale)).any():
         raise Untrustworthy("it holds a value that is not on the rating scale")
     return cells
 

@@ -70,7 +70,7 @@ class PrivateKnn(BucketSimulation[Settings]):
         own = comparing.asking_vectors(self.train.rows(self.circles[circle]), self.space, self.trial.scale)
         products = (own.astype(np.float64) @ self._frozen(circle).T).astype(np.int64)
         np.fill_diagonal(products, np.iinfo(np.int32).min)
-        mates, weights = (ranks[:, : len(own) - 1] for ranks in asking.ranked_mates(products, self.settings))
+        mates, weights = asking.ranked_mates(products, min(self.settings.neighbours, len(own) - 1))
         answerers, heard = (
             self._answerers(circle),
             np.full((len(items), mates.shape[1]), asking.UNASKED, np.uint8),
@@ -92,8 +92,8 @@ class PrivateKnn(BucketSimulation[Settings]):
 
     def _answerers(self, circle: int) -> Answerers:
         cells = cells_of(self.train.rows(self.circles[circle]))
-        nothing_yet = np.full_like(cells, SILENT), np.zeros(len(cells), np.int64)
-        return Answerers(cells, *nothing_yet, self.settings, self._noise, self.randomness(NAME, circle))
+        noisy = self._noise.apply(cells, self.randomness(NAME, circle))
+        return Answerers(cells, noisy, np.full_like(cells, SILENT), np.zeros(len(cells), int), self.settings)
 
     def _read_whole(self, members: Ints) -> Floats:
         """The vectors that a dishonest asker can read, mapped back to items."""

@@ -13,8 +13,11 @@ _JAVA_LSH_PRIME = 433_494_437
 
 
 def bucket_count(settings: BucketSettings, members: int) -> int:
-    wanted = min(settings.buckets or max(members / settings.bucket_size, 1), limits.BUCKETS)
-    return round(wanted) if settings.rule == "java-lsh" else 1 << bits_for(round(wanted * 100), 100)
+    shared_out, size = (settings.buckets, 1) if settings.buckets else (members, settings.bucket_size)
+    count = (
+        max(round(shared_out / size), 1) if settings.rule == "java-lsh" else 1 << bits_for(shared_out, size)
+    )
+    return min(count, limits.BUCKETS)
 
 
 def rating_space(settings: BucketSettings, items: int, middle: float, item_means: Floats) -> Space:
@@ -24,9 +27,14 @@ def rating_space(settings: BucketSettings, items: int, middle: float, item_means
     return FilledRatings(items, fills[settings.imputation])
 
 
+def bit_count(settings: BucketSettings, buckets: int) -> int:
+    return buckets // 2 if settings.rule == "java-lsh" else bits_for(buckets, 1)
+
+
 def planes_for(settings: BucketSettings, seed: int, dimension: int, buckets: int) -> Floats:
-    bits = buckets // 2 if settings.rule == "java-lsh" else bits_for(buckets, 1)
-    return hyperplanes(seed, dimension, bits, super_bit=settings.family == "super-bit")
+    return hyperplanes(
+        seed, dimension, bit_count(settings, buckets), super_bit=settings.family == "super-bit"
+    )
 
 
 def hashed(profiles: Profiles, space: Space, settings: BucketSettings, seed: int, buckets: int) -> Ints:

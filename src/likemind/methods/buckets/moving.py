@@ -16,7 +16,7 @@ def nearest(buckets: Ints, candidates: Ints, rule: Rule) -> Ints:
         differences = buckets[:, np.newaxis] ^ candidates
         # Ties go to the smaller difference; sending them to the lowest bucket would crowd it.
         distances = np.bitwise_count(differences).astype(np.int64) * limits.BUCKETS + differences
-    return candidates[distances.argmin(axis=1)]
+    return np.asarray(candidates[distances.argmin(axis=1)])
 
 
 def settled(posted: Ints, settings: BucketSettings) -> Ints:

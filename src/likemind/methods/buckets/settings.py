@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from likemind.limits import buckets as limits
+from likemind.limits.community import DAY
 from likemind.methods.spaces import SpaceName
 from likemind.privacy.accounting import Privacy
 from likemind.privacy.perturbation import NoiseKind, Perturbation
@@ -12,6 +13,7 @@ from likemind.privacy.perturbation import NoiseKind, Perturbation
 Rule = Literal["bits", "java-lsh"]
 Scale = tuple[float, float]
 Positive = Annotated[int, Meta(ge=1, le=10**6)]
+Seconds = Annotated[int, Meta(ge=0, le=365 * DAY)]
 Amount = Annotated[float, Meta(ge=0, le=1000)]
 
 

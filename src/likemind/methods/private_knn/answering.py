@@ -12,8 +12,7 @@ import numpy as np
 
 from likemind.maths.profiles import Ints
 from likemind.methods.private_knn.settings import Settings
-from likemind.privacy.noise import Randomness
-from likemind.privacy.perturbation import Cells, Perturbation
+from likemind.privacy.perturbation import Cells
 
 SILENT = 255
 """In the place of a cell: nothing has been said."""
@@ -24,12 +23,11 @@ class Answerers:
     """The memory and the limits of some members, each a row. A node stores it before it sends an answer."""
 
     cells: Cells
+    noisy: Cells
     said: Cells
     spoken: Ints
     """How many items each has spoken of, in any community."""
     settings: Settings
-    noise: Perturbation
-    randomness: Randomness
     answered: Counter[tuple[int, int]] = field(default_factory=Counter)
     """By member and asker."""
 
@@ -52,8 +50,7 @@ class Answerers:
         turns = self.spoken[members[new]] + _turns(members[new])
         within = turns < self.settings.answers_in_all
         members, items, turns = members[new[within]], items[new[within]], turns[within]
-        exact = self.cells[members, items]
-        noisy = self.noise.apply(exact, self.randomness)
+        exact, noisy = self.cells[members, items], self.noisy[members, items]
         self.said[members, items] = np.where(turns < self.settings.exact_answers, exact, noisy)
         self.spoken += np.bincount(members, minlength=len(self.spoken))
 

@@ -28,18 +28,18 @@ def candidates(profiles: Profiles, settings: Settings, scorer: Scorer) -> tuple[
     return owners, lists[owners, places]
 
 
-def ranked_mates(products: Ints, settings: Settings) -> tuple[Ints, Floats]:
+def ranked_mates(products: Ints, neighbours: int) -> tuple[Ints, Floats]:
     """For each asker, the columns of its nearest mates and their weights."""
-    mates = nearest_first(products.astype(np.float64))[:, : settings.neighbours]
+    mates = nearest_first(products.astype(np.float64))[:, :neighbours]
     # A distant mate's rating is still better than none.
     return mates, np.clip(np.take_along_axis(products, mates, axis=1) / SCALE**2, 0.01, 1)
 
 
 def next_questions(heard: Cells, settings: Settings) -> tuple[Ints, Ints]:
-    """Rows and columns: the nearest mates not yet asked, as many as ratings are still wanted."""
-    wanted = settings.ratings_wanted - ((heard < UNRATED) | (heard == AWAITED)).sum(axis=1, keepdims=True)
+    """Rows and columns: those not yet asked among the nearest mates who have, or may have, a rating."""
     unasked = heard == UNASKED
-    rows, columns = np.nonzero(unasked & (unasked.cumsum(axis=1, dtype=np.int16) <= wanted))
+    hopeful = (unasked | (heard < UNRATED) | (heard == AWAITED)).cumsum(axis=1, dtype=np.int16)
+    rows, columns = np.nonzero(unasked & (hopeful <= min(settings.ratings_wanted, heard.shape[1])))
     return rows, columns
 
 

@@ -9,9 +9,10 @@ from likemind.maths.profiles import Floats, Ints, Profiles
 from likemind.methods.buckets.settings import Scale
 from likemind.methods.spaces import Space, TasteSpace
 from likemind.privacy.elgamal import fixed_point
+from likemind.privacy.layout import LARGEST_SIGMA
 from likemind.privacy.noise import Randomness, discrete_gaussian
 
-SHARE_OF_THE_BUDGET = 0.75
+SHARE_OF_THE_BUDGET = 0.5
 """Each frozen vector spends this much of what is left, so all of them together stay within the budget."""
 
 _NOISE_STEPS = 2**14
@@ -31,6 +32,8 @@ def answering_vectors(
     steps = np.rint(_vectors(profiles, space, scale) * _NOISE_STEPS)
     # Rounding and floating point can move each coordinate by one more step.
     reach = _NOISE_STEPS * 1.001 + math.sqrt(space.dimension)
+    if rho <= (reach / LARGEST_SIGMA) ** 2 / 2:
+        return np.zeros(steps.shape, np.int64)
     noise = discrete_gaussian(math.ceil(reach / math.sqrt(2 * rho)), steps.size, randomness)
     return fixed_point(directions(steps + noise.reshape(steps.shape)))
 

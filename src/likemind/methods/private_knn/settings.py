@@ -4,7 +4,8 @@ import msgspec
 from msgspec import Meta
 
 from likemind.limits import buckets as limits
-from likemind.methods.buckets.settings import AS_PUBLISHED, Amount, CellSettings, Positive
+from likemind.limits.community import DAY
+from likemind.methods.buckets.settings import AS_PUBLISHED, Amount, CellSettings, Positive, Seconds
 
 NAME = "private-knn"
 
@@ -25,6 +26,8 @@ class Settings(CellSettings, frozen=True, kw_only=True):
     answers_in_all: Answers = 400
     exact_answers: Answers = 0
     """How many items a member speaks of before it starts to add noise."""
+    patience: Seconds = DAY
+    """How long a question waits for one mate before the next is asked as well."""
 
 
 # The paper calls for limits and for noise after n answers, and gives no numbers.

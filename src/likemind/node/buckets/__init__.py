@@ -1,0 +1,1 @@
+"""The three bucket methods on a live node."""

@@ -1,0 +1,213 @@
+"""A member's place in the buckets: the hash function, the bucket that it gives, and the mates there."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+
+import numpy as np
+
+from likemind.blobs.cid import cid_of
+from likemind.community.buckets import (
+    Board,
+    Function,
+    LeaveBucket,
+    Method,
+    Post,
+    PostBucket,
+    SetBuckets,
+    current_board,
+    is_function_due,
+)
+from likemind.community.keys import Signer
+from likemind.community.state import State
+from likemind.community.wire import encode, short
+from likemind.errors import Untrustworthy
+from likemind.limits import buckets as limits
+from likemind.limits.spaces import MOST_DIMENSIONS
+from likemind.maths.lsh import SEEDS
+from likemind.maths.profiles import Profiles
+from likemind.methods.buckets import hashing, moving
+from likemind.methods.buckets.scoring import Scorer
+from likemind.methods.buckets.settings import BucketSettings
+from likemind.methods.spaces import Space, TasteSpace
+from likemind.node.base import NodeBase
+from likemind.node.buckets.wrapper import left_out
+from likemind.node.contributing import is_ready
+from likemind.roles.party import Party
+
+Disclosed = list[tuple[bytes, int, int, int]]
+"""Each bucket ever posted: community, function, bucket, and how many buckets there were."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """Everything that one sync of one method works from."""
+
+    node: NodeBase
+    party: Party
+    method: Method
+    board: Board
+    space: Space
+    scorer: Scorer
+    profile: Profiles
+    bucket: int
+
+    def post(self, post: Post, blobs: Sequence[bytes] = ()) -> bool:
+        """Queue the post unless the ledger shows it already. Returns whether it was queued."""
+        party, home, fact = self.party, self.node.home, f"{self.method} buckets"
+        earlier = self.board.posts.get(party.key)
+        if post == earlier:
+            return False
+        stored = (earlier.blob, earlier.letters) if earlier else ()
+        shown = party.state.community, self.board.number, post.bucket, self.board.function.buckets
+        with party.database.transaction():
+            if shown not in (history := home.recall(fact, Disclosed) or []):
+                home.remember(fact, [*history, shown])
+                party.notes.append(f"{self.method}: posted bucket {post.bucket} of {shown[3]}.")
+            new = [blob for blob in blobs if cid_of(blob) not in stored]
+            party.queue(PostBucket(self.method, self.board.number, post), new, self.method)
+        return True
+
+    def mates(self) -> dict[bytes, Post]:
+        keys = mates_of(self.party.key, self.board, self.scorer.settings)
+        return {key: self.board.posts[key] for key in keys}
+
+    def digest(self, *parts: object) -> bytes:
+        """Changes when `parts`, the model or the catalogue does."""
+        return sha256(encode([self.party.commons.recipe, self.scorer.items, *parts])).digest()
+
+
+def issue_function(party: Party, method: Method, scorer: Scorer) -> None:
+    state, settings = party.state, scorer.settings
+    buckets = hashing.bucket_count(settings, len(state.active_members()))
+    if not scorer.items or not is_function_due(state, method, buckets, scorer.items):
+        return
+    function, blobs = Function(secrets.randbelow(SEEDS), buckets, scorer.items), []
+    if settings.space == "taste":
+        if (space := TasteSpace.of(scorer.model)) is None:
+            return
+        blobs = [space.encode()]
+        function = Function(function.seed, buckets, space.dimension, cid_of(blobs[0]))
+    party.queue(SetBuckets(method, function), blobs)
+    party.notes.append(f"{method}: published a hash function with {buckets} buckets.")
+
+
+def find_place(node: NodeBase, party: Party, method: Method, scorer: Scorer) -> Place | None:
+    """None while there is no function that this node can use, or nothing to hash."""
+    board, profile = current_board(party.state, method), node.library.profile()
+    if board is None or not is_ready(node.home.joined, party.clock()):
+        return None
+    if not len(profile.items) and party.key not in board.posts:
+        return None
+    function, settings = board.function, scorer.settings
+    _check(function, settings, len(party.state.members))
+    if function.basis is None:
+        space: Space | None = hashing.rating_space(
+            settings, function.dimension, scorer.middle, scorer.item_means
+        )
+    else:
+        space = _taste_space(node, party, method, function.basis, scorer)
+    if space is None:
+        return None
+    # Hashing thousands of raw ratings is slow, and `serve` asks every few seconds.
+    source = sha256(
+        encode([function, board.settings, profile.items.tobytes(), profile.stars.tobytes()])
+    ).digest()
+    known, bucket = node.home.recall(f"{method} bucket", tuple[bytes, int]) or (None, 0)
+    if known != source:
+        bucket = int(hashing.hashed(profile, space, settings, function.seed, function.buckets)[0])
+        node.home.remember(f"{method} bucket", (source, bucket))
+    return Place(node, party, method, board, space, scorer, profile, bucket)
+
+
+def withdraw(node: NodeBase, party: Party, method: Method) -> None:
+    """Noise, limits and the record of what was disclosed stay."""
+    board = party.state.buckets.boards.get(method)
+    if board and party.key in board.posts:
+        with party.database.transaction():
+            node.home.remember(f"{method} evidence", None)
+            party.queue(LeaveBucket(method))
+        party.notes.append(f"{method}: left the bucket. Mates may have kept what they read.")
+
+
+def settled_buckets(board: Board, settings: BucketSettings) -> dict[bytes, int]:
+    """By member, in the order of their first posts."""
+    posted = np.array([post.bucket for post in board.posts.values()], np.int64)
+    return dict(zip(board.posts, moving.settled(posted, settings).tolist(), strict=True))
+
+
+def mates_of(member: bytes, board: Board, settings: BucketSettings) -> list[bytes]:
+    buckets = settled_buckets(board, settings)
+    together = [key for key, bucket in buckets.items() if bucket == buckets[member]]
+    own = together.index(member)
+    circle = next(circle for circle in moving.circles(np.zeros(len(together), int)) if own in circle)
+    return [together[place] for place in circle if place != own]
+
+
+def own_key(node: NodeBase) -> bytes:
+    return Signer(node.home.joined.secret).public
+
+
+def describe_place(node: NodeBase, state: State, method: Method, settings: BucketSettings) -> list[str]:
+    board, key = current_board(state, method), own_key(node)
+    if board is None and settings.space == "taste" and TasteSpace.of(node.model) is None:
+        return ["Awaits a model that knows how tastes differ, which comes from a starter or a round."]
+    if board is None:
+        return ["Awaits a hash function from the organiser, who must run `likemind sync`."]
+    if key not in board.posts:
+        if board.function.basis and _checked_basis(node, method)[0] != board.function.basis:
+            awaits = (
+                "a hash function for your model; you, then the organiser, must run `likemind sync --ready`"
+            )
+            if is_ready(node.home.joined, node.clock()) and len(node.library.profile().items):
+                return [f"Awaits {awaits}."]
+        return ["Awaits your bucket: rate or import something, then run `likemind sync --ready`."]
+    buckets, posted = settled_buckets(board, settings), board.posts[key].bucket
+    size = sum(bucket == buckets[key] for bucket in buckets.values())
+    moved = f" (moved from bucket {posted}, which is too small)" if buckets[key] != posted else ""
+    lines = [f"In bucket {buckets[key]} of {board.function.buckets}{moved}, with {size - 1} other members."]
+    if size < settings.smallest:
+        lines.append(
+            f"Awaits {settings.smallest - size} more members, who must run `likemind share {method}`."
+        )
+    return lines + left_out(node, method)
+
+
+def buckets_disclosed(node: NodeBase, method: Method) -> list[str]:
+    return [
+        f"Bucket {bucket} of {buckets}, under hash function {number} of community {short(community)}."
+        for community, number, bucket, buckets in node.home.recall(f"{method} buckets", Disclosed) or ()
+    ]
+
+
+def _check(function: Function, settings: BucketSettings, members_ever: int) -> None:
+    """More buckets, or another space, would disclose more than the member was told."""
+    if (
+        function.buckets > hashing.bucket_count(settings, members_ever)
+        or (function.basis is None) != (settings.space == "ratings")
+        or (settings.rule == "bits" and function.buckets.bit_count() != 1)
+    ):
+        raise Untrustworthy("The hash function does not follow the charter's settings; tell the organiser.")
+    if hashing.bit_count(settings, function.buckets) * function.dimension > limits.PLANE_CELLS:
+        raise Untrustworthy(
+            "The hash function is too large to rebuild; the organiser must set fewer buckets."
+        )
+
+
+def _taste_space(node: NodeBase, party: Party, method: Method, cid: str, scorer: Scorer) -> TasteSpace | None:
+    """A basis is used only if it was this node's own model's when first seen."""
+    checked, blob = _checked_basis(node, method)
+    if checked == cid:
+        return TasteSpace.decode(blob)
+    if (own := TasteSpace.of(scorer.model)) is None:
+        return None
+    blob = party.blobs.get(cid, 4 * (scorer.items + 1) * MOST_DIMENSIONS)
+    if not (space := TasteSpace.decode(blob)).agrees_with(own):
+        return None
+    node.home.remember(f"{method} basis", (cid, blob))
+    return space
+
+
+def _checked_basis(node: NodeBase, method: Method) -> tuple[str, bytes]:
+    return node.home.recall(f"{method} basis", tuple[str, bytes]) or ("", b"")

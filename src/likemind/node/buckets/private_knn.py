@@ -1,0 +1,75 @@
+"""`private-knn` on a node."""
+
+from typing import TYPE_CHECKING
+
+from likemind.limits import buckets as limits
+from likemind.maths.profiles import Ints, Profiles
+from likemind.methods.private_knn.settings import PAPER, Settings
+from likemind.node.buckets.method import CellMethod
+from likemind.node.home import Consent
+from likemind.node.methods import Opinion
+
+if TYPE_CHECKING:
+    from likemind.community.state import State
+    from likemind.node.buckets.place import Place
+
+
+class PrivateKnn(CellMethod[Settings]):
+    name = "private-knn"
+    default, paper = Settings(), PAPER
+
+    @classmethod
+    def disclosure(cls, consent: Consent) -> str:
+        settings = cls.read(consent.settings)
+        vector = (
+            "one summary of your tastes, with noise from a further budget of the community's ε"
+            if settings.noisy_taste
+            else "a summary of your ratings without noise, from which single ratings can be read"
+        )
+        exact = (
+            f"The first {settings.exact_answers} answers are exact; the rest"
+            if settings.exact_answers
+            else "Answers"
+        )
+        return (
+            f"Your bucket mates learn how alike you are, and one who cheats can read {vector}. They can ask "
+            f"whether and how you rated an item: {settings.answers_each} items each, and "
+            f"{settings.answers_in_all} in all. {exact} carry {cls.noise_disclosure(consent)}, and never "
+            f"change. Your nearest mates see what you ask about: {settings.candidates} unrated items that "
+            f"you may like, and any that you estimate by this method. {cls.bucket_disclosure(settings)}"
+        )
+
+    def take_part(self, place: "Place", settings: Settings, consent: Consent) -> None:
+        from likemind.node.buckets.exchange import Exchange
+
+        exchange = Exchange(place, settings, self.level(consent))
+        hearing = exchange.run(self._wanted())
+        source = place.digest(hearing.items.tobytes(), hearing.heard.tobytes(), hearing.weights.tobytes())
+        if hearing.has_answers and not self.is_gathered(consent, source):
+            self.store(consent, source, exchange.gather(hearing))
+
+    def opinion(self, profile: Profiles, asked: Ints | None = None) -> Opinion:
+        """Mates hear of `asked` at the next sync. Until they answer, the baseline's stars stand."""
+        if asked is not None and self.node.consent(self.name):
+            home = self.node.home
+            with home.database.transaction():
+                wanted = list(dict.fromkeys([*asked.tolist(), *self._wanted()]))[: limits.WANTED_ITEMS]
+                home.remember(f"{self.name} wanted", (home.joined.community, wanted))
+        return super().opinion(profile, asked)
+
+    def status(self, state: "State") -> list[str]:
+        from likemind.node.buckets.correspondence import describe_mates
+
+        consent = self.node.consent(self.name)
+        mates = describe_mates(self.node, state, self.read(consent.settings)) if consent else []
+        return super().status(state) + mates
+
+    def disclosed(self) -> list[str]:
+        from likemind.node.buckets.correspondence import answers_disclosed
+
+        return super().disclosed() + answers_disclosed(self.node)
+
+    def _wanted(self) -> list[int]:
+        home = self.node.home
+        community, wanted = home.recall(f"{self.name} wanted", tuple[bytes, list[int]]) or (None, [])
+        return wanted if community == home.joined.community else []

@@ -1,3 +1,105 @@
+"""Commands that say what to try next."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from likemind.cli.output import Json, open_node, show, table
+from likemind.errors import BadInput
+
+if TYPE_CHECKING:
+    from likemind.node.choosing import Pick, Years
+
 app = typer.Typer()
+
+PANEL = "Choose"
+_ITEM_HELP = 'An id or a title: tt0133093, "the matrix".'
+_YEARS = re.compile(r"(\d{1,4})?\s*(?:[-–:]|\.\.)\s*(\d{1,4})?", re.ASCII)
+_SOURCES = {
+    "popular": "popular: widely liked. Picks become your own once the model knows something that you like.",
+    "catalogue": "catalogue order: too few are known to have rated these. `likemind status` says what is awaited.",
+    "genres": "genres: too few have rated that item to say more than which genres these share with it.",
+}
+
+Count = Annotated[int, typer.Option("-n", "--number", help="How many to list.")]
+Method = Annotated[
+    str | None, typer.Option(metavar="M", help="One method alone: model, or one that you have turned on.")
+]
+
+
+@app.command(rich_help_panel=PANEL)
+def recommend(
+    context: typer.Context,
+    n: Count = 10,
+    method: Method = None,
+    genres: Annotated[
+        list[str] | None,
+        typer.Option("--genre", metavar="GENRE", help="Only this genre. Repeat it for more."),
+    ] = None,
+    years: Annotated[
+        str | None,
+        typer.Option("--years", "--year", metavar="YEARS", help="1999, 1990s, 1990-2005 or 2015-."),
+    ] = None,
+    variety: Annotated[float, typer.Option(help="From 0, the best scores, to 1, the most unlike.")] = 0.0,
+    as_json: Json = False,
+) -> None:
+    """List what you are likely to enjoy, and which of your ratings say so."""
+    span = None if years is None else _span(years)
+    picks = open_node(context).recommend(n, method=method, genres=genres or (), years=span, variety=variety)
+    show(picks, as_json, pick_lines(picks))
+
+
+@app.command(rich_help_panel=PANEL)
+def estimate(
+    context: typer.Context,
+    items: Annotated[list[str], typer.Argument(metavar="ITEM...", help=_ITEM_HELP)],
+    method: Method = None,
+    as_json: Json = False,
+) -> None:
+    """Rank your shortlist by the stars that you would give. JSON keeps the order given."""
+    picks = open_node(context).estimate(items, method=method, typed=not as_json)
+    show(picks, as_json, pick_lines(sorted(picks, key=lambda pick: (-(pick.stars or 0), -pick.score))))
+
+
+@app.command(rich_help_panel=PANEL)
+def similar(
+    context: typer.Context,
+    item: Annotated[str, typer.Argument(metavar="ITEM", help=_ITEM_HELP)],
+    n: Count = 10,
+    as_json: Json = False,
+) -> None:
+    """List more like this, among what you have not rated."""
+    picks = open_node(context).similar(item, n, typed=not as_json)
+    show(picks, as_json, pick_lines(picks))
+
+
+def pick_lines(picks: Sequence["Pick"]) -> Iterator[str]:
+    if not picks:
+        yield "Nothing is left that fits and that you have not rated, seen or hidden."
+        return
+    rows = [
+        (place, pick.label, None if pick.stars is None else f"{pick.stars:.1f}", _why(pick))
+        for place, pick in enumerate(picks, 1)
+    ]
+    yield from table(("", "Title", "Stars", "Why" if any(row[-1] for row in rows) else ""), rows)
+    if notes := [note for source, note in _SOURCES.items() if any(pick.source == source for pick in picks)]:
+        yield from ("", *notes)
+
+
+def _why(pick: "Pick") -> str:
+    liked = f"you liked {' and '.join(pick.because[:2])}" if pick.because else ""
+    source = {"model": "", "catalogue": "catalogue order"}.get(pick.source, pick.source)
+    return "; ".join(filter(None, (source, liked)))
+
+
+def _span(text: str) -> "Years":
+    text = text.strip()
+    if re.fullmatch(r"\d{3}0s", text, re.ASCII):
+        return int(text[:4]), int(text[:4]) + 9
+    found = _YEARS.fullmatch(f"{text}-{text}" if text.isdecimal() else text)
+    if not found or not any(found.groups()):
+        raise BadInput(f"'{text}' is not a span of years; write 1999, 1990s, 1990-2005 or 2015-.")
+    first, last = (None if year is None else int(year) for year in found.groups())
+    return first, last

@@ -1,23 +1,50 @@
-"""Low-rank views of a matrix of item pairs. A matrix is held as factors F, and is F Fᵀ."""
+"""Low-rank views of a matrix of item pairs. A matrix is held as factors F, and stands for F Fᵀ."""
 
-import math
+from collections.abc import Callable
 
 import numpy as np
 
 from likemind.maths.profiles import Floats
 
+_SPARE_DIRECTIONS = 16
+_NEGLIGIBLE = 1e-5
 
-def denoised(matrix: Floats, sigma: float, most: int) -> Floats:
-    """The factors of what stands above noise of `sigma` in each entry of a symmetric matrix."""
+
+def leading(times: Callable[[Floats], Floats], size: int, most: int, passes: int = 2) -> Floats:
+    """Factors for the largest positive eigenvalues of the symmetric matrix that `times` multiplies by."""
+    shape = size, min(size, most + _SPARE_DIRECTIONS)
+    span: Floats = np.random.default_rng(0).standard_normal(shape, np.float32)
+    for _ in range(passes):
+        span = np.linalg.qr(times(span))[0]
+    values, turns = _largest(span.T @ times(span), most)
+    return span @ (turns * np.sqrt(values))
+
+
+def principal(factors: Floats, most: int) -> Floats:
+    """Factors of the same matrix that are at right angles, largest first, and at most `most` in number."""
+    return factors @ _largest(factors.T @ factors, most)[1]
+
+
+def regression_filter(factors: Floats, penalties: Floats) -> tuple[Floats, Floats]:
+    """Predict each item from all the others by ridge regression (EASE, Steck 2019), in low rank.
+
+    Returns vectors V and gains g: item i predicts item j with the weight (Vᵢ · Vⱼ) gⱼ / penaltyᵢ.
+    """
+    roots = np.sqrt(penalties)[:, np.newaxis]
+    scaled = principal(factors / roots, factors.shape[1])
+    scaled /= np.sqrt(1 + (scaled**2).sum(axis=0))
+    return scaled * roots, 1 / np.maximum(1 - (scaled**2).sum(axis=1), 0.05)
+
+
+def ridge(features: Floats, targets: Floats, weights: Floats, penalty: float) -> Floats:
+    """Coefficients for each column of `targets`. The first feature, a constant, is hardly penalised."""
+    weighted = features.T * weights
+    penalties = np.full(features.shape[1], penalty)
+    penalties[0] *= 1e-3
+    return np.linalg.solve(weighted @ features + np.diag(penalties), weighted @ targets).astype(np.float32)
+
+
+def _largest(matrix: Floats, most: int) -> tuple[Floats, Floats]:
     values, vectors = np.linalg.eigh(matrix)
-    edge = 2 * sigma * math.sqrt(len(matrix))
-    kept = np.flatnonzero(values > max(edge, 1e-6 * values[-1], 0))[::-1][:most]
-    strengths = (values[kept] + np.sqrt(values[kept] ** 2 - edge**2)) / 2
-    return np.asarray(vectors[:, kept] * np.sqrt(strengths * (1 - edge**2 / (4 * strengths**2))))
-
-
-def principal(factors: Floats, most: int) -> tuple[Floats, Floats]:
-    """The largest eigenvalues of F Fᵀ, and their eigenvectors."""
-    values, turns = np.linalg.eigh(factors.T.astype(np.float64) @ factors)
-    kept = np.flatnonzero(values > 1e-6 * values.max(initial=0))[::-1][:most]
-    return values[kept], factors @ (turns[:, kept] / np.sqrt(values[kept]))
+    kept = np.flatnonzero(values > _NEGLIGIBLE * values.max(initial=0))[::-1][:most]
+    return values[kept], vectors[:, kept]

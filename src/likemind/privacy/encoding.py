@@ -20,6 +20,8 @@ _CELLS_AT_ONCE = 2**18
 # Honest noise passes this many deviations in fewer than one cell in 10^15.
 _DEVIATIONS = 8
 
+ByKind = Mapping[Kind, Floats]
+
 
 @dataclass(frozen=True, eq=False)
 class Contribution:
@@ -58,7 +60,7 @@ def is_plausible(release: Release) -> bool:
         return False
     leeway = _DEVIATIONS * release.sigma + 1 / layout.scale
     for block in layout.blocks:
-        cells, most = release.cells(block), release.members * layout.weight_of(block)
+        cells, most = release.cells(block), release.members * layout.most_in(block)
         least = -most if block.kind == "sums" else 0
         if cells.min() < least - leeway or cells.max() > most + leeway:
             return False
@@ -66,7 +68,7 @@ def is_plausible(release: Release) -> bool:
 
 
 def encode(
-    profiles: Profiles, values: Mapping[Kind, Floats], spent: Floats, layout: Layout, privacy: Privacy
+    profiles: Profiles, values: ByKind, spent: Floats, layout: Layout, privacy: Privacy
 ) -> Contribution:
     """The sum, modulo 2³², of each member's vector.
 
@@ -76,28 +78,18 @@ def encode(
     if len(spent) != (profiles.members if privacy.unit == "member" else len(profiles.items)):
         raise ValueError(f"`spent` needs one entry for each {privacy.unit}")
     left = np.nan_to_num(np.clip(1 - np.asarray(spent, np.float64) / privacy.rho, 0, 1)) * _MARGIN
-    parts, charged = [], np.zeros(len(left))
+    weigh = _weigh_members if privacy.unit == "member" else _weigh_ratings
+    places = {block.kind: _places(block, layout, profiles) for block in layout.blocks}
+    bounded = {kind: np.nan_to_num(np.clip(values[kind], -1, 1, dtype=np.float64)) for kind in places}
+    entries, charged = weigh(profiles, bounded, places, left * layout.fraction, layout)
+    parts = []
     for block in layout.blocks:
-        places = _places(block, layout, profiles)
-        bounded = np.nan_to_num(np.clip(values[block.kind], -1, 1, dtype=np.float64))
-        allowed = np.sqrt(left) * layout.weight_of(block)
-        if privacy.unit == "member":
-            inside = places >= 0
-            weights = (allowed * _clipping(block, profiles.owners, bounded, inside, len(left)))[
-                profiles.owners
-            ]
-            charged += allowed**2
-        else:
-            # One rating changes how every pair is rounded. Other cells are rounded towards zero, for free.
-            rounding = math.sqrt(layout.length_of(block)) / layout.scale if block.kind == "pairs" else 0
-            weights = allowed - rounding
-            inside = (places >= 0) & (weights > 0)
-            charged += np.where(inside, allowed**2, 0)
-        entries = (bounded * weights * _MARGIN)[inside]
+        sent = np.flatnonzero(entries[block.kind])
+        where, what = places[block.kind][sent], entries[block.kind][sent] * _MARGIN
         if block.kind == "pairs":
-            parts.append(_pairs(profiles.owners[inside], places[inside], entries, block, layout.scale))
+            parts.append(_pairs(profiles.owners[sent], where, what, block, layout.scale))
         else:
-            cells = np.bincount(places[inside], np.trunc(entries * layout.scale), layout.items)
+            cells = np.bincount(where, np.trunc(what * layout.scale), layout.items)
             parts.append(cells.astype(np.int64).astype(np.uint32))
     # Without noise there is no budget to keep.
     return Contribution(np.concatenate(parts), charged * (privacy.rho if privacy.sigma else 0))
@@ -111,11 +103,40 @@ def _places(block: Block, layout: Layout, profiles: Profiles) -> Ints:
     return places[profiles.items]
 
 
-def _clipping(block: Block, owners: Ints, values: Floats, inside: NDArray[np.bool_], members: int) -> Floats:
-    """For each member, a factor that brings their whole block within length 1."""
-    # Counts and sums shrink alike, so that their ratio is still a mean.
-    squares = values**2 / 2 if block.kind == "pairs" else 1
-    return 1 / np.sqrt(np.maximum(np.bincount(owners, squares * inside, members), 1))
+def _weigh_ratings(
+    profiles: Profiles, values: ByKind, places: Mapping[Kind, Ints], allowances: Floats, layout: Layout
+) -> tuple[ByKind, Floats]:
+    """Each rating pays for the blocks that it is in. What its value leaves unused there goes to its pairs."""
+    entries: dict[Kind, Floats] = {}
+    charged, unused = np.zeros(len(allowances)), np.zeros(len(allowances))
+    for block in sorted(layout.blocks, key=lambda block: block.kind == "pairs"):
+        paid = allowances * block.share * (places[block.kind] >= 0)
+        if block.kind == "pairs":
+            # One rating changes how every pair is rounded. Other cells are rounded towards zero, for free.
+            weights = np.sqrt(paid + unused) - math.sqrt(layout.length_of(block)) / layout.scale
+            inside = (paid > 0) & (weights > 0)
+            paid, weights = paid * inside, weights * inside
+        else:
+            weights = np.sqrt(paid)
+            unused += paid * (1 - values[block.kind] ** 2)
+        entries[block.kind] = weights * values[block.kind]
+        charged += paid
+    return entries, charged
+
+
+def _weigh_members(
+    profiles: Profiles, values: ByKind, places: Mapping[Kind, Ints], allowances: Floats, layout: Layout
+) -> tuple[ByKind, Floats]:
+    """Each member pays for every block, and each block is shrunk to length 1 before it is weighted."""
+    entries: dict[Kind, Floats] = {}
+    for block in layout.blocks:
+        inside = places[block.kind] >= 0
+        # Counts and sums shrink alike, so that their ratio is still a mean.
+        squares = values[block.kind] ** 2 / 2 if block.kind == "pairs" else 1
+        lengths = np.maximum(np.bincount(profiles.owners, squares * inside, profiles.members), 1)
+        weights = np.sqrt(allowances * block.share / lengths)
+        entries[block.kind] = values[block.kind] * inside * weights[profiles.owners]
+    return entries, allowances * sum(block.share for block in layout.blocks)
 
 
 def _pairs(owners: Ints, places: Ints, x: Floats, block: Block, scale: int) -> NDArray[np.uint32]:
@@ -137,7 +158,7 @@ def _pairs(owners: Ints, places: Ints, x: Floats, block: Block, scale: int) -> N
 def pair_matrix(cells: Floats) -> Floats:
     """The symmetric matrix whose upper triangle a `pairs` block holds."""
     size = math.isqrt(2 * len(cells))
-    matrix = np.zeros((size, size))
+    matrix = np.zeros((size, size), np.float32)
     matrix[np.triu_indices(size)] = cells
     matrix += matrix.T
     matrix[np.diag_indices(size)] /= math.sqrt(2)

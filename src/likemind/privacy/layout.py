@@ -69,8 +69,12 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return math.comb(len(block.items) + 1, 2) if block.kind == "pairs" else self.items
 
     def weight_of(self, block: Block) -> float:
-        """The weight in `block` of a rating that has spent nothing. No member adds more to a cell."""
+        """The weight in `block` of a rating that has spent nothing."""
         return math.sqrt(self.fraction * block.share)
+
+    def most_in(self, block: Block) -> float:
+        """The most that one member can add to a cell. Pairs may use what a rating leaves of other shares."""
+        return math.sqrt(self.fraction / 2) if block.kind == "pairs" else self.weight_of(block)
 
     def trustee_sigma(self, privacy: Privacy, trustees: int) -> int:
         """Each trustee's noise, in whole numbers: enough even if one of them adds none."""
@@ -113,9 +117,7 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def _reach(self, privacy: Privacy, trustees: int) -> float:
         """The largest sum plus ten deviations of the noise, before scaling."""
-        return self.largest_batch * max(map(self.weight_of, self.blocks)) + 10 * total_sigma(
-            privacy, trustees
-        )
+        return self.largest_batch * max(map(self.most_in, self.blocks)) + 10 * total_sigma(privacy, trustees)
 
 
 def total_sigma(privacy: Privacy, trustees: int) -> float:

@@ -1,12 +1,13 @@
 """The rounds that a live community runs, without the masks, which cancel exactly."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated
 
 import msgspec
 import numpy as np
 
+from likemind.items.item import Item
 from likemind.lab.simulation import Simulation
 from likemind.lab.trial import Trial
 from likemind.maths.profiles import Floats, Ints, Profiles
@@ -45,6 +46,7 @@ class Rounds:
     trustees: int
     noise: Noise
     starter: bytes | None = None
+    items: Sequence[Item] = ()
     releases: list[Release] = field(default_factory=list)
     spent: Floats = field(init=False)
     model: Model = field(init=False)
@@ -74,7 +76,9 @@ class Rounds:
         return self.releases[-1]
 
     def _build(self) -> None:
-        self.model = build_model(self.starter, self.releases, self.profiles.catalogue_size, self.lowest)
+        self.model = build_model(
+            self.starter, self.releases, self.profiles.catalogue_size, self.lowest, self.items
+        )
 
 
 class ModelSimulation(Simulation):
@@ -91,7 +95,7 @@ class ModelSimulation(Simulation):
         return self._rounds.model.stars(self._rounds.profiles, members, items)
 
     def figures(self) -> dict[str, float]:
-        return {"rounds": len(self._rounds.releases), "dimensions": self._rounds.model.factors.shape[1]}
+        return {"rounds": len(self._rounds.releases), "dimensions": self._rounds.model.dimensions}
 
 
 def private_rounds(trial: Trial) -> Rounds:
@@ -110,7 +114,7 @@ def simulate(trial: Trial) -> Simulation:
 def _run_rounds(trial: Trial) -> Rounds:
     privacy, random = trial.privacy, trial.random("model")
     noise = seeded_noise(privacy, trial.trustees, int(random.integers(2**63)))
-    rounds = Rounds(trial.train, trial.scale[0], privacy, trial.trustees, noise)
+    rounds = Rounds(trial.train, trial.scale[0], privacy, trial.trustees, noise, items=trial.items)
     arrivals = random.permutation(trial.train.members)
     for doublings_to_come in reversed(range(trial.settings("model", Settings()).rounds)):
         rounds.update(arrivals[: max(1, len(arrivals) >> doublings_to_come)])

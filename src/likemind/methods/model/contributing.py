@@ -3,19 +3,36 @@
 import numpy as np
 
 from likemind.maths.profiles import Floats, Profiles
-from likemind.methods.model.model import TOP_STARS, liking
 from likemind.privacy.accounting import Privacy
 from likemind.privacy.encoding import Contribution, encode
 from likemind.privacy.layout import Kind, Layout
+
+# Fewer stars than this are sent as this: they are rare, and making room for them would blur all the rest.
+_FEWEST_STARS = 1.5
+_X = [0.35, 0.7, 0.96, 1]
+
+
+def pair_weights(stars: Floats) -> Floats:
+    """Flatter than `liking`: that a member chose to see both items is most of what a pair says."""
+    return np.asarray(np.interp(stars, [2, 3, 4, 5], _X))
+
+
+def star_window(layout: Layout) -> tuple[float, float]:
+    """The stars that a `sums` block sends as 0, and how many stars it sends as 1."""
+    # Likes near 0 leave their share to the pairs, where likes weigh most.
+    centre = 4.0 if any(block.kind == "pairs" for block in layout.blocks) else 3.25
+    return centre, centre - _FEWEST_STARS
 
 
 def contribute(
     profiles: Profiles, spent: Floats, layout: Layout, privacy: Privacy, lowest: float
 ) -> Contribution:
     """`spent` is in ρ, for each rating, or for each member if that is the unit. Check the layout first."""
+    centre, spread = star_window(layout)
+    stars = np.maximum(profiles.stars, lowest)
     values: dict[Kind, Floats] = {
-        "counts": np.ones(len(profiles.stars)),
-        "sums": 2 * (profiles.stars - lowest) / (TOP_STARS - lowest) - 1,
-        "pairs": liking(profiles.stars),
+        "counts": np.ones(len(stars)),
+        "sums": (stars - centre) / spread,
+        "pairs": pair_weights(stars),
     }
     return encode(profiles, values, spent, layout, privacy)

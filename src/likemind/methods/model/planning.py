@@ -1,24 +1,66 @@
 """The host's choice of what the next round sums, from public facts alone."""
 
+import math
+
 import numpy as np
 
-from likemind.methods.model.model import Model
+from likemind.maths.ranking import top_items
+from likemind.methods.model.model import Census, Model
 from likemind.privacy.accounting import Privacy
 from likemind.privacy.layout import Block, Layout, total_sigma
+
+SMALLEST_HEAD, LARGEST_HEAD = 16, 1000
+# The m-th item of the head needs this many raters, times σ and the fourth root of m, to be seen in the noise.
+_RATERS = 6.5
+_FIRST_FRACTION = 0.9
+_LATER = 0.5, 0.6
+_SUMS, _COUNTS, _PRE = 0.35, 0.03, 0.05
 
 
 def plan_round(model: Model, catalogue_size: int, members: int, privacy: Privacy, trustees: int) -> Layout:
     """`members` is how many are expected to contribute."""
+    census, sigma, members = model.census, total_sigma(privacy, trustees), max(members, 1)
+    # A round stays open for weeks, while the catalogue and the community grow.
     items, batch = catalogue_size + max(256, catalogue_size // 4), max(10_000, 4 * members)
-    sigma = total_sigma(privacy, trustees)
-    cells = [Block("counts", 0.5), Block("sums", 0.5)]
-    if members < 60 * sigma:
-        return Layout.scaled(cells, 0.8, items, batch, privacy, trustees)
-    if model.is_empty and not model.rounds:
-        return Layout.scaled(cells, 0.08, items, batch, privacy, trustees, preliminary=True)
-    size = min(1000, int(np.sum(model.popularity * members > 25 * sigma)))
-    if size < 2:
-        return Layout.scaled(cells, 0.8, items, batch, privacy, trustees)
-    head = tuple(np.sort(np.argsort(-model.popularity)[:size]).tolist())
-    blocks = [Block("counts", 0.08), Block("sums", 0.08), Block("pairs", 0.84, head)]
-    return Layout.scaled(blocks, 0.8, items, batch, privacy, trustees)
+    # Even the most rated items seldom reach half of the members.
+    could_pair = members / 2 >= _raters_needed(SMALLEST_HEAD, sigma)
+    if could_pair and census.blur * members > max(12 * sigma, 1):
+        fraction = _PRE * min(1, max(0.2, 1000 * sigma / members))
+        return Layout.scaled(
+            [Block("counts", 1)], fraction, items, batch, privacy, trustees, preliminary=True
+        )
+    head = _head(census, catalogue_size, members, sigma, batch)
+    if head:
+        counts = min(0.25, max(_COUNTS, (20 * sigma / members) ** 2))
+        sums = _SUMS if privacy.unit == "rating" else 0.1
+        blocks = [Block("counts", counts), Block("sums", sums), Block("pairs", 1 - counts - sums, head)]
+    else:
+        blocks = [Block("counts", 0.7), Block("sums", 0.3)]
+    return Layout.scaled(blocks, _fraction(census, members), items, batch, privacy, trustees)
+
+
+def _raters_needed(place: float, sigma: float) -> float:
+    return float(_RATERS * sigma * place**0.25)
+
+
+def _head(census: Census, catalogue_size: int, members: int, sigma: float, batch: int) -> tuple[int, ...]:
+    """The items whose pairs would stand above the noise, and a few that are too new to have been counted."""
+    rates = np.frombuffer(census.rates, np.float32)[:catalogue_size]
+    # A larger batch means a coarser scale. Rounding may take a tenth of a rating's weight.
+    most = min(LARGEST_HEAD, int(0.1 * math.sqrt(2) * 2**31 / batch))
+    best = top_items(rates, most).tolist()
+    head = [
+        item
+        for place, item in enumerate(best, 1)
+        if rates[item] * members > max(0.5, _raters_needed(place, sigma))
+    ]
+    if len(head) < SMALLEST_HEAD:
+        return ()
+    newest = range(census.items, catalogue_size)[::-1][: len(head) // 8]
+    return tuple(sorted({*head[: most - len(newest)], *newest}))
+
+
+def _fraction(census: Census, members: int) -> float:
+    """The slower a community grows, the more its next round will lean on these same ratings."""
+    newcomers = max(0, 1 - census.members / members)
+    return min(_FIRST_FRACTION, _LATER[0] + _LATER[1] * newcomers)

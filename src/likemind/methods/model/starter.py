@@ -1,6 +1,7 @@
 """The statistics of public ratings, which are published without noise."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import msgspec
 import numpy as np
@@ -8,10 +9,11 @@ import numpy as np
 from likemind.errors import Untrustworthy
 from likemind.limits import sums as limits
 from likemind.maths.profiles import Floats, Profiles
-from likemind.maths.spectral import principal
-from likemind.methods.model.model import liking
+from likemind.maths.spectral import leading
+from likemind.methods.model.contributing import pair_weights
 
 _FACTOR_CELLS = 2_000_000
+_OWN = 0.7
 
 
 class _Published(msgspec.Struct, forbid_unknown_fields=True):
@@ -24,30 +26,37 @@ class _Published(msgspec.Struct, forbid_unknown_fields=True):
 
 @dataclass(frozen=True, eq=False)
 class Starter:
+    """Arrays have a row for each position of the catalogue. The first `items` are the starter's own."""
+
     members: int
+    items: int
     counts: Floats
     stars: Floats
     factors: Floats
 
+    @classmethod
+    def none(cls, size: int) -> Self:
+        return cls(0, 0, np.zeros(size), np.zeros(size), np.zeros((size, 0), np.float32))
+
 
 def fit_starter(profiles: Profiles, lowest: float) -> bytes:
     """The starter's items are the first positions of the catalogue."""
-    size, x = profiles.catalogue_size, liking(profiles.stars)
-    rows = profiles.matrix(x / np.bincount(profiles.owners, x * x)[profiles.owners] ** 0.25)
-    most = int(np.clip(_FACTOR_CELLS // max(size, 1), 8, 96))
-    span = np.random.default_rng(0).standard_normal((profiles.members, most + 16))
-    for _ in range(3):
-        span = np.linalg.qr(rows @ (rows.T @ span))[0]
-    values, vectors = principal(rows.T @ span, most)
+    size, x = profiles.catalogue_size, pair_weights(profiles.stars)
+    rows = profiles.matrix(
+        (x / np.bincount(profiles.owners, x * x)[profiles.owners] ** 0.25).astype(np.float32)
+    )
+    most = int(np.clip(_FACTOR_CELLS // max(size, 1), 16, 128))
+    own = _OWN * np.bincount(profiles.items, rows.data**2, size).astype(np.float32)[:, np.newaxis]
+    found = leading(lambda span: rows.T @ (rows @ span) - own * span, size, most, passes=3)
     counts = np.bincount(profiles.items, minlength=size).astype("<f4")
-    stars = np.bincount(profiles.items, profiles.stars, size).astype("<f4")
-    factors = (vectors * np.sqrt(values)).astype("<f2")
+    stars = np.bincount(profiles.items, np.maximum(profiles.stars, lowest), size).astype("<f4")
+    factors = found.astype("<f2")
     return msgspec.msgpack.encode(
-        _Published(profiles.members, len(values), counts.tobytes(), stars.tobytes(), factors.tobytes())
+        _Published(profiles.members, found.shape[1], counts.tobytes(), stars.tobytes(), factors.tobytes())
     )
 
 
-def decode_starter(data: bytes) -> Starter:
+def decode_starter(data: bytes, catalogue_size: int | None = None) -> Starter:
     """Read a starter from the host, or raise `Untrustworthy`."""
     try:
         if len(data) > limits.MOST_STARTER_BYTES:
@@ -65,4 +74,7 @@ def decode_starter(data: bytes) -> Starter:
             raise ValueError("it holds impossible values")
     except (msgspec.DecodeError, ValueError) as error:
         raise Untrustworthy(f"The starter cannot be used ({error}); tell the organiser.") from error
-    return Starter(sent.members, counts, stars, factors)
+    size = len(counts) if catalogue_size is None else catalogue_size
+    missing = 0, max(0, size - len(counts))
+    counts, stars = (np.pad(each[:size], missing).astype(np.float64) for each in (counts, stars))
+    return Starter(sent.members, size - missing[1], counts, stars, np.pad(factors[:size], (missing, (0, 0))))

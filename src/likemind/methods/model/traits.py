@@ -1,0 +1,61 @@
+"""What the public catalogue says about items. It costs no privacy, and steadies what noise has blurred."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from likemind.items.item import Item
+from likemind.maths.profiles import Floats, Ints
+
+_MOST_GENRES = 40
+_ERAS = 8
+_SERIES = re.compile(r"\W*(?:(?:the|an?)\s+)?([^\W\d]+(?:\s+(?!i+\b|the\b|part\b)[^\W\d]+)?)")
+
+
+def describe(items: Sequence[Item], popularity: Floats) -> Floats:
+    """A row of genres and eras for each position. Both are chosen to tell the popular items apart."""
+    items = items[: len(popularity)]
+    known = np.flatnonzero(popularity[: len(items)])
+    columns = np.hstack([_genres(items, known), _eras(items, known, popularity)], dtype=np.float32)
+    if len(known):
+        columns -= np.average(columns[known], axis=0, weights=popularity[known])
+    return np.pad(columns, ((0, len(popularity) - len(items)), (0, 0)))
+
+
+def kinship(items: Sequence[Item], positions: Ints) -> NDArray[np.bool_]:
+    """Which pairs of `positions` share a creator, or open their titles alike as sequels do."""
+    chosen = [items[position] if position < len(items) else Item("?") for position in positions]
+    openings = [found[1] if (found := _SERIES.match(item.title.casefold())) else "" for item in chosen]
+    return _same(openings) | _same([item.creator.casefold() for item in chosen])
+
+
+def _same(names: list[str]) -> NDArray[np.bool_]:
+    first: dict[str, int] = {}
+    groups = np.array([first.setdefault(name, row) if name else row for row, name in enumerate(names)])
+    return np.asarray(groups[:, np.newaxis] == groups)
+
+
+def _genres(items: Sequence[Item], known: Ints) -> Floats:
+    common = Counter(genre for position in known for genre in items[position].genres)
+    places = {genre: place for place, (genre, _) in enumerate(common.most_common(_MOST_GENRES))}
+    columns = np.zeros((len(items), len(places)), np.float32)
+    for row, item in enumerate(items):
+        own = [places[genre] for genre in item.genres if genre in places]
+        for place in own:
+            columns[row, place] = len(own) ** -0.5
+    return columns
+
+
+def _eras(items: Sequence[Item], known: Ints, popularity: Floats) -> Floats:
+    """Overlapping bands of years, each with an equal part of the ratings."""
+    years = np.array([item.year for item in items], np.float64)
+    dated = known[np.isfinite(years[known])]
+    if not len(dated):
+        return np.zeros((len(items), 0))
+    distinct, which = np.unique(years[dated], return_inverse=True)
+    shares = np.bincount(which, popularity[dated]) / popularity[dated].sum()
+    ranks = np.interp(years, distinct, np.cumsum(shares) - shares / 2)
+    return np.nan_to_num(np.exp(-(((ranks[:, np.newaxis] - np.linspace(0, 1, _ERAS)) * (_ERAS - 1)) ** 2)))

@@ -68,7 +68,7 @@ class Club:
         return node
 
     def contributors(self, count=3, ratings=None):
-        members = [self.join(ratings or {"f0": 5, f"f{n + 1}": 4}) for n in range(count)]
+        members = [self.join(ratings or {"f0": 5, f"f{n % 19 + 1}": 4}) for n in range(count)]
         for member in members:
             member.sync(ready=True)
         return members

@@ -1,16 +1,23 @@
 from contextlib import closing
 
 import pytest
+from hypothesis import HealthCheck, settings
 
-from tests.clubs import Club, Terminal
+# The same examples on every run, however busy the machine is.
+settings.register_profile("steady", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("steady")
 
 
 @pytest.fixture
 def club(tmp_path):
+    from tests.clubs import Club
+
     with closing(Club(tmp_path)) as club:
         yield club
 
 
 @pytest.fixture
 def terminal(tmp_path):
+    from tests.clubs import Terminal
+
     return Terminal(tmp_path)

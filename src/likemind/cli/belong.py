@@ -135,7 +135,8 @@ def show_status(status: "Status", as_json: bool, *advice: str) -> None:
 
 def privacy_lines(report: "PrivacyReport") -> Iterator[str]:
     unit = "for all your ratings together" if report.unit == "member" else "for the item that has cost most"
-    yield f"Spent on sums: ε = {report.epsilon_spent:.2f} of {report.epsilon:g} (δ = {report.delta:g}), {unit}."
+    spent = f"ε = {report.epsilon_spent:.2f} of {report.epsilon:g} (δ = {report.delta:g})"
+    yield f"Spent on sums: {spent}, {unit}."
     if report.contributions:
         rows = [
             (c.round, c.time, f"{c.bytes:,}", "all" if c.ratings is None else c.ratings)

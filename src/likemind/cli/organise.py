@@ -90,8 +90,8 @@ def invite(
     address = InviteCode.parse(code).address
     if address and is_loopback(address):
         warn(
-            f"Warning: {address} is a loopback address, so this invite works on this computer only. For others, "
-            "run `likemind amend --address URL` and `likemind serve --listen HOST:PORT`."
+            f"Warning: {address} is a loopback address, so this invite works on this computer only. "
+            "For others, run `likemind amend --address URL` and `likemind serve --listen HOST:PORT`."
         )
     show({"invite": code}, as_json, [code])
 

@@ -38,7 +38,7 @@ class NodeBase:
         self._own: Commons | None = None
         self._library: tuple[Catalogue, Library] | None = None
         self._methods: dict[str, LiveMethod] = {}
-        self._ledger_lock = threading.RLock()
+        self._opening_lock, self._ledger_lock = threading.Lock(), threading.RLock()
 
     @classmethod
     def open(cls, home: str | os.PathLike[str], clock: Callable[[], float] = time.time) -> Self:
@@ -108,10 +108,11 @@ class NodeBase:
     def commons_of(self, community: bytes) -> Commons:
         if self._borrowed and self._borrowed.community == community:
             return self._borrowed
-        if self._own is None or self._own.community != community:
-            self._close_commons()
-            self._own = Commons(self.home.commons_folder(community), community)
-        return self._own
+        with self._opening_lock:
+            if self._own is None or self._own.community != community or self._own.was_deleted:
+                self._close_commons()
+                self._own = Commons(self.home.commons_folder(community), community)
+            return self._own
 
     @contextmanager
     def party(self, membership: Membership | None = None) -> Iterator["Party"]:

@@ -22,9 +22,12 @@ Works = Mapping[int, Sequence[int]]
 
 
 class ItemCost(Struct, frozen=True, array_like=True):
+    """`label` finds the item again in a community that lists it under another id."""
+
     position: int | None
     works: Sequence[int]
     rho: float
+    label: str = ""
 
 
 class Charge(Struct, frozen=True):
@@ -57,15 +60,18 @@ class Budget:
         rows = self._database.rows(query, self._account, EVERY_ACCOUNT)
         return [msgspec.msgpack.decode(stored, type=Charge) for (stored,) in rows]
 
-    def spent_on(self, positions: Ints, community: bytes, works: Works) -> Floats:
+    def spent_on(self, positions: Ints, community: bytes, works: Works, labels: Sequence[str] = ()) -> Floats:
         position_of = {work: position for position, matched in works.items() for work in matched}
+        labelled = defaultdict(list)
+        for position, label in zip(positions.tolist(), labels, strict=False):
+            labelled[label.casefold()].append(position)
         spent: dict[int | None, float] = defaultdict(float)
         on_all = 0.0
         for charge in self.charges():
             on_all += charge.rho
             for item in charge.items:
-                reached = {position_of.get(work) for work in item.works}
-                for position in reached | ({item.position} if charge.community == community else set()):
+                same = [item.position] if charge.community == community else labelled[item.label.casefold()]
+                for position in {*same, *map(position_of.get, item.works)}:
                     spent[position] += item.rho
         return np.array([on_all + spent[position] for position in positions.tolist()], float)
 

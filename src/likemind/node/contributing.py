@@ -11,6 +11,7 @@ from likemind.methods.model.contributing import contribute
 from likemind.node.base import NodeBase
 from likemind.node.budget import Budget, Charge, ItemCost
 from likemind.node.home import Membership
+from likemind.node.restored import exhaust_backdated
 from likemind.privacy.encoding import Contribution
 from likemind.roles.contributor import masked_contribution
 from likemind.roles.party import Party
@@ -54,15 +55,18 @@ def contribute_to(
     if not takes_contribution(round, party.key) or budget.has_paid(round.id):
         return
     with party.database.transaction():
+        exhaust_backdated(node)
         library = node.library
         profile, works = library.profile(), library.works_by_position()
         if round.privacy.unit == "member":
             made = encode(profile, np.array([budget.most_spent(community, works)]))
             rho, items = float(made.costs[0]), []
         else:
-            made = encode(profile, budget.spent_on(profile.items, community, works))
-            priced = zip(profile.items.tolist(), made.costs.tolist(), strict=True)
-            rho, items = 0.0, [ItemCost(item, works[item], cost) for item, cost in priced if cost]
+            positions = profile.items.tolist()
+            labels = [item.label for item in node.catalogue.get(positions)]
+            made = encode(profile, budget.spent_on(profile.items, community, works, labels))
+            priced = zip(positions, made.costs.tolist(), labels, strict=True)
+            rho, items = 0.0, [ItemCost(at, works[at], cost, label) for at, cost, label in priced if cost]
         action, blob = masked_contribution(round, party.key, made.vector)
         budget.pay(round.id, Charge(community, round.number, party.clock(), len(blob), rho, items))
         party.queue(action, [blob], method)

@@ -87,7 +87,9 @@ def allowed_methods(
     """Whole settings for the charter, so that a later version's defaults cannot change a community."""
     given = allow if isinstance(allow, Mapping) else {name: {} for name in allow}
     return {
-        name: method_class(name).settings({**current.get(name, {}), **settings})
+        name: method_class(name).settings(
+            settings if "preset" in settings else {**current.get(name, {}), **settings}
+        )
         for name, settings in given.items()
         if name != "model"
     }

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from likemind.errors import BadInput
+from likemind.node.backup import Backups
 from likemind.node.belonging import Belonging
 from likemind.node.choosing import Choosing
 from likemind.node.founding import Founding
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from likemind.node.reports import MemberInfo, PrivacyReport, RoundInfo, Status
 
 
-class Node(Rating, Choosing, Belonging, Founding, Governing):
+class Node(Rating, Choosing, Belonging, Founding, Governing, Backups):
     """Open one with `Node.open(folder)`. Threads and processes may use the same home at once."""
 
     def status(self) -> "Status":
@@ -69,6 +70,6 @@ class Node(Rating, Choosing, Belonging, Founding, Governing):
         with (
             gateway(self, listener) as address,
             type(self)(self.home.folder, self.clock, self.randomness) as worker,
-            syncing_in_background(worker, every, tell),
+            syncing_in_background(worker, every, tell, address is not None),
         ):
             yield address

@@ -30,12 +30,12 @@ def gateway(node: NodeBase, listener: socket.socket | None = None) -> AbstractCo
 
 @contextmanager
 def syncing_in_background(
-    node: "Syncing", every: float | None, tell: Callable[[str], None]
+    node: "Syncing", every: float | None, tell: Callable[[str], None], listening: bool
 ) -> Iterator[None]:
     """`node` is this thread's own, so that the caller's stays free."""
     stop = threading.Event()
     thread = threading.Thread(
-        target=_Loop(node, every, tell).run, args=(stop,), name="likemind sync", daemon=True
+        target=_Loop(node, every, tell, listening).run, args=(stop,), name="likemind sync", daemon=True
     )
     thread.start()
     try:
@@ -46,8 +46,10 @@ def syncing_in_background(
 
 
 class _Loop:
-    def __init__(self, node: "Syncing", every: float | None, tell: Callable[[str], None]) -> None:
-        self._node, self._every, self._tell = node, every, tell
+    def __init__(
+        self, node: "Syncing", every: float | None, tell: Callable[[str], None], listening: bool
+    ) -> None:
+        self._node, self._every, self._tell, self._listening = node, every, tell, listening
         self._duties = ExitStack()
         self._served: object = None
         self._told: list[str] = []
@@ -87,6 +89,9 @@ class _Loop:
         if wanted != self._served:
             self._duties.close()
             self._served = None
+            # The home may have become a host since `serve` began.
+            if not self._listening and (address := self._duties.enter_context(gateway(self._node))):
+                self._tell(f"Listening for members on {address}.")
             for name in allowed:
                 self._duties.enter_context(self._node.method(name).serving())
             self._served = wanted

@@ -30,8 +30,17 @@ class Commons:
         self.folder, self.community = folder, community
         self.database = Database(folder / "commons.db")
         self.database.ensure(SCHEMA)
+        self._inode = (folder / "commons.db").stat().st_ino
         self.catalogue = Catalogue(self.database)
         self._model: tuple[str | None, Model] = (None, Model.empty())
+
+    @property
+    def was_deleted(self) -> bool:
+        """Another process may have left the community, and even joined it again."""
+        try:
+            return (self.folder / "commons.db").stat().st_ino != self._inode
+        except FileNotFoundError:
+            return True
 
     @cached_property
     def replica(self) -> "Replica":

@@ -1,0 +1,70 @@
+"""A community with no I/O: signers, and the fold over their entries."""
+
+from itertools import count
+
+from likemind.blobs.cid import cid_of
+from likemind.community import fold, membership, rounds
+from likemind.community.charter import FORMAT_VERSION, Charter
+from likemind.community.entries import Record, next_head, sign_entry
+from likemind.community.keys import Signer
+from likemind.items.scale import Scale
+from likemind.privacy.accounting import Privacy
+from likemind.privacy.layout import Block, Layout
+
+CHARTER = Charter(FORMAT_VERSION, "Club", "film", Scale(), Privacy(), 3, 2, {})
+LAYOUT = Layout.scaled([Block("counts", 1.0)], 0.5, 10, 100, Privacy(), 3)
+BLOB = cid_of(b"blob")
+SEEDS = (bytes(80),) * 3
+
+
+class World:
+    def __init__(self):
+        self.time, self._sequence = 1_000, count(1)
+        self.organiser = Signer()
+        first = sign_entry(self.organiser, None, 0, membership.Found(CHARTER, "https://host:1", True))
+        self.state = fold.begin(self.time, first)
+        self.records = [Record(self.time, first, self.state.head)]
+
+    def sign(self, signer, action):
+        return sign_entry(signer, self.state, next(self._sequence), action)
+
+    def order(self, entry):
+        """Returns the entry's fault, as a ledger that turns nothing away would have it."""
+        self.records.append(Record(self.time, entry, next_head(self.state.head, self.time, entry)))
+        return fold.fold(self.state, self.records[-1])
+
+    def attempt(self, signer, action):
+        return self.order(self.sign(signer, action))
+
+    def do(self, signer, action):
+        assert self.attempt(signer, action) is None
+
+    def invite(self, uses=1, trustee=False):
+        key = Signer()
+        self.do(self.organiser, membership.Invite(key.public, uses, self.time + 100, trustee))
+        return key
+
+    def joining(self, invite, newcomer):
+        return membership.Join(invite.public, invite.sign("join", self.state.community + newcomer.public), "")
+
+    def join(self, trustee=False):
+        newcomer = Signer()
+        self.do(newcomer, self.joining(self.invite(trustee=trustee), newcomer))
+        return newcomer
+
+    def opening(self, layout=LAYOUT):
+        charter = self.state.charter
+        return rounds.OpenRound(rounds.MODEL, layout, charter.privacy, charter.min_batch, self.state.trustees)
+
+    def open_round(self):
+        self.trustees = [self.organiser, self.join(trustee=True), self.join(trustee=True)]
+        self.do(self.organiser, self.opening())
+        round = self.state.live_round(rounds.MODEL)
+        for trustee in self.trustees:
+            self.do(trustee, rounds.PostKey(round.id, bytes(32)))
+        return round
+
+    def contribute(self, round):
+        member = self.join()
+        self.do(member, rounds.Contribute(round.id, BLOB, SEEDS))
+        return member

@@ -1,0 +1,110 @@
+import http.client
+import ssl
+from contextlib import closing
+
+import pytest
+
+from likemind.community.invites import InviteCode
+from likemind.community.keys import Signer
+from likemind.errors import BadInput, Missing, Refused, Unreachable, Untrustworthy
+from likemind.limits import community as limits
+from likemind.link.addresses import public_url, split_address
+from likemind.link.certificates import pin_of
+from likemind.link.client import HostClient
+from likemind.link.passes import HEADER, make_pass
+from tests.clubs import Club
+
+
+def client(club, signer, pin=None):
+    certificate = club.organiser.home.joined.certificate
+    shown = make_pass(signer, club.state.community, pin or pin_of(certificate)) if signer else "zz,é"
+    return closing(HostClient([club.state.address], certificate, [shown]))
+
+
+def test_a_stranger_reads_and_writes_nothing(club):
+    member = Signer(club.found().join().home.joined.secret)
+    blob, height = club.state.additions[0].blob, club.state.height
+    requests = [
+        ("GET", "/entries/0"),
+        ("GET", f"/blobs/{blob}"),
+        ("POST", "/entries", b"x"),
+        ("POST", "/blobs", b"x"),
+    ]
+    for stranger in (client(club, None), client(club, Signer()), client(club, member, pin=bytes(32))):
+        with stranger as connection:
+            for request in requests:
+                with pytest.raises(Refused, match="Only members"):
+                    connection.request(*request, limit=10**6)
+    assert club.state.height == height
+
+
+def test_an_invite_shows_the_ledger_but_stores_nothing(club):
+    invite = Signer(InviteCode.parse(club.found().organiser.invite()).secret)
+    with client(club, invite) as connection:
+        assert connection.request("GET", "/entries/0", limit=10**6)
+        with pytest.raises(Refused):
+            connection.request("POST", "/blobs", b"x")
+
+
+def test_the_blob_folder_gives_out_only_blobs(club):
+    with club.found().join().party() as party:
+        for name in ("index.db", "..%2Fhost.pem"):
+            with pytest.raises(Missing):
+                party.blobs.get(name)
+
+
+def test_another_server_at_the_address_is_not_trusted(club, tmp_path):
+    member, invite = club.found().join(), club.organiser.invite()
+    club.stop_host()
+    with closing(Club(tmp_path / "other").found(seats=False)) as other:
+        with pytest.raises(Untrustworthy, match="certificate differs"):
+            member.sync(address=other.state.address)
+        with pytest.raises(Untrustworthy, match="certificate differs"):
+            club.node().join(invite, address=other.state.address)
+
+
+def test_an_oversized_upload_is_refused_before_it_is_read(club):
+    membership = club.found().join().home.joined
+    shown = make_pass(Signer(membership.secret), membership.community, pin_of(membership.certificate))
+    for path, limit in (("/entries", limits.ENTRY_BYTES), ("/blobs", limits.BLOB_BYTES)):
+        context = ssl._create_unverified_context()
+        with closing(http.client.HTTPSConnection(*split_address(club.state.address), context=context)) as raw:
+            raw.request("POST", path, headers={HEADER: shown, "content-length": str(limit + 1)})
+            assert f"{limit:,}" in raw.getresponse().read().decode()
+
+
+def test_a_flood_of_blobs_stops_at_the_quota_and_is_swept_away(club, monkeypatch):
+    monkeypatch.setattr(limits, "UNCLAIMED_BLOB_BYTES", 10_000)
+    flooder = club.found().join()
+    with flooder.party() as party:
+        junk = [party.blobs.put(bytes([n]) * 5_000) for n in range(2)]
+        with pytest.raises(Unreachable, match="too many unused uploads"):
+            party.blobs.put(b"more")
+        club.clock.skip(days=1.1)
+        club.organiser.sync()
+        party.blobs.put(b"more")
+        with pytest.raises(Missing):
+            party.blobs.get(junk[0])
+
+
+def test_a_reply_over_its_limit_is_refused(club):
+    with club.found().join().party() as party, pytest.raises(Untrustworthy, match="over its limit"):
+        party.blobs.get(club.state.additions[0].blob, limit=10)
+
+
+@pytest.mark.parametrize(
+    ("typed", "url"),
+    [
+        ("club.example:8470", "https://club.example:8470"),
+        ("https://Club.Example/", "https://club.example:443"),
+        ("[::1]:9", "https://[::1]:9"),
+    ],
+)
+def test_addresses_as_people_write_them(typed, url):
+    assert public_url(typed) == url
+
+
+@pytest.mark.parametrize("typed", ["", "a b:1", "http://a:1", "a:99999", "a:1/path", "0.0.0.0:1", "a..b:1"])
+def test_what_is_no_address(typed):
+    with pytest.raises(BadInput):
+        public_url(typed)

@@ -8,10 +8,11 @@ from datetime import UTC, datetime
 _BLANKS = frozenset({"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "<na>"})
 _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_CLOCK = re.compile(r"[T ,]+(\d{1,2}):(\d\d)(?::(\d\d))?(?:\.\d+)?\s*([ap]m)?.*", re.I)
+_CLOCK = re.compile(r"[T ,]+(\d{1,2}):(\d\d)(?::(\d\d))?(?:\.\d+)?\s*([ap]m)?(?:\s*[+-]\d\d:?\d\d)?", re.I)
 _SPREADSHEET_DAYS = range(20_000, 80_000)
 _SPREADSHEET_DAY_OF_1970 = 25_569
 _SECONDS_A_DAY = 86_400
+_LONGEST_DATE = 80
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
@@ -61,7 +62,7 @@ def parse_year(cell: str) -> int | None:
 
 def parse_time(cell: str, day_first: bool) -> float:
     """Seconds since 1970, or NaN. `day_first` decides only dates such as 01/02/2024."""
-    text = cell.strip()
+    text = cell.strip()[:_LONGEST_DATE]
     number = parse_count(text)
     if not math.isnan(number) and not (len(text) == 8 and text.startswith(("19", "20"))):
         if int(number) in _SPREADSHEET_DAYS:
@@ -91,7 +92,7 @@ def date_orders(cells: Iterable[str]) -> list[bool]:
 def _spelt_date(text: str, day_first: bool) -> datetime:
     hour = minute = second = 0
     if clock := _CLOCK.search(text):
-        text = text[: clock.start()]
+        text = f"{text[: clock.start()]} {text[clock.end() :]}"
         hour, minute, second = int(clock[1]), int(clock[2]), int(clock[3] or 0)
         if clock[4]:
             hour = hour % 12 + 12 * (clock[4].lower() == "pm")

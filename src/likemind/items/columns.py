@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from likemind.items.cells import is_blank, parse_year, unwrap, whole_id
 from likemind.items.item import SCHEMES, Item, imdb_id, isbn_id, make_item, outside_id, split_year
 from likemind.items.titles import split_brackets
+from likemind.limits.files import MAX_ID_LENGTH
 
 _THINGS = "item movie film book artist anime product game song track album show series work business joke"
 
@@ -58,7 +59,10 @@ def find_roles(columns: Sequence[str]) -> dict[str, int]:
 
 def item_from(fields: Mapping[str, str], kind: str = "", movielens: bool = False) -> Item:
     """`fields` holds a row's cells by role. MovieLens puts other titles in brackets and articles last."""
-    title, year = " ".join(fields.get("title", "").split()), parse_year(fields.get("year", ""))
+    title, year = (
+        " ".join(fields.get("title", "")[:MAX_ID_LENGTH].split()),
+        parse_year(fields.get("year", "")),
+    )
     id, typed = whole_id(fields.get("id", "")), fields.get("item", "")
     ids = outside_ids(fields)
     if spelt := outside_id(id or typed):

@@ -181,8 +181,8 @@ def _refuse_rounded_ids(table: RatingsTable, column: Coded) -> None:
     for code, cell in enumerate(column.cells):
         if "E+" in cell and _ROUNDED_ID.fullmatch(cell):
             raise BadInput(
-                f"{table.name}, line {table.lines[(column.codes == code).argmax()]}: a spreadsheet has rounded "
-                f"the id {cell}; format that column as text and save the file again."
+                f"{table.name}, line {table.lines[(column.codes == code).argmax()]}: a spreadsheet has "
+                f"rounded the id {cell}; format that column as text and save the file again."
             )
 
 

@@ -44,7 +44,8 @@ def read_export(
     path = as_path(source)
     rows = _of_one_person(path.name, list(rows_in(path)), profile)
     export = Export(next((row.format.service for row in rows if row.format), "no rows"))
-    _refuse_wrong_scale(path.name, rows, scale)
+    if not plays:
+        _refuse_wrong_scale(path.name, rows, scale)
     read: list[tuple[Row, Entry]] = []
     counts: Counter[Item] = Counter()
     for row in rows:
@@ -63,7 +64,7 @@ def read_export(
             export.rejected.append(Note(row.where, str(error)))
     if export.rejected and len(export.rejected) == len(rows):
         raise BadInput(f"No row of {path.name} could be read; {export.rejected[0]}")
-    if rows and not plays and all(_lacks_ratings(row) for row in rows):
+    if rows and not plays and all(map(_lacks_ratings, rows)):
         raise BadInput(f"{path.name} has no column of ratings; call that column 'rating' and try again.")
     _keep_latest(path.name, read, export)
     export.entries += [

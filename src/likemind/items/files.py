@@ -14,6 +14,7 @@ from likemind.errors import BadInput
 from likemind.limits.files import MAX_ARCHIVE_FILES, MEBIBYTE
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_IN_A_WORKBOOK = ("xl/workbook.xml", "META-INF/manifest.xml")
 _ZIP, _GZIP = b"PK\x03\x04", b"\x1f\x8b"
 
 
@@ -66,6 +67,8 @@ def files_in(path: Path) -> list[File]:
         raise BadInput(f"There is no file at {path}; check the path.") from None
     except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile) as error:
         raise _unreadable(path.name, error) from error
+    if any(str(file.path) in _IN_A_WORKBOOK for file in files):
+        raise BadInput(f"{path.name} is a spreadsheet's workbook; save it as CSV and give that file.")
     if len(files) > MAX_ARCHIVE_FILES:
         raise BadInput(f"{path.name} holds over {MAX_ARCHIVE_FILES:,} files; give the one with the ratings.")
     visible = [file for file in files if not file.name.startswith(".")]

@@ -82,7 +82,7 @@ def make_item(
         raise BadInput("An item has neither an id nor a title; give it one of them.")
     if len(id) > limits.MAX_ID_LENGTH:
         raise BadInput(f"The id '{id[:30]}…' is too long; use at most {limits.MAX_ID_LENGTH} characters.")
-    others = (other for other in other_titles if other != title)
+    others = [other for other in other_titles if other and other != title]
     return Item(
         id,
         title,
@@ -172,4 +172,6 @@ def _tidy(text: str, length: int) -> str:
 
 
 def _tidy_all(texts: Iterable[str], length: int, count: int) -> tuple[str, ...]:
+    if not texts:
+        return ()
     return tuple({tidied: None for text in texts if (tidied := _tidy(text, length))})[:count]

@@ -18,9 +18,9 @@ from likemind.items.exports import is_episode, item_of
 from likemind.items.files import files_beside, files_in, is_bundle
 from likemind.items.grouping import distinct_works
 from likemind.items.item import DEFAULT_KIND, VIDEO, Item, make_item, parse_item
-from likemind.items.recognition import HEADER_NAMES, PLAIN, Row, format_of, rows_in, rows_of
+from likemind.items.recognition import HEADER_NAMES, PLAIN, Row, format_of, refuse_rows, rows_in, rows_of
 from likemind.items.tables import Table, read_table
-from likemind.limits.files import MAX_EXPORT_BYTES, MAX_EXPORT_ROWS
+from likemind.limits.files import MAX_EXPORT_BYTES, MAX_ID_LENGTH
 
 _BULLET = re.compile(r"([-*•]|\d+[.)])\s+")
 _ROWS_TO_JUDGE_BY = 200
@@ -57,8 +57,7 @@ def _in_file(path: Path) -> list[Item]:
     text = files_in(path)[0].text(MAX_EXPORT_BYTES)
     if not records.is_table(text):
         return _of_one_person(rows_of(path.name, text))
-    if text.count("\n") > MAX_EXPORT_ROWS * 2:
-        raise BadInput(f"{path.name} has over {MAX_EXPORT_ROWS:,} rows; give a table of the items alone.")
+    refuse_rows(path.name, text.count("\n"))
     table = read_table(path.name, text, HEADER_NAMES)
     format = format_of(tuple(table.columns))
     if format and format.service != PLAIN:
@@ -81,7 +80,9 @@ def _has_real_header(table: Table) -> bool:
 
 
 def _without_header(path: Path, table: Table) -> list[Item]:
-    rows = ["\t".join(cells).rstrip("\t") for _, cells in islice(table.rows(), _ROWS_TO_JUDGE_BY)]
+    rows = [
+        "\t".join(cells).rstrip("\t")[:MAX_ID_LENGTH] for _, cells in islice(table.rows(), _ROWS_TO_JUDGE_BY)
+    ]
 
     def all_look_like(shape: str) -> bool:
         return sum(bool(re.fullmatch(shape, row)) for row in rows) > 0.8 * len(rows)

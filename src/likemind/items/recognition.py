@@ -51,13 +51,18 @@ def rows_in(path: Path) -> Iterator[Row]:
         text = file.text(MAX_EXPORT_BYTES)
         refuse_size(path.name, size := size + len(text), MAX_EXPORT_BYTES)
         for row in rows_of(file.name, text, rank, f"{file.name}, " if bundled else ""):
-            if (count := count + 1) > MAX_EXPORT_ROWS:
-                raise BadInput(f"{path.name} has over {MAX_EXPORT_ROWS:,} rows; split it into smaller files.")
+            refuse_rows(path.name, count := count + 1)
             yield row
+
+
+def refuse_rows(name: str, count: int) -> None:
+    if count > MAX_EXPORT_ROWS:
+        raise BadInput(f"{name} has over {MAX_EXPORT_ROWS:,} rows; split it into smaller files.")
 
 
 def rows_of(name: str, text: str, rank: int = 0, prefix: str = "") -> Iterator[Row]:
     if records.is_table(text):
+        refuse_rows(name, text.count("\n"))
         table = read_table(name, text, HEADER_NAMES)
         columns = _columns(table)
         if not format_of(tuple(columns)):

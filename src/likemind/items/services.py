@@ -63,7 +63,7 @@ def _netflix(fields: Fields) -> None:
 
 
 def _book(fields: Fields) -> None:
-    fields["title"] = re.sub(r"\s\([^()]*#[^()]*\)$", "", fields["title"])
+    fields["title"] = re.sub(r"\s\([^()#]*#[^()]*\)$", "", fields["title"])
     fields["creator"] = fields["creator"].partition(",")[0]
     if not isbn_id(fields.get("storygraph", "")):
         return

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from likemind.errors import BadInput
-from likemind.limits.files import MAX_COLUMNS, MAX_LINES_ABOVE_HEADER
+from likemind.limits.files import MAX_COLUMNS, MAX_LINE_LENGTH, MAX_LINES_ABOVE_HEADER
 
 SEPARATORS = ("::", "\t", ";", ",", "|")
 SPACES = " "
@@ -92,12 +92,17 @@ def read_table(name: str, text: str, known: Collection[str], separators: Sequenc
         for separator, rows in samples.items()
         for line, cells in rows
         if (count := len({column_name(cell) for cell in cells}.intersection(known))) > 1
-        # A sentence above the table may well hold the words `user` and `rating`.
         and (separator != SPACES or count > len(cells) / 2)
     ]
     if headers:
-        line, _, separator, cells = min(headers, key=lambda header: (header[1], header[0]))
+        # A sentence above the table may well hold the words `user` and `rating`.
+        line, _, separator, cells = min(headers, key=lambda each: (each[2] == SPACES, each[1], each[0]))
         return _checked(Table(name, cells, len(cells), separator, text, line + 1))
+
+    line, cells = next(iter(samples[separators[0]]), (0, []))
+    if len(cells) == 1 and cells[0].replace(" ", "_").isidentifier() and column_name(cells[0]) in known:
+        # Under a single heading, a comma is part of a title.
+        return Table(name, cells, 1, "\t", text, line + 1)
 
     separator = max(samples, key=lambda separator: _evenness(samples[separator], separator))
     rows = [(line, cells[: MAX_COLUMNS + 1]) for line, cells in samples[separator]]
@@ -135,6 +140,10 @@ def _split(text: str, start: int, separator: str, line: int) -> Iterator[Row]:
     """A row with a stray quote is read from its own line alone, so that it cannot swallow the next."""
     while start < len(text):
         end = text.find("\n", start) + 1 or len(text)
+        if end - start > MAX_LINE_LENGTH:
+            raise BadInput(
+                f"Line {line} has over {MAX_LINE_LENGTH:,} characters; check that it is the right file."
+            )
         written = text[start:end]
         cells, length = written.split(None if separator == SPACES else separator), 1
         # MovieLens quotes nothing between its double colons, and some titles open with a quote.

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import chain
 from typing import NamedTuple
 
 from likemind.items.item import Item
@@ -28,6 +29,7 @@ _SAME_WORD = {
     for words in ("one two three four five six seven eight nine", "i ii iii iv v vi vii viii ix")
     for number, word in enumerate(words.split(), 1)
 } | {"volume": "vol", "pt": "part"}
+_NOTHING = frozenset[str]()
 _PART = re.compile(r"(?<=.)part(?=\d)")
 _ARTICLES = ("the", "a", "an")
 _NAME_SUFFIXES = ("jr", "sr", "phd", "md")
@@ -36,36 +38,37 @@ _NAME_SUFFIXES = ("jr", "sr", "phd", "md")
 class Spellings(NamedTuple):
     """Folded forms of an item's titles. All but `exact` have lost a leading article."""
 
-    exact: set[str]
-    names: set[str]  # with and without what is in brackets
-    bracketed: set[str]
-    parts: set[str]  # before the first subtitle, the last subtitle, and after `Monty Python's`
+    exact: frozenset[str]
+    names: frozenset[str]  # with and without what is in brackets
+    bracketed: frozenset[str]
+    parts: frozenset[str]  # before the first subtitle, the last subtitle, and after `Monty Python's`
     has_article: bool
 
 
 def words(text: str) -> list[str]:
     """Without case, accents or punctuation."""
+    if text.isascii() and text.replace(" ", "").isalnum():
+        return text.lower().split()
     plain = unicodedata.normalize("NFKD", text.replace(" + ", " & ")).casefold().translate(_LETTERS)
     return _WORD.findall(plain) or plain.split()
 
 
 def spellings(item: Item) -> Spellings:
-    exact, names, bracketed, parts = set(), set(), set(), set()
+    exact, names, bracketed, parts = [], [], [], []
     has_article = False
     for title in (item.title, *item.other_titles):
         stem, others = split_brackets(title)
-        stem_words = _numbered(stem)
-        has_article |= len(stem_words) > 1 and stem_words[0] in _ARTICLES
-        whole = stem_words + [word for other in others for word in _numbered(other)]
-        exact.add("".join(whole))
-        names |= {_name(whole), _name(stem_words)}
-        bracketed |= {_name(_numbered(other)) for other in others}
-        pieces = _SUBTITLE.split(stem)
-        if len(pieces) > 1 and not _SEPARATE_WORK.search(" ".join(_numbered(" ".join(pieces[1:])))):
-            parts |= {_name(_numbered(pieces[0])), _name(_numbered(pieces[-1]))}
-    if "s " in stem and (made := _MAKER.fullmatch(stem)):
-        parts.add(_name(_numbered(made[1])))
-    return Spellings(exact - {""}, names - {""}, bracketed - {""}, parts - {""}, has_article)
+        whole = _numbered(stem)
+        has_article |= len(whole) > 1 and whole[0] in _ARTICLES
+        names.append(_name(whole))
+        if others:
+            inner = [_numbered(other) for other in others]
+            bracketed += map(_name, inner)
+            whole = list(chain(whole, *inner))
+            names.append(_name(whole))
+        exact.append("".join(whole))
+        parts += [_name(_numbered(part)) for part in _parts(stem)]
+    return Spellings(_set(exact), _set(names), _set(bracketed), _set(parts), has_article)
 
 
 def split_brackets(title: str) -> tuple[str, list[str]]:
@@ -83,6 +86,18 @@ def surname(creator: str) -> str:
     return next((word for word in reversed(words(first)) if word not in _NAME_SUFFIXES), "")
 
 
+def _parts(title: str) -> list[str]:
+    made = _MAKER.fullmatch(title) if "s " in title else None
+    first, *subtitles = _SUBTITLE.split(title)
+    if subtitles and not _SEPARATE_WORK.search(" ".join(_numbered(" ".join(subtitles)))):
+        return [first, subtitles[-1]]
+    return [made[1]] if made else []
+
+
+def _set(folded: list[str]) -> frozenset[str]:
+    return frozenset(filter(None, folded)) if folded else _NOTHING
+
+
 def _article_first(title: str) -> str:
     found = _ARTICLE_LAST.fullmatch(title) if ", " in title else None
     if not found:
@@ -98,4 +113,5 @@ def _numbered(text: str) -> list[str]:
 
 def _name(title_words: list[str]) -> str:
     has_article = len(title_words) > 1 and title_words[0] in _ARTICLES
-    return _PART.sub("", "".join(title_words[has_article:]))
+    name = "".join(title_words[has_article:])
+    return _PART.sub("", name) if "part" in name else name

@@ -1,7 +1,8 @@
 """The member's own ratings, with what they have seen or hidden, matched to the catalogue."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from enum import Enum, auto
 
 import msgspec
@@ -15,7 +16,7 @@ from likemind.items.index import as_json
 from likemind.items.item import Item, parse_item, readings
 from likemind.items.matching import Fit, Identity, Match, choose
 from likemind.maths.profiles import Profiles
-from likemind.node.library_matching import identify, merge, place, unplace, with_free_id
+from likemind.node.library_matching import identify, merge, place, with_free_id
 from likemind.node.works import Work, Works
 
 _SCHEMA = """
@@ -43,6 +44,10 @@ class Library:
         self._works = Works(database)
         database.ensure(_SCHEMA)
 
+    def transaction(self) -> AbstractContextManager[None]:
+        """Having a library first keeps the making of its tables out of a change that may be undone."""
+        return self._database.transaction()
+
     def rematch(self, community: str | bytes | None) -> None:
         """Bring positions up to date after the catalogue grew, or became another community's."""
         name = community.hex() if isinstance(community, bytes) else community
@@ -53,7 +58,7 @@ class Library:
             before = self._matched()
             if not before or before[0] != name or before[1] > len(self._catalogue):
                 self._database.run("UPDATE works SET position = NULL, fit = 0")
-            place(self._works, self._catalogue, self._works.where(_UNSETTLED))
+            self._place(self._works.where(_UNSETTLED), {})
             self._database.run("REPLACE INTO library_matched VALUES (0, ?, ?)", name, size)
 
     def profile(self) -> Profiles:
@@ -69,17 +74,14 @@ class Library:
         return Profiles.single(list(stars), list(stars.values()), size)
 
     def works_by_position(self) -> dict[int, list[int]]:
-        """Every work whose rating may ever have been counted at each position."""
+        """Every work at each position, with those that are unrated or were merged into another."""
         pairs = self._database.rows(
             "SELECT standing.position, each.work FROM works AS each JOIN works AS standing "
             "ON standing.work = coalesce(each.merged_into, each.work) WHERE standing.position IS NOT NULL"
         )
-        for work in self._works.where("corrections IS NOT NULL"):
-            pairs += [(match.position, work.work) for match in self._catalogue.match_all(work.rejected)]
         found: dict[int, list[int]] = {}
-        for position, number in dict.fromkeys(pairs):
-            if position is not None:
-                found.setdefault(position, []).append(number)
+        for position, number in pairs:
+            found.setdefault(position, []).append(number)
         return found
 
     def excluded(self) -> list[int]:
@@ -91,7 +93,7 @@ class Library:
 
     def new_list(self) -> list[Item]:
         """The rated items that the catalogue lacks."""
-        return [work.item for work in self._works.where("position IS NULL AND stars IS NOT NULL")]
+        return [work.described for work in self._works.where("position IS NULL AND stars IS NOT NULL")]
 
     def marked(self, listed: bool = True) -> list[Work]:
         """What is rated, seen or hidden, as one work for each position. Not `listed`, only what has none."""
@@ -110,11 +112,11 @@ class Library:
         for fits in self._works.index.fits([Identity(item) for item in readings(parse_item(text))]):
             held = self._works.numbered(number for _, number in fits)
             best = {held[number].work: fit for fit, number in sorted(fits)}
-            exact = [number for number in best if held[number].item.id == text and held[number].item.ids]
             marked = {number: fit for number, fit in best.items() if held[number].is_marked}
+            exact = [number for number in marked if held[number].item.id == text and not text.isdigit()]
             match = choose((fit, number) for number, fit in (marked or best).items())
-            if len(exact) == 1 or match.position is not None:
-                return held[exact[0] if len(exact) == 1 else match.position or 0]
+            if (number := exact[0] if exact else match.position) is not None:
+                return held[number]
             if match.fit > Fit.DOUBTFUL:
                 names = ", ".join(f'"{held[number].item.id}"' for number in match.candidates[:6])
                 raise BadInput(f"'{text}' fits several of your items; type one of {names}.")
@@ -132,12 +134,14 @@ class Library:
 
     def works_for(self, items: Sequence[Item]) -> list[Work]:
         """The work for each of these distinct items, made if need be."""
-        works = self._find_or_make(items, self._catalogue.match_all(items))
+        matches = self._catalogue.match_all(items)
+        works = self._find_or_make(items, matches)
         for item, work in zip(items, works, strict=True):
             work.own_id = work.own_id or (item.id if item.has_own_id else None)
         distinct = list({work.work: work for work in works}.values())
         self._works.save(distinct)
-        place(self._works, self._catalogue, [work for work in distinct if work.fit < Fit.EXACT_TITLE])
+        unsettled = [work for work in distinct if work.fit < Fit.EXACT_TITLE]
+        self._place(unsettled, dict(zip(items, matches, strict=True)))
         return works
 
     def mark(self, work: Work, **changes: object) -> Work:
@@ -174,21 +178,19 @@ class Library:
 
     def candidates(self, works: Sequence[Work]) -> list[tuple[int, ...]]:
         """For each work outside the catalogue, the positions that it may be."""
-        matches = self._catalogue.match_all([w.item for w in works], [w.rejected for w in works])
-        return [match.candidates if match.position is None else (match.position,) for match in matches]
+        return [
+            each.candidates if each.position is None else (each.position,) for each in self._match(works, {})
+        ]
 
     def correct(self, work: Work, position: int | None) -> Work:
         """The member says which item of the catalogue this work is, or that it is none on offer."""
-        [work] = self._works.numbered([work.work]).values()
-        if position is None:
-            unplace(self._catalogue, work)
+        if work.position is not None:
+            work.rejected += tuple(self._catalogue.get([work.position]))
+        elif position is None:
             work.rejected += tuple(self._catalogue.get(self.candidates([work])[0]))
-        else:
-            if work.position != position:
-                unplace(self._catalogue, work)
-            [work.chosen] = self._catalogue.get([position])
-            work.position, work.fit = position, int(Fit.ID)
-            work.rejected = tuple(item for item in work.rejected if item != work.chosen)
+        work.chosen = None if position is None else self._catalogue.get([position])[0]
+        work.position, work.fit = position, int(Fit.NONE if position is None else Fit.ID)
+        work.rejected = tuple(item for item in work.rejected if item != work.chosen)
         self._works.save([work])
         return work
 
@@ -203,6 +205,21 @@ class Library:
             self._works.save(msgspec.structs.replace(work, position=None, fit=0) for work in works)
             self._works.file(works)
             self._database.run("DELETE FROM library_matched")
+
+    def _place(self, works: Sequence[Work], known: Mapping[Item, Match]) -> None:
+        place(self._works, works, self._match(works, known))
+        # A bare id means something else in another community, so remember what it meant in this one.
+        by_id = [work for work in works if work.fit == Fit.ID and work.own_id and work.position is not None]
+        for work, item in zip(by_id, self._catalogue.get(w.position or 0 for w in by_id), strict=True):
+            if work.own_id == item.id:
+                work.own_id, work.chosen = None, item
+        self._works.save(by_id)
+
+    def _match(self, works: Sequence[Work], known: Mapping[Item, Match]) -> list[Match]:
+        asked = [work for work in works if work.chosen or work.rejected or work.item not in known]
+        found = self._catalogue.match_all([w.chosen or w.item for w in asked], [w.rejected for w in asked])
+        matches = {work.work: match for work, match in zip(asked, found, strict=True)}
+        return [matches.get(work.work) or known[work.item] for work in works]
 
     def _matched(self) -> tuple[str | None, int] | None:
         return next(iter(self._database.rows("SELECT community, size FROM library_matched")), None)
@@ -224,6 +241,10 @@ class Library:
                 same[0].item = combine(same[0].item, item)
             touched |= {work.work: work for work in same}
             found.append(same[0])
+        # A later item may have shown that an earlier one's work is another.
+        for at, work in enumerate(found):
+            while work.merged_into is not None:
+                found[at] = work = touched[work.merged_into]
         self._works.save(work for work in touched.values() if work.merged_into is not None)
         self._works.file(touched.values())
         return found

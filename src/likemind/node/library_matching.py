@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import msgspec
 
-from likemind.items.catalogue import Catalogue
 from likemind.items.grouping import combine
 from likemind.items.item import Item
 from likemind.items.matching import Fit, Identity, Match, choose, clashing_schemes, id_key
@@ -71,40 +70,31 @@ def with_free_id(works: Works, item: Item, taken: set[str]) -> Item:
     return item
 
 
-def place(works: Works, catalogue: Catalogue, unsettled: Sequence[Work]) -> None:
-    """Give these works their positions. A work moves only to an item that fits it better."""
-    wanted = [work.chosen or work.item for work in unsettled]
-    matches = catalogue.match_all(wanted, [work.rejected for work in unsettled])
+def place(works: Works, unsettled: Sequence[Work], matches: Sequence[Match]) -> None:
+    """Give these works the positions that they match. A work moves only to an item that fits it better."""
     claims: defaultdict[int, list[tuple[Fit, Work]]] = defaultdict(list)
     for work, match in zip(unsettled, matches, strict=True):
         if match.position is not None and match.fit > work.fit:
             claims[match.position].append((match.fit, work))
+    asked = {work.work: work for work in unsettled}
     holders = defaultdict(list)
     for work in works.at(claims):
-        holders[work.position].append((Fit(work.fit), work))
+        holders[work.position].append((Fit(work.fit), asked.get(work.work, work)))
     changed = []
     for position, claimants in claims.items():
+        contest = claimants + holders[position]
         for fit, work in claimants:
-            rivals = [pair for pair in claimants + holders[position] if _are_rivals(pair[1], work)]
+            # Two works that a service lists apart are not one item: the closer has it, or neither.
+            rivals = [(other, rival) for other, rival in contest if _are_rivals(rival, work)]
             if fit < Fit.OUTSIDE_ID and any(other >= fit for other, _ in rivals):
                 continue
-            losers = [rival for other, rival in holders[position] if other < min(fit, Fit.OUTSIDE_ID)]
-            for loser in losers:
-                if _are_rivals(loser, work):
-                    changed.append(unplace(catalogue, loser))
-            if work.position != position:
-                unplace(catalogue, work)
+            for other, rival in rivals:
+                if other < Fit.OUTSIDE_ID and rival.position == position:
+                    rival.position, rival.fit = None, 0
+                    changed.append(rival)
             work.position, work.fit = position, int(fit)
             changed.append(work)
     works.save(changed)
-
-
-def unplace(catalogue: Catalogue, work: Work) -> Work:
-    """The item that it was taken for is remembered, since its rating may have been counted there."""
-    if work.position is not None:
-        work.rejected += tuple(catalogue.get([work.position]))
-    work.position, work.fit, work.chosen = None, 0, None
-    return work
 
 
 def _are_rivals(one: Work, other: Work) -> bool:
@@ -116,7 +106,7 @@ def _may_be(item: Item, match: Match, work: Work, fit: Fit) -> bool:
         return False
     if None not in (match.position, work.position) and match.position != work.position:
         # A corrected work is still the one that its service's record means.
-        return bool(work.rejected) and fit >= Fit.OUTSIDE_ID
+        return bool(work.rejected or work.chosen) and fit >= Fit.OUTSIDE_ID
     if fit >= Fit.OUTSIDE_ID:
         return True
     # The catalogue knows of several items with this title, though the member has rated only one.

@@ -75,11 +75,11 @@ class Rating(NodeBase):
     def rate(self, item: str | Item, rating: float, *, new: bool = False, typed: bool = False) -> Rated:
         """`rating` is on the community's scale. With `new`, an unknown item waits on the New list."""
         stars = self.scale.to_stars(rating)
-        with self.home.database.transaction():
+        with self.library.transaction():
             return self._mark(self._work_for(item, new, typed), stars=stars, rated_at=self.clock())
 
     def unrate(self, item: str | Item, *, typed: bool = False) -> Rated:
-        with self.home.database.transaction():
+        with self.library.transaction():
             work = self._own_work(item, typed)
             if work is None or work.stars is None:
                 raise BadInput(f"You have not rated '{_text(item)}'; `likemind ratings` lists what you have.")
@@ -89,12 +89,12 @@ class Rating(NodeBase):
 
     def hide(self, item: str | Item, *, new: bool = False, typed: bool = False) -> Rated:
         """Never recommend this item. It is not a rating, and is never shared."""
-        with self.home.database.transaction():
+        with self.library.transaction():
             return self._mark(self._work_for(item, new, typed), hidden=True)
 
     def unhide(self, item: str | Item, *, typed: bool = False) -> Rated:
         """Let an item that was hidden or seen be recommended again."""
-        with self.home.database.transaction():
+        with self.library.transaction():
             work = self._own_work(item, typed)
             if work is None or not (work.hidden or work.seen):
                 raise BadInput(f"'{_text(item)}' is not hidden; `likemind ratings --hidden` lists what is.")
@@ -184,7 +184,7 @@ class Rating(NodeBase):
 
     def match(self, item: str | Item, to: str | None, *, typed: bool = False) -> Rated:
         """Say which item of the catalogue one of the member's is. `None` means none of those on offer."""
-        with self.home.database.transaction():
+        with self.library.transaction():
             work = self.library.named(_text(item)) or self._own_work(item, typed)
             if work is None:
                 raise BadInput(
@@ -213,13 +213,18 @@ class Rating(NodeBase):
 
     def _own_work(self, item: str | Item, typed: bool) -> Work | None:
         text = _text(item)
-        if work := self.library.with_own_id(text):
+        if not typed and (work := self.library.with_own_id(text)):
             return work
-        with suppress(BadInput):
-            for work in self.library.at([self.catalogue.resolve(text, typed=typed)]):
-                if work.is_marked:
-                    return work
-        return self.library.named(text)
+        try:
+            listed = self.library.at([self.catalogue.resolve(text, typed=typed)])
+        except UnknownItem:
+            listed = []
+        except BadInput:
+            # Of the catalogue's several items by this name, the member may have rated only one.
+            with suppress(BadInput):
+                return self.library.named(text)
+            raise
+        return listed[0] if listed and listed[0].is_marked else self.library.named(text)
 
     def _mark(self, work: Work, **changes: object) -> Rated:
         return self._shown([self.library.mark(work, **changes)])[0]
@@ -240,7 +245,8 @@ class Rating(NodeBase):
         items = []
         for work in works:
             item = listed.get(work.position, work.item)
-            item = item if item.title else msgspec.structs.replace(work.item, id=item.id)
+            if not item.title:
+                item = msgspec.structs.replace(work.described, id=item.id)
             items.append(msgspec.structs.replace(item, id=work.own_id) if work.own_id else item)
         return items
 

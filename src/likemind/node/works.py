@@ -34,6 +34,11 @@ class Work(msgspec.Struct, omit_defaults=True):
     rejected: tuple[Item, ...] = ()  # the catalogue's items that it is not
 
     @property
+    def described(self) -> Item:
+        """Its item or, if that is a bare id, what a catalogue said of it."""
+        return self.item if self.item.title else self.chosen or self.item
+
+    @property
     def is_marked(self) -> bool:
         return self.stars is not None or self.seen or self.hidden
 

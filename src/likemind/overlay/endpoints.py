@@ -63,12 +63,12 @@ class Listener:
         self._circuits = circuits
         self._answer = answer
         self._identity = Identity(new_secret())
-        self._circuit: Circuit | None = None
+        self.circuit: Circuit | None = None
         self._replies: dict[bytes, asyncio.Task[Answer]] = {}
 
     async def connect(self) -> bool:
         """Also keeps the circuit alive. The address changes only if the forwarder is lost."""
-        if circuit := self._circuit:
+        if circuit := self.circuit:
             if await self._context.attempt(self._claim(circuit)):
                 return True
             circuit.close()
@@ -78,15 +78,15 @@ class Listener:
 
     def close(self) -> None:
         self.closed = True
-        if self._circuit:
-            self._circuit.close()
+        if self.circuit:
+            self.circuit.close()
 
     async def _claim(self, circuit: Circuit) -> bool:
         identity, forwarder = self._identity, circuit.path[-1]
         if not self.closed:
             claim = sign(identity, self._context.community, Claim(signing_half(identity.key), forwarder))
             await circuit.call(Listen(claim), Done)
-            self._circuit, self.address = circuit, forwarder + identity.key
+            self.circuit, self.address = circuit, forwarder + identity.key
             circuit.on_ask = self._on_question
         if self.closed:
             circuit.close()

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import math
 
 from likemind.limits.overlay import MAX_PRESENCE_SECONDS
 from likemind.overlay.calls import expect
@@ -9,7 +10,7 @@ from likemind.overlay.context import Context
 from likemind.overlay.directory import Directory
 from likemind.overlay.links import Link, Links
 from likemind.overlay.paths import Paths
-from likemind.overlay.roster import unpack_address
+from likemind.overlay.roster import pack_address, unpack_address
 from likemind.overlay.statements import Presence
 from likemind.overlay.wire import Announce, Answer, Browse, Done, Dropped, Presences
 
@@ -31,6 +32,7 @@ class Gossip:
         self._serials = itertools.count()
         self._presence: Presence | None = None
         self._signed = b""
+        self._contact: Link | None = None
         self._refreshing: asyncio.Task[None] | None = None
         context.database.ensure(SCHEMA)
         rows = context.database.rows("SELECT member, address FROM overlay_contacts")
@@ -55,59 +57,70 @@ class Gossip:
 
     def remember_contacts(self) -> None:
         """So that the next run can join while the host is away."""
-        presences = map(self._directory.find, self._paths.relays()[:CONTACTS_REMEMBERED])
-        rows = {it.member: it.address for it in presences if it and it.address}
-        known = {member: unpack_address(address) for member, address in rows.items()}
+        guards = self._paths.guards
+        presences = map(self._directory.find, [*guards, *self._paths.relays()[:CONTACTS_REMEMBERED]])
+        known = {guard: self._links.remembered[guard] for guard in self._remembered_guards()}
+        known |= {it.member: unpack_address(it.address) for it in presences if it and it.address}
+        rows = [(member, pack_address(address)) for member, address in known.items()]
         if not known.items() <= self._links.remembered.items():
             with self._context.database.transaction():
                 self._context.database.run("DELETE FROM overlay_contacts")
-                self._context.database.run_many("INSERT INTO overlay_contacts VALUES (?, ?)", rows.items())
+                self._context.database.run_many("INSERT INTO overlay_contacts VALUES (?, ?)", rows)
             self._links.remembered = known
 
     async def depart(self) -> None:
-        if presence := self._presence:
-            self._declare(None, presence.introducer)
-            farewell = self._links.call(presence.introducer, Announce(self._signed), Done)
-            told = self._context.spawn(self._context.attempt(farewell))
+        if self._presence and self._contact:
+            self._declare(None, self._presence.introducer)
+            told = self._context.spawn(self._announce(self._contact))
             await asyncio.wait([told], timeout=self._context.settings.patience)
 
     async def _refresh(self) -> None:
         context = self._context
-        host, guard = context.members.host, self._paths.kept_guard()
-        # The guard knows that this node is online anyway, and makes up for a host that hides relays.
-        second = context.spawn(self._try(guard)) if guard else None
-        self.in_touch = context.me == host or await self._try(host)
-        if not self.in_touch or (context.me == host and not self._directory.online()):
-            self.in_touch |= await self._try_others()
+        if context.serving and context.me == context.members.host:
+            self.in_touch = True
+            return
+        # The guard knows that this node is online anyway. It makes up for a host that hides relays, and
+        # being asked before the host answers, it cannot be hidden itself.
+        guard = self._paths.kept_guard() or next(iter(self._remembered_guards()), None)
+        second = context.spawn(self._visit(guard)) if guard else None
+        self._contact = await self._visit(context.members.host) or await self._visit_any()
+        self.in_touch = self._contact is not None
+        if self._contact and context.relaying:
+            await self._renew(self._contact)
         if second:
             await asyncio.wait([second], timeout=context.settings.patience)
 
-    async def _try_others(self) -> bool:
+    def _remembered_guards(self) -> list[bytes]:
+        return [
+            it
+            for it in self._paths.guards
+            if it in self._links.remembered and it in self._context.members.keys
+        ]
+
+    async def _visit_any(self) -> Link | None:
         context, links = self._context, self._links
         known = {*self._paths.relays(), *links.remembered, *context.members.addresses}
-        others = sorted(known & context.members.keys.keys() - {context.me, context.members.host})
+        known &= context.members.keys.keys() - {context.me, context.members.host}
+        others = [member for member in sorted(known) if not links.is_silent(member)]
         context.random.shuffle(others)
-        if self._presence and self._presence.introducer in others:
-            # It has to keep hearing from this node, or NAT closes the way back.
-            context.spawn(self._try(self._presence.introducer))
         # Most contacts from an earlier run may be gone, and a dial costs little.
-        count = CONTACTS_TRIED_AT_ONCE if self._directory.online() else CONTACTS_REMEMBERED
-        chosen = [member for member in others if not links.is_silent(member)][:count]
-        dials = [context.spawn(context.attempt(links.to(member))) for member in chosen]
+        count = CONTACTS_TRIED_AT_ONCE if self._paths.relays() else CONTACTS_REMEMBERED
+        dials = [context.spawn(context.attempt(links.to(member))) for member in others[:count]]
         for dial in asyncio.as_completed(dials):
-            if (link := await dial) and await self._try(link.member):
-                return True
-        return False
+            if (link := await dial) and await self._visit(link.member):
+                return link
+        return None
 
-    async def _try(self, member: bytes) -> bool:
-        return bool(await self._context.attempt(self._exchange(member)))
+    async def _visit(self, member: bytes) -> Link | None:
+        """Reads a member's directory. One that has restarted ignores its old link, so it is dialled again."""
+        was_linked = self._links.is_linked(member)
+        link = await self._context.attempt(self._read(member))
+        if link is None and was_linked:
+            return await self._context.attempt(self._read(member))
+        return link
 
-    async def _exchange(self, member: bytes) -> bool:
+    async def _read(self, member: bytes) -> Link:
         link = await self._links.to(member)
-        if self._context.relaying:
-            self._renew(link)
-            if self._signed:
-                expect(await self._links.ask(link, Announce(self._signed)), Done)
         # No honest directory has more pages than there are members.
         pages_left = len(self._context.members.keys)
         while pages_left > 0:
@@ -116,7 +129,7 @@ class Gossip:
             if marks:
                 self._bookmarks[member] = marks[-1]
             pages_left = pages_left - len(marks) if len(marks) > 1 else 0
-        return True
+        return link
 
     async def _browse(self, link: Link, after: int) -> Presences:
         page = expect(await self._links.ask(link, Browse(after)), Presences)
@@ -127,18 +140,35 @@ class Gossip:
                 self._context.dropped[error.fault] += 1
         return page
 
-    def _renew(self, link: Link) -> None:
-        """The host introduces this relay if it can; otherwise, whoever answers."""
-        old, host = self._presence, self._context.members.host
-        takes_over = (
-            old is None or link.member in (host, old.introducer) or self._links.is_silent(old.introducer)
-        )
-        address = (link.session and link.session.seen_at if takes_over else None) or (old and old.address)
-        introducer = link.member if takes_over or old is None else old.introducer
-        unchanged = old is not None and (old.address, old.introducer) == (address, introducer)
-        lasts = old.expires - self._context.now() if old else 0
-        if address and not (unchanged and lasts > self._lifetime() * 2 / 3):
-            self._declare(address, introducer)
+    async def _renew(self, contact: Link) -> None:
+        old, hub = self._presence, self._choose_hub()
+        introducer = (await self._context.attempt(self._links.to(hub)) if hub else None) or contact
+        address = (contact.session and contact.session.seen_at) or (old and old.address)
+        if not address:
+            return
+        changed = old is None or (old.address, old.introducer) != (address, introducer.member)
+        if changed or (old and old.expires - self._context.now() < self._lifetime() * 2 / 3):
+            self._declare(address, introducer.member)
+            self._links.introducers.add(introducer.member)
+        # Also what keeps the way back from the introducer open through NAT.
+        await asyncio.gather(*map(self._announce, {contact, introducer}))
+
+    def _choose_hub(self) -> bytes | None:
+        """An introducer sees who dials the relays that it serves, so no one node should serve them all.
+
+        The host serves only √n hubs, and they share out the rest. Hubs are ranked by the ends of their ids,
+        so that they are not the storers of the same buckets.
+        """
+        online = sorted(self._directory.online(), key=lambda member: member[::-1])
+        hubs, me = online[: math.isqrt(len(online))], self._context.me
+        hubs = [hub for hub in hubs if not self._links.is_silent(hub)]
+        if not hubs or me[::-1] <= hubs[-1][::-1]:
+            return None
+        kept = self._presence and self._presence.introducer
+        return kept if kept in hubs else self._context.random.choice(hubs)
+
+    async def _announce(self, link: Link) -> None:
+        await self._context.attempt(self._links.ask(link, Announce(self._signed)))
 
     def _declare(self, address: bytes | None, introducer: bytes) -> None:
         context = self._context

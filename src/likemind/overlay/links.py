@@ -32,6 +32,8 @@ from likemind.overlay.wire import (
 FRESH_SECONDS = 30
 # A member who did not answer is not dialled again for this long.
 SILENT_SECONDS = 30
+# In units of patience. The first is short: if it passes, the member is probably behind NAT.
+DIAL_WAITS = (0.25, 0.5, 0.75, 1.5)
 _CONFIRMATION = Request(2**62, Ping())
 
 
@@ -91,6 +93,8 @@ class Links:
         }
         # Addresses that worked in an earlier run.
         self.remembered: dict[bytes, Address] = {}
+        # Those whom this node has named as the way to it through NAT.
+        self.introducers: set[bytes] = set()
         self._context = context
         self._directory = directory
         self._own = Link(self, context, None)
@@ -113,7 +117,7 @@ class Links:
             raise
 
     async def to(self, member: bytes) -> Link:
-        if member == self._context.me:
+        if member == self._context.me and self._context.serving:
             return self._own
         if link := self._fresh(member):
             return link
@@ -172,17 +176,16 @@ class Links:
 
     async def _dial(self, member: bytes) -> None:
         context, dialled = self._context, self._dials[member]
-        presence = self._directory.find(member)
-        address = context.members.addresses.get(member) or self.remembered.get(member)
-        addresses = {address, unpack_address(presence.address) if presence and presence.address else None}
         try:
-            for attempt in range(TRIES_ON_A_LINK):
-                for address in addresses:
+            for attempt, wait in enumerate(DIAL_WAITS):
+                presence = self._directory.find(member)
+                known = unpack_address(presence.address) if presence and presence.address else None
+                for address in {context.members.addresses.get(member), known or self.remembered.get(member)}:
                     if address:
                         self._greet(member, address)
                 if attempt and presence and presence.introducer not in (member, context.me):
                     context.spawn(context.attempt(self.call(presence.introducer, Introduce(member), Done)))
-                await asyncio.wait([dialled], timeout=context.settings.patience)
+                await asyncio.wait([dialled], timeout=wait * context.settings.patience)
                 if dialled.done():
                     return
             self._silent[member] = context.loop.time() + SILENT_SECONDS, self._run_of(member)
@@ -234,8 +237,7 @@ class Links:
         return await self.ask(link, Puncture(asker.member, pack_address(asker.session.address)))
 
     async def _puncture(self, introducer: Link, ask: Puncture) -> Answer:
-        own = self._directory.find(self._context.me)
-        if own is None or own.introducer != introducer.member:
+        if introducer.member not in self.introducers:
             raise refusal()
         self._greet(ask.member, unpack_address(ask.address))
         return Done()

@@ -125,8 +125,9 @@ class Lookups:
         """
         storers = self._directory.closest(bucket, REPLICAS + 2 * rounds)
         guard = circuit.path[0]
-        storers.remove(guard if guard in storers else self._context.random.choice(storers))
-        return [Replica(self._context, self._directory, circuit.forward, it, bucket) for it in storers]
+        self._context.random.shuffle(storers)
+        asked = [storer for storer in storers if storer != guard][: len(storers) - 1]
+        return [Replica(self._context, self._directory, circuit.forward, it, bucket) for it in asked]
 
     async def _poll(
         self, replicas: list[Replica], ask: Callable[[Replica], Awaitable[T]], needed: int

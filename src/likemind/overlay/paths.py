@@ -37,7 +37,7 @@ class Paths:
         self._links = links
         self._resting: dict[bytes, float] = {}
         context.database.ensure(SCHEMA)
-        self._guards = self._read_guards()
+        self.guards = self._read_guards()
 
     def relays(self) -> list[bytes]:
         """The other relays that are online, as far as this node knows."""
@@ -46,14 +46,14 @@ class Paths:
 
     def kept_guard(self, avoid: Collection[bytes] = ()) -> bytes | None:
         usable = self._usable_as_guards(avoid)
-        return next((member for member in self._guards if member in usable), None)
+        return next((member for member in self.guards if member in usable), None)
 
     def rest(self, guard: bytes) -> None:
         self._resting[guard] = self._context.loop.time() + GUARD_REST_SECONDS
 
     def choose(self, route: Route, failed: Collection[bytes]) -> tuple[bytes, bytes, bytes]:
         relays, choice = self.relays(), self._context.random.choice
-        if len(relays) < MIN_RELAYS:
+        if len(relays) < MIN_RELAYS or (route.last and route.last not in relays):
             raise silence()
         avoid = {*route.avoid, route.last} if route.last else set(route.avoid)
         guard = self.kept_guard(avoid) or self._adopt_guard(avoid)
@@ -71,14 +71,14 @@ class Paths:
     def _adopt_guard(self, avoid: Collection[bytes]) -> bytes:
         usable = self._usable_as_guards(avoid)
         # Another process of this member may have adopted one meanwhile.
-        self._guards = self._read_guards()
+        self.guards = self._read_guards()
         if not usable:
             raise silence()
         if guard := self.kept_guard(avoid):
             return guard
         guard = self._context.random.choice(usable)
         self._context.database.run("INSERT OR IGNORE INTO overlay_guards (member) VALUES (?)", guard)
-        self._guards.append(guard)
+        self.guards.append(guard)
         return guard
 
     def _read_guards(self) -> list[bytes]:

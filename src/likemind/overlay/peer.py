@@ -76,6 +76,7 @@ class Peer:
         self.post = Post(context, self.links, self.circuits)
         self.accusations = Accusations(context, self.post)
         self.lookups = Lookups(context, self.directory, self.circuits, self.accusations.add)
+        self.relay: Relay | None = None
         self.storer: Storer | None = None
         self._listeners: list[Listener] = []
         self._prunings = [self.directory.prune, self.links.prune, self.lookups.prune, self.post.prune]
@@ -184,7 +185,8 @@ class Peer:
 
     def _start_relaying(self) -> None:
         context, settings = self.context, self.context.settings
-        relay, forwarder = Relay(context, self.links, self.gossip), Forwarder(context)
+        self.relay = relay = Relay(context, self.links, self.gossip)
+        forwarder = Forwarder(context)
         self.storer = storer = Storer(context, self.links)
         relay.handlers |= {Hold: self.post.on_hold, Listen: forwarder.on_listen}
         self.links.handlers[Question] = forwarder.on_question

@@ -31,6 +31,7 @@ from likemind.overlay.wire import (
 LETTER_BYTES = MAX_MESSAGE_BYTES + 32
 # Nothing shows whether a last hop delivers what it holds, so a held letter goes to more than one.
 HELD_COPIES = 2
+DELIVERIES_AT_A_TIME = 256
 RETRY_SECONDS = 7 * DAY
 # A letter that was taken is remembered for longer than any honest last hop repeats it.
 REMEMBER_SECONDS = 30 * DAY
@@ -130,8 +131,8 @@ class Post:
         context, now = self._context, self._context.now()
         self._database.run("DELETE FROM overlay_held WHERE due < ?", now - RETRY_SECONDS)
         failed: set[bytes] = set()
-        sql = "SELECT id, recipient, sealed FROM overlay_held WHERE due <= ? ORDER BY random()"
-        for name, recipient, sealed in self._database.rows(sql, now):
+        sql = "SELECT id, recipient, sealed FROM overlay_held WHERE due <= ? ORDER BY random() LIMIT ?"
+        for name, recipient, sealed in self._database.rows(sql, now, DELIVERIES_AT_A_TIME):
             if recipient in failed:
                 continue
             if await context.attempt(self._links.call(recipient, Deliver(sealed), Done)):

@@ -1,0 +1,191 @@
+"""The overlay on loopback UDP: churn, liars, a large bucket beside stock IPv8, and cost by network size.
+
+Run it from the repository's root with `python -m benchmarks.overlay [PART ...]`. All nodes share one process.
+Waits for silent nodes are skipped rather than slept through.
+"""
+
+import argparse
+import json
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from random import Random
+from unittest.mock import patch
+
+from ipv8.community import CommunitySettings
+from ipv8.dht.community import MAX_VALUES_IN_FIND, DHTCommunity
+from ipv8.dht.routing import Node
+from ipv8.keyvault.crypto import default_eccrypto
+from ipv8.messaging.interfaces.udp.endpoint import UDPEndpoint, UDPv4Address
+from ipv8.peer import Peer
+from ipv8.peerdiscovery.network import Network as PeerGraph
+
+from likemind.database import Database
+from likemind.overlay import Overlay, Publication, Roster, new_secret, public_key, statements
+from tests.overlay.network import COMMUNITY, LOOPBACK, Network
+from tests.overlay.trials import churn_trial, liar_trial
+
+BUCKET_RECORDS = 200
+BUCKET_NODES = 50
+PAYLOAD_BYTES = 100
+REPEATS = 7
+
+
+@contextmanager
+def counting_datagrams():
+    sent, send = [], UDPEndpoint.send
+
+    def counted(endpoint, address, packet):
+        sent.append(None)
+        send(endpoint, address, packet)
+
+    with patch.object(UDPEndpoint, "send", counted):
+        yield sent
+
+
+def measure(work):
+    """Nodes of one process would otherwise skip the signatures that another of them has checked."""
+    statements._parse.cache_clear()
+    statements._is_signed.cache_clear()
+    with counting_datagrams() as sent:
+        cpu, wall = time.process_time(), time.perf_counter()
+        result = work()
+        cpu, wall = time.process_time() - cpu, time.perf_counter() - wall
+    return result, {"cpu_ms": 1000 * cpu, "wall_ms": 1000 * wall, "datagrams": len(sent)}
+
+
+def median(costs):
+    return {name: round(statistics.median(cost[name] for cost in costs), 1) for name in costs[0]}
+
+
+async def start_stock(stack, count):
+    """Built by hand, so that it has no bootstrap hosts, and with LAN address detection off."""
+    for module in ("ipv8.overlay", "ipv8.messaging.interfaces.lan_addresses.interfaces"):
+        stack.enter_context(patch(f"{module}.get_providers", list))
+    # As shipped, a peer may ask ten times in 5 s, and this read would mostly wait.
+    stack.enter_context(patch("ipv8.dht.routing.NODE_LIMIT_INTERVAL", 0))
+    nodes = []
+    for number in range(count):
+        # A node's id begins with a hash of its IP address.
+        endpoint = UDPEndpoint(0, f"127.0.0.{number + 1}")
+        await endpoint.open()
+        address = UDPv4Address(*endpoint.get_address())
+        me = Peer(default_eccrypto.generate_key("curve25519"), address)
+        node = DHTCommunity(CommunitySettings(my_peer=me, endpoint=endpoint, network=PeerGraph()))
+        node.my_estimated_lan = node.my_estimated_wan = address
+        nodes.append(node)
+    for node in nodes:
+        for other in nodes:
+            if other is not node:
+                entry = Node(other.my_peer.public_key.key_to_bin(), other.my_peer.address)
+                node.get_routing_table(entry).add(entry)
+    return nodes
+
+
+async def read_stock(node, key):
+    """Directly and unsigned: no circuit, and no signature on a value, both of which favour stock IPv8."""
+    found = set()
+    for offset in range(0, BUCKET_RECORDS, MAX_VALUES_IN_FIND):
+        found |= {value for value, _ in await node.find_values(key, offset)}
+    return found
+
+
+async def stop_stock(nodes):
+    for node in nodes:
+        await node.unload()
+        node.endpoint.close()
+
+
+def bucket():
+    """Medians over readers that have not read the bucket before, taking turns."""
+    random, ours, theirs = Random(0), [], []
+    payloads, key = [random.randbytes(PAYLOAD_BYTES) for _ in range(BUCKET_RECORDS)], random.randbytes(20)
+    with ExitStack() as stack:
+        network = stack.enter_context(closing(Network(BUCKET_NODES, spare=REPEATS)))
+        network.run(network.relays[0].put([Publication(new_secret(), key, it) for it in payloads]))
+        network.wait(30)
+        stock = network.run(start_stock(stack, BUCKET_NODES))
+        stack.callback(lambda: network.run(stop_stock(stock)))
+        for payload in payloads:
+            network.run(stock[0].store_value(key, payload))
+        for reader in stock[1 : REPEATS + 1]:
+            records, cost = measure(partial(network.read, network.visitor(), key))
+            ours.append(cost | {"records": len(set(records) & set(payloads))})
+            values, cost = measure(partial(network.run, read_stock(reader, key)))
+            theirs.append(cost | {"records": len(values & set(payloads))})
+    ours, theirs = median(ours), median(theirs)
+    ratios = {
+        f"{name}_ratio": round(ours[f"{name}_ms"] / theirs[f"{name}_ms"], 3) for name in ("cpu", "wall")
+    }
+    return {"likemind": ours, "stock_ipv8": theirs, **ratios}
+
+
+def cost_at(nodes):
+    # Upkeep is put off, so that only the lookup's own datagrams are counted.
+    with closing(Network(nodes, spare=1, upkeep_seconds=1e6)) as network:
+        origin, join = measure(network.visitor)
+        gets = []
+        for number in range(20):
+            key = b"bucket %d" % number
+            for _ in range(4):
+                network.publish(origin, key)
+            records, cost = measure(partial(network.read, origin, key))
+            assert len(records) == 4
+            gets.append(cost)
+        return {"nodes": nodes, "get": median(gets), "join": median([join])}
+
+
+def scale():
+    return [cost_at(nodes) for nodes in (50, 100, 200, 500, 1_000)]
+
+
+def club():
+    """Thirty relays through the synchronous interface, on the real clock."""
+    secrets = [new_secret() for _ in range(32)]
+    members = dict.fromkeys(map(public_key, secrets))
+    host = next(iter(members))
+
+    def start(secret, relay=True):
+        return Overlay(secret, COMMUNITY, Roster(host, members), Database(None), LOOPBACK, relay)
+
+    def sync(node):
+        keys = [b"table %d, value %d" % (table, node.address[1] % 5) for table in range(16)]
+        assert all(node.put([Publication(new_secret(), key, bytes(PAYLOAD_BYTES)) for key in keys]))
+        assert sum(map(bool, node.get(keys, [new_secret() for _ in range(4)]).values())) == len(keys)
+
+    def everyone():
+        nodes = [stack.enter_context(start(secret)) for secret in secrets[1:-1]]
+        with ThreadPoolExecutor(len(nodes)) as pool:
+            list(pool.map(sync, nodes))
+
+    def one_sync():
+        with start(secrets[-1], relay=False) as node:
+            sync(node)
+
+    with ExitStack() as stack:
+        members[host] = stack.enter_context(start(secrets[0])).address
+        return {"thirty_nodes": median([measure(everyone)[1]]), "one_sync": median([measure(one_sync)[1]])}
+
+
+def churn():
+    return [churn_trial(nodes=200, records_each=3, buckets=300, seed=seed) for seed in (2, 3)]
+
+
+def liars():
+    return [liar_trial(nodes=200, records_each=3, buckets=300, seed=seed) for seed in (2, 3)]
+
+
+def main():
+    parts = {part.__name__: part for part in (bucket, club, churn, liars, scale)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default all")
+    for name in parser.parse_args().parts or parts:
+        if name not in parts:
+            parser.error(f"{name} is not one of {', '.join(parts)}")
+        print(json.dumps({name: parts[name]()}), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -17,18 +17,24 @@ def triples(profiles):
     return list(zip(profiles.owners.tolist(), profiles.items.tolist(), profiles.stars.tolist(), strict=True))
 
 
-@pytest.mark.parametrize("name", ["biases", "user-knn"])
-def test_stars_and_errors_agree_with_surprise(name):
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    # Plain kNN has many ties, which each library breaks in its own way, so there all neighbours count.
+    [("biases", {}), ("user-knn", {"neighbours": 10}), ("user-knn", {"neighbours": 999, "basic": True})],
+)
+def test_stars_and_errors_agree_with_surprise(name, settings):
     surprise = pytest.importorskip("surprise")
-    theirs = {
-        "biases": surprise.BaselineOnly(verbose=False),
-        "user-knn": surprise.KNNBaseline(k=10, sim_options={"name": "pearson_baseline"}, verbose=False),
-    }[name]
+    if name == "biases":
+        theirs = surprise.BaselineOnly(verbose=False)
+    elif "basic" in settings:
+        theirs = surprise.KNNBasic(k=999, verbose=False)
+    else:
+        theirs = surprise.KNNBaseline(k=10, sim_options={"name": "pearson_baseline"}, verbose=False)
     training = [(*rating, None) for rating in triples(SPLIT.train)]
     theirs.fit(surprise.Dataset(surprise.Reader(rating_scale=(1, 5))).construct_trainset(training))
     expected = theirs.test(triples(SPLIT.test))
 
-    ours = BASELINES[name](TRIAL.with_settings("user-knn", neighbours=10))
+    ours = BASELINES[name](TRIAL.with_settings("user-knn", **settings))
     assert predictions_for(ours, SPLIT, (1, 5)).stars == pytest.approx([each.est for each in expected])
     accuracy = measure(ours, SPLIT)
     assert accuracy.mae.mean == pytest.approx(surprise.accuracy.mae(expected, verbose=False))

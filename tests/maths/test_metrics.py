@@ -35,5 +35,12 @@ def test_intervals_hold_the_truth_although_a_members_ratings_move_together():
     assert 930 <= held <= 970
 
 
+@pytest.mark.parametrize("successes", [0, 7, 40])
+def test_a_proportion_has_wilsons_interval(successes):
+    estimate = metrics.proportion(np.arange(40) < successes)
+    expected = stats.binomtest(successes, 40).proportion_ci(method="wilson")
+    assert (estimate.low, estimate.high) == pytest.approx(tuple(expected))
+
+
 def test_nothing_to_measure_gives_no_figure():
     assert metrics.ratio([0, 0], [0, 0]) is None

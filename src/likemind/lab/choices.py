@@ -59,6 +59,12 @@ def some_of(kind: str, names: str | Sequence[str], known: Sequence[str]) -> list
     return [name for name in known if name in chosen]
 
 
+def within(name: str, value: int, least: int, most: int) -> int:
+    if not least <= value <= most:
+        raise BadInput(f"--{name} is {value}; give a number from {least} to {most}.")
+    return value
+
+
 def owners(name: str, values: Iterable[object], running: Sequence[str]) -> list[str]:
     """Whose setting `name` is: `METHOD.SETTING`, or a bare one of every running method that has it.
 

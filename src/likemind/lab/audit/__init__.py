@@ -14,7 +14,7 @@ from likemind.lab.audit.profiles import attack_profiles
 from likemind.lab.audit.queries import repeat_queries
 from likemind.lab.audit.results import Audit
 from likemind.lab.audit.shilling import Shilling
-from likemind.lab.audit.worst_case import worst_case
+from likemind.lab.audit.worst_case import lower_bounds
 from likemind.lab.choices import DataSummary, Progress, Terms, quiet, read, some_of
 from likemind.lab.simulation import Published
 from likemind.lab.simulations import METHODS, Waiting, simulate
@@ -60,7 +60,7 @@ def audit(
     if "model" in names:
         progress("Testing the worst case")
         weaker = [share for share in (0.5, 0.0) if share < noise and terms.privacy.sigma]
-        bound, *controls = worst_case(trial, [noise if terms.privacy.sigma else 0.0, *weaker])
+        bound, *controls = lower_bounds(trial, [noise if terms.privacy.sigma else 0.0, *weaker])
     summary, alarm = DataSummary.of(data, dataset), bound is not None and bound.alarm
     return Audit(version("likemind"), summary, terms, findings, waiting, bound, controls, alarm)
 

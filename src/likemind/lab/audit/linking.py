@@ -3,12 +3,12 @@
 import numpy as np
 
 from likemind.lab.audit.finding import Finding, victims
-from likemind.lab.audit.profiles import Vectors
+from likemind.lab.audit.profiles import Vectors, search_vectors
 from likemind.lab.measure import likes
 from likemind.lab.simulation import Records, blocks
 from likemind.lab.trial import Trial
 from likemind.maths.metrics import is_rated
-from likemind.maths.profiles import Ints, Profiles
+from likemind.maths.profiles import Floats, Ints, Profiles
 
 KNOWN_LIKES = 8
 _SEEMS_LIKED = 0.2
@@ -51,21 +51,15 @@ def link_vectors(trial: Trial, vectors: Vectors) -> list[Finding]:
     members, known = _known_likes(trial)
     if not len(members):
         return []
-    wanted, middle = known.matrix(np.ones(len(known.items))), sum(trial.scale) / 2
-    best, picks = np.full((3, len(members)), -np.inf), np.zeros((3, len(members)), np.int64)
-    random = trial.random("ties")
-    for block in blocks(np.arange(trial.train.members), 3 * max(len(members), trial.train.catalogue_size)):
-        centred = (vectors(block) - middle).T
-        lengths = np.linalg.norm(centred, axis=0) + 1e-9
-        height = wanted @ centred
-        shown = wanted @ (centred / (np.abs(centred).max(axis=0) + 1e-9) > _SEEMS_LIKED).astype(np.float32)
-        fit = np.array([height, height / lengths, shown + 1 / (1 + lengths)])
-        fit += 1e-9 * random.random(len(block))
-        picks = np.where(fit.max(axis=2) > best, block[fit.argmax(axis=2)], picks)
-        best = np.maximum(best, fit.max(axis=2))
-    return Finding.of(
-        _ATTACK, "members found by their likes", max(picks == members, key=sum), 1 / trial.train.members
-    )
+    wanted = known.matrix(np.ones(len(known.items)))
+
+    def fits(centred: Floats) -> list[Floats]:
+        height, lengths = wanted @ centred, np.linalg.norm(centred, axis=0) + 1e-9
+        shown = wanted @ (centred > _SEEMS_LIKED * np.abs(centred).max(axis=0)).astype(np.float64)
+        return [height, height / lengths, shown + 1 / (1 + lengths)]
+
+    found = search_vectors(trial, vectors, members, fits)
+    return Finding.of(_ATTACK, "members found by their likes", found, 1 / trial.train.members)
 
 
 def _known_likes(trial: Trial) -> tuple[Ints, Profiles]:

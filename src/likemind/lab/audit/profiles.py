@@ -23,18 +23,41 @@ Vectors = Callable[[Ints], Floats]
 def attack_profiles(trial: Trial, vectors: Vectors) -> list[Finding]:
     members = victims(trial)
     ratings = one_rating_each(trial, members)
-    found = max(
-        nearest_profile(trial, vectors, members), _likeliest_profile(trial, vectors, members), key=sum
-    )
+    ways = nearest_vector, nearest_profile, _likeliest_profile
+    found = max((way(trial, vectors, members) for way in ways), key=sum)
     read, guessed = _read(trial, vectors, members, ratings), read_by_chance(trial, ratings)
     return [
-        *Finding.of("re-identification", "members found among all profiles", found, 1 / trial.train.members),
+        *Finding.of("re-identification", "members linked to their profile", found, 1 / trial.train.members),
         *Finding.of("re-identification", "ratings restored by rounding", read, guessed),
     ]
 
 
+def search_vectors(
+    trial: Trial, vectors: Vectors, members: Ints, fits: Callable[[Floats], list[Floats]]
+) -> Floats:
+    """Whether each victim's own vector is the best fit among everyone's, by the kind of fit that works best.
+
+    `fits` takes items by vectors, less the scale's middle, and gives victims by vectors for each kind.
+    """
+    random, everyone = trial.random("ties"), np.arange(trial.train.members)
+    best, picks = np.array(-np.inf), np.array(0)
+    for block in blocks(everyone, max(len(members), trial.train.catalogue_size)):
+        centred = np.ascontiguousarray(vectors(block).T, np.float64) - sum(trial.scale) / 2
+        fit = np.array(fits(centred)) + 1e-9 * random.random(len(block))
+        picks = np.where(fit.max(axis=2) > best, block[fit.argmax(axis=2)], picks)
+        best = np.maximum(best, fit.max(axis=2))
+    return np.asarray(max(picks == members, key=sum), np.float64)
+
+
+def nearest_vector(trial: Trial, vectors: Vectors, members: Ints) -> Floats:
+    """Link each true profile, filled with the scale's middle, to the nearest public vector."""
+    profiles = trial.train.rows(members)
+    known = profiles.matrix(profiles.stars - sum(trial.scale) / 2)
+    return search_vectors(trial, vectors, members, lambda each: [2 * (known @ each) - (each**2).sum(axis=0)])
+
+
 def nearest_profile(trial: Trial, vectors: Vectors, members: Ints) -> Floats:
-    """The second paper's disclosure risk: link each vector to the nearest filled profile."""
+    """Link each public vector to the nearest true profile."""
     middle = sum(trial.scale) / 2
     return _link(trial, vectors, members, middle, lambda products, lengths: 2 * products - lengths**2)
 

@@ -44,7 +44,7 @@ class Bound:
     alarm: bool
 
 
-def worst_case(trial: Trial, noise_shares: list[float]) -> list[Bound]:
+def lower_bounds(trial: Trial, noise_shares: list[float]) -> list[Bound]:
     layouts = [release.layout for release in private_rounds(trial).releases]
     layouts += layouts[-1:] * _LATER_ROUNDS
     differences = max(_candidates(trial, layouts), key=lambda each: _signal(each, layouts))

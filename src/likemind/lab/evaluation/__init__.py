@@ -7,12 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from likemind.errors import BadInput
 from likemind.items.datasets import Dataset, Source
 from likemind.items.ratings_table import Columns
 from likemind.items.scale import Scale
 from likemind.lab.baselines import BASELINES
-from likemind.lab.choices import DataSummary, Progress, Terms, quiet, read, some_of
+from likemind.lab.choices import DataSummary, Progress, Terms, quiet, read, some_of, within
 from likemind.lab.evaluation.holding import Holding
 from likemind.lab.evaluation.results import Evaluation
 from likemind.lab.evaluation.saving import LONGEST_LIST, Saver
@@ -56,8 +55,7 @@ def evaluate(
         beside = some_of("baseline", baselines, list(BASELINES))
     names = [name for name in (*METHODS, *BASELINES) if name in (*(asked or METHODS), *beside)]
     terms = Terms.checked(epsilon, unit, preset, seed, settings, names)
-    if not 1 <= cutoff <= LONGEST_LIST:
-        raise BadInput(f"The cutoff is {cutoff}; give a list length from 1 to {LONGEST_LIST}.")
+    within("cutoff", cutoff, 1, LONGEST_LIST)
     holding = Holding.checked(split, folds, repeats, has_test=test is not None)
 
     progress("Reading the ratings")

@@ -8,8 +8,9 @@ import numpy as np
 from likemind.errors import BadInput
 from likemind.items.datasets import Dataset, Source, read_test
 from likemind.items.ratings_table import Columns
-from likemind.lab.choices import one_of
+from likemind.lab.choices import one_of, within
 from likemind.lab.splits import HELD_OUT, Split, fold_split, random_split, time_split
+from likemind.limits.lab import MOST_FOLDS, MOST_REPEATS
 from likemind.maths.metrics import is_rated
 
 _USUAL_FOLDS = 5
@@ -32,8 +33,7 @@ class Holding:
 
     @classmethod
     def checked(cls, split: str | None, folds: int | None, repeats: int, has_test: bool) -> "Holding":
-        if repeats < 1:
-            raise BadInput(f"There are {repeats} repeats; give 1 or more.")
+        within("repeats", repeats, 1, MOST_REPEATS)
         if has_test:
             if split or folds is not None:
                 raise BadInput("A test file is a split already; leave out --split and --folds, or --test.")
@@ -43,9 +43,9 @@ class Holding:
             return cls(split, 1, repeats)
         if split == "time":
             raise BadInput("A split by time has no folds; leave out --folds or --split.")
-        if folds is not None and folds < 2:
-            raise BadInput(f"Ratings cannot be split into {folds} folds; give 2 or more.")
-        return cls("k-fold", folds or _USUAL_FOLDS, repeats)
+        return cls(
+            "k-fold", _USUAL_FOLDS if folds is None else within("folds", folds, 2, MOST_FOLDS), repeats
+        )
 
     @property
     def runs(self) -> int:

@@ -6,12 +6,13 @@ from importlib.metadata import version
 
 from likemind.errors import BadInput
 from likemind.items.datasets import Source, read_dataset
-from likemind.lab.choices import DataSummary, Progress, Terms, quiet, some_of
+from likemind.lab.choices import DataSummary, Progress, Terms, quiet, some_of, within
 from likemind.lab.papers import first, second
 from likemind.lab.papers.exhibit import Exhibit
 from likemind.lab.papers.published import ML_1M, ML_100K
 from likemind.lab.report.page import Report
 from likemind.lab.report.sections import Section
+from likemind.limits.lab import MOST_REPEATS
 from likemind.privacy.accounting import Privacy
 
 _FIRST = {"figure-3": first.figure_3, "figure-4": first.figure_4, "figure-5": first.figure_5}
@@ -56,8 +57,7 @@ def reproduce(
     """Runs on the data sets that are given. If neither is, both are downloaded."""
     names = some_of("figure or table", only, [*_FIRST, *_SECOND]) or [*_FIRST, *_SECOND]
     terms = Terms.checked(Privacy().epsilon, "rating", "paper", seed, None, ())
-    if repeats < 1:
-        raise BadInput(f"There are {repeats} repeats; give 1 or more.")
+    within("repeats", repeats, 1, MOST_REPEATS)
     if ml_100k is None and ml_1m is None:
         ml_100k, ml_1m = "ml-100k", "ml-1m"
     progress("Reading the ratings")

@@ -11,7 +11,7 @@ from statistics import fmean
 
 import numpy as np
 
-from likemind.lab.audit.profiles import nearest_profile
+from likemind.lab.audit.profiles import nearest_profile, nearest_vector
 from likemind.lab.baselines import BASELINES
 from likemind.lab.measure import predictions_for
 from likemind.lab.papers.exhibit import Exhibit, Row, averaged
@@ -25,6 +25,7 @@ Build = Callable[[Trial], Simulation]
 
 _METHODS = {"B_KNN": "private-knn", "B_KNN_GNA": "open-profiles", "B_AVG": "bucket-average"}
 _FOLDS = (5, 10)
+_PROFILE_TO_VECTOR = "True to published, %"
 _LEAKY = "B_AVG, test in training"
 
 
@@ -36,10 +37,11 @@ def table_3(trials: list[Trial], printed: Printed) -> Exhibit:
     ]
     cases.append((f"B_AVG, {buckets} buckets", _with("bucket-average", buckets=buckets), average_risk))
     rows = [
-        Row(label, {"Risk, %": fmean(_risk(trial, build) for trial in trials)}, {"Risk, %": risk})
+        Row(label, averaged(_risks(trial, build) for trial in trials), {_PROFILE_TO_VECTOR: risk})
         for label, build, risk in cases
     ]
-    return Exhibit(f"Table 3: disclosure risk, {printed.name}", "Method", rows, decimals=1)
+    notes = ["The share of members who are linked rightly, in each direction, by the nearest distance."]
+    return Exhibit(f"Table 3: disclosure risk, {printed.name}", "Method", rows, notes, decimals=1)
 
 
 def table_6(trials: list[Trial], printed: Printed) -> Exhibit:
@@ -133,10 +135,11 @@ def _named(columns: tuple[str, ...], figures: tuple[float, ...]) -> dict[str, fl
     return dict(zip(columns, map(float, figures), strict=True))
 
 
-def _risk(trial: Trial, build: Build) -> float:
-    vectors = build(trial).published().profiles
+def _risks(trial: Trial, build: Build) -> dict[str, float]:
+    vectors, everyone = build(trial).published().profiles, np.arange(trial.train.members)
     assert vectors is not None
-    return 100 * float(nearest_profile(trial, vectors, np.arange(trial.train.members)).mean())
+    ways = {_PROFILE_TO_VECTOR: nearest_vector, "Published to true, %": nearest_profile}
+    return {name: 100 * float(way(trial, vectors, everyone).mean()) for name, way in ways.items()}
 
 
 def _folded(whole: Trial, build: Build, folds: int) -> float:

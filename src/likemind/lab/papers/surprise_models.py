@@ -21,7 +21,9 @@ class _Fitted(Simulation):
         if algorithm == "NMF":
             parameters["random_state"] = trial.seed % 2**32
         ratings = zip(train.owners.tolist(), train.items.tolist(), train.stars.tolist(), repeat(None))
-        training = _surprise.Dataset(_surprise.Reader(rating_scale=trial.scale)).construct_trainset(ratings)
+        training = _surprise.Dataset(_surprise.Reader(rating_scale=trial.scale)).construct_trainset(
+            list(ratings)
+        )
         self._model = getattr(_surprise, algorithm)(verbose=False, **parameters).fit(training)
 
     def scores(self, members: Ints) -> Floats:

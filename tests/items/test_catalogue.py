@@ -28,6 +28,7 @@ def ids(catalogue, positions):
         ("AMÉLIE", "4973"),
         ("se7en", "47"),
         ("dune 1984", "2021"),
+        ("empire strikes back", "1196"),
         ("star wars (1977)", "260"),
         ("300", "300"),
         ("300 (2007)", "51662"),

@@ -24,6 +24,7 @@ SAME = [
     (film("Se7en", 1995), film("Seven (a.k.a. Se7en)", 1995)),
     (film("L'Avventura", 1960), film("Avventura, L' (Adventure, The)", 1960)),
     (film("Ex Machina", 2014), film("Ex Machina", 2015)),
+    (film("Dr Strangelove"), film("Dr. Strangelove or: How I Learned to Stop Worrying", 1964)),
     (film("Romeo + Juliet", 1996), film("Romeo and Juliet", 1996)),
     (film("The Godfather: Part II", 1974), film("Godfather 2", 1974)),
     (film("Star Wars", 1977), film("Star Wars: Episode IV - A New Hope", 1977)),

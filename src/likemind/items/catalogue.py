@@ -104,11 +104,15 @@ class Catalogue:
         best = max(matches, key=lambda match: match.fit)
         if best.fit > Fit.DOUBTFUL:
             raise BadInput(f"'{item.id}' fits several items; type one of {self.spell(best.candidates)}.")
-        near = best.candidates or self.search(item.title or item.id, CANDIDATES_SHOWN)
+        if len(best.candidates) == 1 and _is_subtitle(item, *self.get(best.candidates)):
+            return best.candidates[0]
+        if best.candidates:
+            raise UnknownItem(
+                f"'{item.id}' fits no item exactly; the nearest: {self.spell(best.candidates)}."
+            )
+        near = self.search(item.title or item.id, CANDIDATES_SHOWN)
         cure = (
-            f"the nearest are {self.spell(near)}"
-            if near
-            else "try `likemind search` with a word of its title"
+            f"the nearest: {self.spell(near)}" if near else "try `likemind search` with a word of its title"
         )
         raise UnknownItem(f"'{item.id}' is not in the catalogue; {cure}.")
 
@@ -196,6 +200,12 @@ def _is_listed(match: Match, claims: dict[int, Fit]) -> bool:
     if match.position is None:
         return match.fit > Fit.DOUBTFUL
     return match.fit == claims[match.position]
+
+
+def _is_subtitle(typed: Item, listed: Item) -> bool:
+    """`fury road` names one film, whereas `mad max` may be another that the catalogue lacks."""
+    end, whole = words(typed.title), words(listed.title)
+    return typed.year is None and 1 < len(end) < len(whole) - 1 and whole[-len(end) :] == end
 
 
 def _searchable(item: Item) -> str:

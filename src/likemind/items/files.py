@@ -41,12 +41,15 @@ class File:
             raise BadInput(f"{self.name} is not a text file; save it as CSV in UTF-8 and try again.")
         return text
 
-    def _bytes(self, limit: int) -> bytes:
+    def _bytes(self, limit: int) -> bytearray:
         refuse_size(self.name, self.size, limit)
+        data = bytearray()
         try:
             with self.open() as stream:
                 packed = stream.peek(2).startswith(_GZIP)  # type: ignore[attr-defined]
-                data = (gzip.GzipFile(fileobj=stream) if packed else stream).read(limit + 1)
+                unpacked = gzip.GzipFile(fileobj=stream) if packed else stream
+                while len(data) <= limit and (more := unpacked.read(MEBIBYTE)):
+                    data += more
         except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
             raise _unreadable(self.name, error) from error
         refuse_size(self.name, len(data), limit)

@@ -73,13 +73,15 @@ def make_item(
     creator = _tidy(creator, limits.MAX_CREATOR_LENGTH)
     outside = _tidy_all(ids, limits.MAX_OUTSIDE_ID_LENGTH, limits.MAX_OUTSIDE_IDS)
     id = (
-        id
+        storable(id)
         or next((each.removeprefix("imdb:") for each in outside if each.startswith("imdb:")), "")
         or _id_from_label(_label(title, year, creator))
         or next(iter(outside), "")
     )
     if not id:
         raise BadInput("An item has neither an id nor a title; give it one of them.")
+    if year is not None and not (isinstance(year, int) and abs(year) <= limits.MAX_YEAR):
+        raise BadInput(f"{year!r} is not a year; give a whole number such as 1999.")
     if len(id) > limits.MAX_ID_LENGTH:
         raise BadInput(f"The id '{id[:30]}…' is too long; use at most {limits.MAX_ID_LENGTH} characters.")
     others = [other for other in other_titles if other and other != title]
@@ -98,9 +100,6 @@ def make_item(
 def parse_item(text: str) -> Item:
     """What a person typed. It may be an id or a title, so unless it is an outside id it is kept as both."""
     text = text.strip()
-    if not text.isprintable():
-        # Bytes that the terminal could not decode arrive as surrogates, which cannot be stored.
-        text = text.encode(errors="replace").decode()
     if outside := outside_id(text):
         return make_item(text if text.isdigit() else "", ids=[outside])
     return make_item(text, *split_year(text.removeprefix(_TITLE_PREFIX)))
@@ -146,6 +145,11 @@ def isbn_id(text: str) -> str:
     body = "978" + digits[:9] if short else digits[:12]
     isbn = body + str(-sum(int(d) * (3 if i % 2 else 1) for i, d in enumerate(body)) % 10)
     return f"isbn:{isbn}" if short or isbn == digits else ""
+
+
+def storable(text: str) -> str:
+    """A terminal or a JSON file can hand over half of a surrogate pair, which UTF-8 cannot hold."""
+    return text.encode(errors="replace").decode()
 
 
 def split_year(text: str) -> tuple[str, int | None]:

@@ -50,7 +50,7 @@ class Identity:
         return spellings(self.item)
 
     def id_keys(self) -> list[str]:
-        return [id_key(self.item.id), *self.item.ids]
+        return [id_key(self.item.id), *(f"@{each}" for each in self.item.ids)]
 
     def title_keys(self) -> list[str]:
         """Every title under which the item is filed, followed by what tells it from its namesakes."""

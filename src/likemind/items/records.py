@@ -8,6 +8,7 @@ from typing import NamedTuple
 from xml.parsers import expat
 
 from likemind.errors import BadInput
+from likemind.items.item import storable
 from likemind.items.tables import Table, column_name
 
 # A comment, or the fence around text that was copied from a page.
@@ -81,8 +82,7 @@ def _flatten(value: object, name: str, depth: int) -> Iterator[tuple[str, str]]:
     else:
         parts = value if isinstance(value, list) else [value]
         text = "|".join(str(part) for part in parts if isinstance(part, str | int | float))
-        # JSON can spell half of a surrogate pair, which cannot be stored.
-        yield name, text.strip().encode(errors="replace").decode()
+        yield name, storable(text.strip())
 
 
 def _from_xml(name: str, text: str) -> list[Record]:

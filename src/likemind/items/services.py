@@ -65,9 +65,8 @@ def _netflix(fields: Fields) -> None:
 def _book(fields: Fields) -> None:
     fields["title"] = re.sub(r"\s\([^()#]*#[^()]*\)$", "", fields["title"])
     fields["creator"] = fields["creator"].partition(",")[0]
-    if not isbn_id(fields.get("storygraph", "")):
-        return
-    fields["isbn"] = fields.pop("storygraph")
+    if isbn_id(fields.get("storygraph", "")):
+        fields["isbn"] = fields.pop("storygraph")
 
 
 def _rym(fields: Fields) -> None:

@@ -12,7 +12,8 @@ _ARTICLE_LAST = re.compile(
     re.I,
 )
 _BRACKETS = re.compile(r"\s[(\[]([^()\[\]]*)[)\]]$")
-_SUBTITLE = re.compile(r":\s|\s[-–—]\s|,\sor,?\s")
+_SUBTITLE = re.compile(r":\s|\s[-–—]\s")
+_OR = re.compile(r"[,;] or,? | or: | or$")
 _MAKER = re.compile(r"(?!The |An? |My )(?:\S+ ){1,2}\S+['’]s (.+)")
 # A subtitle that marks another work than the bare title does.
 _SEPARATE_WORK = re.compile(
@@ -54,13 +55,16 @@ def words(text: str) -> list[str]:
 
 
 def spellings(item: Item) -> Spellings:
-    exact, names, bracketed, parts = [], [], [], []
+    exact, names, parts = [], [], []
+    bracketed: list[str] = []
     has_article = False
     for title in (item.title, *item.other_titles):
         stem, others = split_brackets(title)
         whole = _numbered(stem)
         has_article |= len(whole) > 1 and whole[0] in _ARTICLES
         names.append(_name(whole))
+        if " or" in stem and len(either := _OR.split(stem)) > 1:
+            names.append(_name(_numbered(either[0])))
         if others:
             inner = [_numbered(other) for other in others]
             bracketed += map(_name, inner)

@@ -11,7 +11,7 @@ from likemind.errors import BadInput
 from likemind.items.catalogue import CANDIDATES_SHOWN, UnknownItem
 from likemind.items.entry import Entry, Note
 from likemind.items.grouping import combine
-from likemind.items.item import Item, make_item, parse_item
+from likemind.items.item import Item, make_item, parse_item, storable
 from likemind.items.matching import Fit
 from likemind.items.scale import Scale
 from likemind.node.base import NodeBase
@@ -252,8 +252,7 @@ class Rating(NodeBase):
 
 
 def _text(item: str | Item) -> str:
-    text = item.id if isinstance(item, Item) else str(item).strip()
-    return text.encode(errors="replace").decode()
+    return storable(item.id if isinstance(item, Item) else str(item).strip())
 
 
 def _note(entry: Entry) -> Note:

@@ -19,7 +19,7 @@ _ITEM_HELP = 'An id or a title: tt0133093, "the matrix".'
 _YEARS = re.compile(r"(\d{1,4})?\s*(?:[-–:]|\.\.)\s*(\d{1,4})?", re.ASCII)
 _SOURCES = {
     "popular": "popular: widely liked. Picks become your own once the model knows something that you like.",
-    "catalogue": "catalogue order: too few are known to have rated these. `likemind status` says what is awaited.",
+    "catalogue": "catalogue order: too few have rated these. `likemind status` says what is awaited.",
     "genres": "genres: too few have rated that item to say more than which genres these share with it.",
 }
 

@@ -7,22 +7,18 @@ import numpy as np
 from likemind.maths.profiles import Floats
 
 _SPARE_DIRECTIONS = 16
+_PASSES = 3
 _NEGLIGIBLE = 1e-5
 
 
-def leading(times: Callable[[Floats], Floats], size: int, most: int, passes: int = 2) -> Floats:
+def leading(times: Callable[[Floats], Floats], size: int, most: int) -> Floats:
     """Factors for the largest positive eigenvalues of the symmetric matrix that `times` multiplies by."""
     shape = size, min(size, most + _SPARE_DIRECTIONS)
     span: Floats = np.random.default_rng(0).standard_normal(shape, np.float32)
-    for _ in range(passes):
+    for _ in range(_PASSES):
         span = np.linalg.qr(times(span))[0]
     values, turns = _largest(span.T @ times(span), most)
     return span @ (turns * np.sqrt(values))
-
-
-def principal(factors: Floats, most: int) -> Floats:
-    """Factors of the same matrix that are at right angles, largest first, and at most `most` in number."""
-    return factors @ _largest(factors.T @ factors, most)[1]
 
 
 def regression_filter(factors: Floats, penalties: Floats) -> tuple[Floats, Floats]:
@@ -31,8 +27,9 @@ def regression_filter(factors: Floats, penalties: Floats) -> tuple[Floats, Float
     Returns vectors V and gains g: item i predicts item j with the weight (Vᵢ · Vⱼ) gⱼ / penaltyᵢ.
     """
     roots = np.sqrt(penalties)[:, np.newaxis]
-    scaled = principal(factors / roots, factors.shape[1])
-    scaled /= np.sqrt(1 + (scaled**2).sum(axis=0))
+    scaled = factors / roots
+    values, turns = _largest(scaled.T @ scaled, factors.shape[1])
+    scaled = scaled @ (turns / np.sqrt(1 + values))
     return scaled * roots, 1 / np.maximum(1 - (scaled**2).sum(axis=1), 0.05)
 
 

@@ -28,6 +28,7 @@ class Pick(msgspec.Struct, frozen=True):
     title: str
     year: int | None
     creator: str
+    genres: tuple[str, ...]
     label: str
     score: float
     """Higher is better, among picks of one source."""
@@ -45,6 +46,7 @@ class Point(msgspec.Struct, frozen=True):
 
     id: str
     label: str
+    genres: tuple[str, ...]
     x: float
     y: float
     stars: float | None
@@ -140,7 +142,7 @@ class Choosing(NodeBase):
         items = items[model.directions(items).any(axis=1)]
         places = np.pad(model.directions(items), ((0, 0), (0, 1)))[:, :2].tolist()
         points = [
-            Point(item.id, item.label, x, y, own.get(position))
+            Point(item.id, item.label, item.genres, x, y, own.get(position))
             for position, item, (x, y) in zip(items.tolist(), view.catalogue.get(items), places, strict=True)
         ]
         liked = np.pad(model.directions(profile.items[profile.stars >= 3.5]), ((0, 0), (0, 1)))
@@ -240,6 +242,7 @@ class _View:
                 item.title,
                 item.year,
                 item.creator,
+                item.genres,
                 item.label,
                 round(float(score), 6),
                 round(guess, 2) if guess == guess else None,

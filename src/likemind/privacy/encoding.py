@@ -16,7 +16,7 @@ from likemind.privacy.layout import Block, Kind, Layout, total_sigma
 
 # Weights stay this far inside what is paid for, which covers the error of floating point.
 _MARGIN = 1 - 1e-9
-_CELLS_AT_ONCE = 2**18
+_ROWS_AT_ONCE = 2048
 # Honest noise passes this many deviations in fewer than one cell in 10^15.
 _DEVIATIONS = 8
 
@@ -87,7 +87,7 @@ def encode(
         sent = np.flatnonzero(entries[block.kind])
         where, what = places[block.kind][sent], entries[block.kind][sent] * _MARGIN
         if block.kind == "pairs":
-            parts.append(_pairs(profiles.owners[sent], where, what, block, layout.scale))
+            parts.append(_pairs(profiles.owners[sent], where, what, len(block.items), layout.scale))
         else:
             cells = np.bincount(where, np.trunc(what * layout.scale), layout.items)
             parts.append(cells.astype(np.int64).astype(np.uint32))
@@ -139,27 +139,46 @@ def _weigh_members(
     return entries, allowances * sum(block.share for block in layout.blocks)
 
 
-def _pairs(owners: Ints, places: Ints, x: Floats, block: Block, scale: int) -> NDArray[np.uint32]:
-    """The upper triangle of x xᵀ/‖x‖, its diagonal divided by √2, rounded for each member and summed."""
-    size = len(block.items)
-    x = np.abs(x)
-    lengths = np.sqrt(np.bincount(owners, x * x))
-    total = np.zeros(size * size, np.uint32)
-    edges = np.searchsorted(owners, np.arange(len(lengths) + 1))
-    for member in np.flatnonzero(lengths):
-        own = slice(edges[member], edges[member + 1])
-        y = x[own] * math.sqrt(scale / lengths[member])
-        products = y[:, None] * y
-        np.fill_diagonal(products, y * y / math.sqrt(2))
-        np.add.at(total, (places[own, None] * size + places[own]).ravel(), products.astype(np.uint32).ravel())
-    return total.reshape(size, size)[np.triu_indices(size)]
+def _pairs(owners: Ints, places: Ints, x: Floats, size: int, scale: int) -> NDArray[np.uint32]:
+    """The upper triangle of x xᵀ/‖x‖, its diagonal divided by √2, rounded for each member and summed.
+
+    A member's ratings of equal weight have equal rows, so each such row is worked out once.
+    """
+    from scipy.sparse import csc_array
+
+    order = np.argsort(2 * owners + np.abs(x))
+    owners, places, x = owners[order], places[order], np.abs(x)[order]
+    y = x * np.sqrt(scale / np.sqrt(np.maximum(np.bincount(owners, x * x), 1e-200))[owners])
+    sizes = np.bincount(owners)
+    starts = np.cumsum(sizes) - sizes
+    edges = np.append(
+        np.flatnonzero((np.diff(owners, prepend=-1) > 0) | (np.diff(x, prepend=0) != 0)), len(x)
+    )
+    total = np.zeros((size, size), np.uint32)
+    for first in range(0, len(edges) - 1, _ROWS_AT_ONCE):
+        own = edges[first : first + _ROWS_AT_ONCE + 1]
+        leaders = own[:-1]
+        lengths = sizes[owners[leaders]]
+        others = np.repeat(starts[owners[leaders]] + lengths - np.cumsum(lengths), lengths)
+        others += np.arange(len(others))
+        rows = np.zeros(len(leaders) * size, np.uint32)
+        cells = np.repeat(np.arange(0, len(rows), size), lengths) + places[others]
+        rows[cells] = (np.repeat(y[leaders], lengths) * y[others]).astype(np.int32)
+        users = np.ones(own[-1] - own[0], np.uint32), places[own[0] : own[-1]], own - own[0]
+        total += csc_array(users, shape=(size, len(leaders))) @ rows.reshape(-1, size)
+    np.fill_diagonal(total, np.bincount(places, np.trunc(y * y / math.sqrt(2)), size).astype(np.int64))
+    return total[_upper(size)]
+
+
+def _upper(size: int) -> NDArray[np.bool_]:
+    return ~np.tri(size, k=-1, dtype=np.bool_)
 
 
 def pair_matrix(cells: Floats) -> Floats:
     """The symmetric matrix whose upper triangle a `pairs` block holds."""
     size = math.isqrt(2 * len(cells))
     matrix = np.zeros((size, size), np.float32)
-    matrix[np.triu_indices(size)] = cells
+    matrix[_upper(size)] = cells
     matrix += matrix.T
     matrix[np.diag_indices(size)] /= math.sqrt(2)
     return matrix

@@ -15,76 +15,77 @@ from scipy.optimize import minimize
 from likemind.maths.profiles import Floats
 from likemind.maths.spectral import leading
 
-_PER = 24
-_KEEP = 0.3
 _STEPS = 30
+_ITEMS_FOR_A_DIMENSION, _FEWEST_DIMENSIONS = 24, 12
 # Prior variances: of the first dimension of taste, with the k-th having a k-th of it, and of log u.
-_TASTE_VARIANCE = 0.25
-_POPULARITY_VARIANCE = 0.25
+_TASTE_VARIANCE, _POPULARITY_VARIANCE = 0.25, 0.25
 # The parts of an item's taste that are its own, that follow its traits, and that it shares with its kin.
 _OWN, _TRAITS, _KIN = 0.4, 0.5, 0.2
 # How far real pairs stray from the fit: a variance in proportion to the pair, and a share of it for kin.
 _SCATTER, _KIN_SCATTER = 0.05, 0.5
+# With a starter: how much of its affinities to expect here, and how much of the variance is left to explain.
+_FORESIGHT, _UNFORESEEN = 0.7, 0.5
+_OWN_PAIR = 0.3
 
 
-def clean_pairs(pairs: Floats, variances: Floats, traits: Floats, kin: NDArray[np.bool_]) -> Floats:
-    """The best guess at the true sums, given each one's noisy value and the variance of its noise."""
-    fitted = _Fit(pairs, variances, traits, kin).best()
+def clean_pairs(
+    pairs: Floats, variances: Floats, traits: Floats, kin: NDArray[np.bool_], foreseen: Floats | None = None
+) -> Floats:
+    """The best guess at the true sums, given each one's noisy value and the variance of its noise.
+
+    `foreseen` is what a starter expects of them.
+    """
+    alike = _OWN * np.eye(len(pairs), dtype=np.float32) + _TRAITS * traits @ traits.T + np.float32(_KIN) * kin
+    np.fill_diagonal(alike, np.maximum(alike.diagonal(), 1))
+    fitted = _Fit(pairs, variances, alike, foreseen).best()
     scatter = _SCATTER * fitted + kin * (_KIN_SCATTER * fitted) ** 2
     cleaned = fitted + (pairs - fitted) * (scatter / (scatter + variances))
-    np.fill_diagonal(
-        cleaned,
-        _KEEP * np.maximum(pairs.diagonal(), 0)
-        + (1 - _KEEP) * np.minimum(fitted.diagonal(), np.maximum(pairs.diagonal(), 0)),
-    )
+    # Most of an item's pair with itself is shared with no other item, and would only use up dimensions.
+    own = np.maximum(pairs.diagonal(), 0)
+    np.fill_diagonal(cleaned, _OWN_PAIR * own + (1 - _OWN_PAIR) * np.minimum(fitted.diagonal(), own))
     return np.asarray(cleaned)
 
 
 class _Fit:
     """The most probable u and v. Each unknown is measured in its own uncertainty, so few steps are needed."""
 
-    def __init__(self, pairs: Floats, variances: Floats, traits: Floats, kin: NDArray[np.bool_]) -> None:
-        size = len(pairs)
-        _DIMENSIONS = max(12, size // _PER)
-        self._pairs = pairs.copy()
-        # An item with itself is a count, not a sign of taste.
-        np.fill_diagonal(self._pairs, 0)
-        first = leading(self._pairs.__matmul__, size, 1 + _DIMENSIONS, passes=4)
-        first = np.pad(first, ((0, 0), (0, 1 + _DIMENSIONS - first.shape[1])))
+    def __init__(self, pairs: Floats, variances: Floats, alike: Floats, foreseen: Floats | None) -> None:
+        dimensions = max(_FEWEST_DIMENSIONS, len(pairs) // _ITEMS_FOR_A_DIMENSION)
+        self._pairs = pairs - np.diag(pairs.diagonal())
+        first = leading(self._pairs.__matmul__, len(pairs), 1 + dimensions)
+        first = np.pad(first, ((0, 0), (0, 1 + dimensions - first.shape[1])))
         u = np.abs(first[:, 0]) + 1e-3
         u = np.maximum(u, 0.2 * u.mean())
+        self._start = np.column_stack([np.log(u), np.clip(0.3 * first[:, 1:] / u[:, np.newaxis], -0.2, 0.2)])
         self._weights = 1 / (variances + _SCATTER * np.outer(u, u))
         np.fill_diagonal(self._weights, 0)
+        self._unlike = inv(alike, assume_a="pos")
         # Less popular items have more particular audiences.
-        self._spread = np.sqrt(
-            _TASTE_VARIANCE * np.outer((u / u.mean()) ** -0.5, 1 / np.arange(1, 1 + _DIMENSIONS))
-        )
-        alike = _OWN * np.eye(size, dtype=np.float32) + _TRAITS * traits @ traits.T + np.float32(_KIN) * kin
-        self._unlike = inv(alike + np.diag(np.maximum(1 - alike.diagonal(), 0)), assume_a="pos")
-        self._start = np.column_stack([np.log(u), np.clip(0.3 * first[:, 1:] / u[:, np.newaxis], -0.2, 0.2)])
+        prior = _TASTE_VARIANCE * np.outer((u / u.mean()) ** -0.5, 1 / np.arange(1, 1 + dimensions))
+        self._affinities = None if foreseen is None else _affinities(foreseen)
+        if foreseen is not None:
+            prior *= _UNFORESEEN
+            self._start[:, 1:] *= 0.2
+        self._spread = np.sqrt(prior, dtype=np.float32)
         information = (u**2 * (self._weights @ u**2))[:, np.newaxis]
-        self._units = (
-            np.hstack(
-                [information + 1 / _POPULARITY_VARIANCE, information * self._spread**2 / 2 + self._spread**-2]
-            )
-            ** -0.5
-        )
+        precision = np.hstack([information + 1 / _POPULARITY_VARIANCE, information * prior / 2 + 1 / prior])
+        self._units = precision**-0.5
 
     def best(self) -> Floats:
         options: Any = {"maxiter": _STEPS, "maxfun": 2 * _STEPS, "maxcor": 5}
-        found = minimize(
-            self._misfit, np.zeros(self._start.size), jac=True, method="L-BFGS-B", options=options
-        )
+        start = np.zeros(self._start.size)
+        found = minimize(self._misfit, start, jac=True, method="L-BFGS-B", options=options)
         return self._expected(self._unknowns(found.x))
 
     def _unknowns(self, step: Floats) -> Floats:
         """A row for each item: log u, then v."""
-        return (self._start + self._units * step.reshape(self._start.shape)).astype(np.float32)
+        return np.asarray(self._start + self._units * step.reshape(self._start.shape), np.float32)
 
     def _expected(self, unknowns: Floats) -> Floats:
         log_u, v, ones = unknowns[:, :1], unknowns[:, 1:], np.ones_like(unknowns[:, :1])
         logs = np.hstack([log_u, ones, v]) @ np.hstack([ones, log_u, v]).T
-        return np.asarray(np.exp(np.minimum(logs, 20, out=logs), out=logs))
+        expected: Floats = np.exp(np.minimum(logs, 20, out=logs), out=logs)
+        return expected if self._affinities is None else expected * self._affinities
 
     def _misfit(self, step: Floats) -> tuple[float, Floats]:
         """The negative log of the posterior, and its gradient."""
@@ -92,14 +93,18 @@ class _Fit:
         expected = self._expected(unknowns)
         errors = expected - self._pairs
         pulls = errors * self._weights
-        loss = np.einsum("ij,ij->i", errors, pulls).sum(dtype=np.float64) / 4
+        loss = np.vecdot(errors, pulls).sum(dtype=np.float64) / 4
         pulls *= expected
         gradient = pulls @ np.column_stack([np.ones(len(pulls), np.float32), unknowns[:, 1:]])
-        drift, tastes = (
-            unknowns[:, 0] - self._start[:, 0],
-            (unknowns[:, 1:] / self._spread).astype(np.float32),
-        )
+        drift, tastes = unknowns[:, 0] - self._start[:, 0], unknowns[:, 1:] / self._spread
         strain = self._unlike @ tastes
         loss += drift @ drift / (2 * _POPULARITY_VARIANCE) + np.vdot(tastes, strain) / 2
         gradient += np.column_stack([drift / _POPULARITY_VARIANCE, strain / self._spread])
         return float(loss), (gradient * self._units).ravel()
+
+
+def _affinities(pairs: Floats) -> Floats:
+    """Each pair as a multiple of what the two popularities alone would give, drawn towards 1."""
+    lead = np.abs(leading(pairs.__matmul__, len(pairs), 1)).sum(axis=1) + 1e-6
+    lead += 0.05 * lead.mean()
+    return np.asarray(_FORESIGHT * np.maximum(pairs / np.outer(lead, lead), 0) + 1 - _FORESIGHT)

@@ -8,19 +8,18 @@ from likemind.privacy.encoding import Contribution, encode
 from likemind.privacy.layout import Kind, Layout
 
 # Fewer stars than this are sent as this: they are rare, and making room for them would blur all the rest.
-_FEWEST_STARS = 1.5
-_X = [0.35, 0.7, 0.96, 1]
+_FEWEST_STARS = 2.0
 
 
 def pair_weights(stars: Floats) -> Floats:
     """Flatter than `liking`: that a member chose to see both items is most of what a pair says."""
-    return np.asarray(np.interp(stars, [2, 3, 4, 5], _X))
+    return np.asarray(np.interp(stars, [2, 3, 4, 5], [0.35, 0.7, 0.96, 1]))
 
 
 def star_window(layout: Layout) -> tuple[float, float]:
     """The stars that a `sums` block sends as 0, and how many stars it sends as 1."""
     # Likes near 0 leave their share to the pairs, where likes weigh most.
-    centre = 4.0 if any(block.kind == "pairs" for block in layout.blocks) else 3.25
+    centre = 4.0 if any(block.kind == "pairs" for block in layout.blocks) else 3.5
     return centre, centre - _FEWEST_STARS
 
 

@@ -44,12 +44,12 @@ class Evidence:
     @property
     def rates(self) -> Floats:
         """The share of members who rated each item, noise and all."""
-        return self._weighted / self._precision
+        return np.asarray(self._weighted / self._precision)
 
     @property
     def blur(self) -> Floats:
         """The noise in `rates`."""
-        return self._precision**-0.5
+        return np.asarray(1 / np.sqrt(self._precision))
 
     def sure_rates(self) -> Floats:
         """`rates`, or 0 where noise could explain them."""

@@ -18,8 +18,8 @@ _FAVOURABLE = 3.0
 _LIKING = np.array([2.0, 3.0, 4.0]), np.array([0.2, 0.5, 1.0])
 _TASTE_DIMENSIONS = 16
 _STAR_DIMENSIONS = 24
-# Prior deviations, beside a rating's own, of a member's bias, their regard for the mean, and their tastes.
-_BIAS, _REGARD, _TASTES, _SOFT, _FAME = 0.5, 0.45, 0.7, 0.3, 0.2
+# Prior deviations, beside a rating's own, of a member's bias and of their regard for means, fame and tastes.
+_BIAS, _REGARD, _FAME, _TASTES = 0.5, 0.45, 0.2, 0.7
 
 
 def liking(stars: Floats) -> Floats:
@@ -32,7 +32,7 @@ class Census(msgspec.Struct, frozen=True):
 
     rates: bytes = b""
     """The likely share of members who rated each item, as 32-bit floats."""
-    blur: float = 1e6
+    blur: float = 1.0
     """The noise in those shares."""
     members: int = 0
     """The largest batch that has spent in earnest."""
@@ -106,30 +106,39 @@ class Model:
 
     def is_personal(self, profiles: Profiles) -> NDArray[np.bool_]:
         """For each member, whether their scores follow from their ratings, and not from popularity alone."""
-        return np.diff(self._voiced(profiles)[0].starts) > 0
+        return _has_likes(profiles, self._weights(profiles))
 
     def scores(self, profiles: Profiles) -> Floats:
         """Members by `profiles.catalogue_size`; higher is better. Rated items are not taken out."""
-        voiced, weights = self._voiced(profiles)
-        placed = voiced.times(weights, self.vectors) @ self.vectors.T
-        placed *= self.gains
-        placed[voiced.starts[1:] == voiced.starts[:-1]] = self.popularity[self._placed]
-        return self._spread_out(placed, profiles.catalogue_size)
+        if self.is_empty:
+            return np.full((profiles.members, profiles.catalogue_size), UNKNOWN, np.float32)
+        weights, rows = self._weights(profiles), np.maximum(self._rows_of(profiles.items), 0)
+        tastes = Profiles(profiles.starts, rows, profiles.stars, len(self.vectors)).times(
+            weights, self.vectors
+        )
+        scores = tastes @ self.vectors.T
+        scores *= self.gains
+        if not (personal := _has_likes(profiles, weights)).all():
+            scores[~personal] = self.popularity[self._placed]
+        return self._spread_out(scores, profiles.catalogue_size)
 
     def stars(self, profiles: Profiles, owners: Ints, items: Ints) -> Floats:
         """The stars that member `owners[k]` would give to `items[k]`, by a regression on their ratings."""
+        needed = np.zeros(profiles.catalogue_size, np.bool_)
+        needed[items] = needed[profiles.items] = True
+        places = np.cumsum(needed) - 1
+        means, features = self._star_features(np.flatnonzero(needed))
+        rated, wanted = places[profiles.items], places[items]
+        residuals, ridge = profiles.stars - means[rated], np.eye(features.shape[1])
         order = np.argsort(owners, kind="stable")
         members, firsts = np.unique(owners[order], return_index=True)
-        stars, ridge = np.zeros(len(items)), None
+        stars = means[wanted]
         for member, asked in zip(members, np.split(order, firsts[1:]), strict=False):
             own = slice(profiles.starts[member], profiles.starts[member + 1])
-            means, features = self._star_features(np.concatenate([profiles.items[own], items[asked]]))
-            rated = own.stop - own.start
-            known = features[:rated]
-            ridge = np.eye(features.shape[1]) if ridge is None else ridge
-            fitted = np.linalg.solve(known.T @ known + ridge, (profiles.stars[own] - means[:rated]) @ known)
-            stars[asked] = means[rated:] + features[rated:] @ fitted
-        return np.clip(stars, self.lowest, TOP_STARS)
+            known = features[rated[own]]
+            fitted = np.linalg.solve(known.T @ known + ridge, residuals[own] @ known)
+            stars[asked] += features[wanted[asked]] @ fitted
+        return np.asarray(np.clip(stars, self.lowest, TOP_STARS))
 
     def similar(self, item: int, catalogue_size: int | None = None) -> Floats | None:
         """How like `item` each position is, or None if the model cannot tell."""
@@ -138,9 +147,8 @@ class Model:
         lengths = np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors))
         # Padding the lengths keeps items with few ratings from matching by chance.
         cosines = self.vectors @ self.vectors[self.rows[item]] / (lengths + 0.25 * lengths.max() + 1e-12)
-        return self._spread_out(
-            cosines[np.newaxis] / max(lengths[self.rows[item]], 1e-12), catalogue_size or self.size
-        )[0]
+        cosines /= max(lengths[self.rows[item]], 1e-12)
+        return np.asarray(self._spread_out(cosines[np.newaxis], catalogue_size or self.size)[0])
 
     def directions(self, items: Ints) -> Floats:
         """Each item's place in taste, as a vector of length 1, or 0 if it has none."""
@@ -151,70 +159,72 @@ class Model:
 
     def reasons(self, profile: Profiles, items: Ints, most: int = 3) -> list[list[int]]:
         """For each of `items`, the items that one member liked which add most to its score."""
-        voiced, weights = self._voiced(profile)
-        rows = self._rows_of(items)
-        if not len(weights):
+        weights, rows = self._weights(profile), self._rows_of(items)
+        counted = (weights > 0) & (profile.stars >= _FAVOURABLE)
+        if not counted.any():
             return [[] for _ in items]
-        pulls = self.vectors[rows] @ self.vectors[voiced.items].T * (weights * (voiced.stars >= _FAVOURABLE))
-        pulls[(rows[:, None] < 0) | (rows[:, None] == voiced.items)] = 0
+        liked, weights = profile.items[counted], weights[counted].astype(np.float32)
+        pulls = self.vectors[rows] @ self.vectors[self.rows[liked]].T * weights
+        pulls[(rows[:, np.newaxis] < 0) | (items[:, np.newaxis] == liked)] = 0
         best = np.argsort(-pulls, axis=1)[:, :most]
         strengths = np.take_along_axis(pulls, best, axis=1).tolist()
         return [
-            [item for item, pull in zip(liked, own, strict=True) if pull > max(0, own[0] / 4)]
-            for liked, own in zip(self._placed[voiced.items[best]].tolist(), strengths, strict=True)
+            [item for item, pull in zip(reasons, own, strict=True) if pull > max(0, own[0] / 4)]
+            for reasons, own in zip(liked[best].tolist(), strengths, strict=True)
         ]
 
     @cached_property
     def _placed(self) -> Ints:
         return np.flatnonzero(self.rows >= 0)
 
+    @cached_property
+    def _padded(self) -> tuple[Ints, Floats]:
+        """Each position's row and voice, and a last entry that stands for all later positions."""
+        voices = self._by_position(self.voices * (self.dimensions > 0))
+        return np.append(self.rows, -1), np.append(voices, 0)
+
     def _rows_of(self, items: Ints) -> Ints:
-        if self.size and items.max(initial=0) < self.size:
-            return self.rows[items]
-        return np.append(self.rows, -1)[np.minimum(items, self.size)]
+        return self._padded[0].take(items, mode="clip")
+
+    def _weights(self, profiles: Profiles) -> Floats:
+        return liking(profiles.stars) * self._padded[1].take(profiles.items, mode="clip")
 
     def _spread_out(self, by_row: Floats, catalogue_size: int) -> Floats:
         """Scores with a column for each row, as scores with a column for each position."""
-        scores = np.full((len(by_row), max(self.size, catalogue_size)), UNKNOWN, np.float32)
-        scores[:, self._placed] = np.maximum(by_row, UNKNOWN / 2)
-        return scores[:, :catalogue_size]
+        padded = np.empty((len(by_row), 1 + len(self.vectors)), np.float32)
+        padded[:, -1] = UNKNOWN
+        np.maximum(by_row, UNKNOWN / 2, out=padded[:, :-1])
+        rows = (
+            self._padded[0][:-1] if catalogue_size == self.size else self._rows_of(np.arange(catalogue_size))
+        )
+        return padded.take(rows, axis=1)
 
-    def _by_position(self, by_row: Floats, otherwise: float = 0) -> Floats:
-        result = np.full((self.size, *by_row.shape[1:]), otherwise, np.float32)
+    def _by_position(self, by_row: Floats) -> Floats:
+        result = np.zeros((self.size, *by_row.shape[1:]), np.float32)
         result[self._placed] = by_row
         return result
 
-    def _voiced(self, profiles: Profiles) -> tuple[Profiles, Floats]:
-        """The ratings that count, by row, and their weights. Dislikes alone say too little to count."""
-        rows = self._rows_of(profiles.items)
-        usable = (rows >= 0) & (self.dimensions > 0)
-        liked = np.bincount(profiles.owners, usable & (profiles.stars >= _FAVOURABLE), profiles.members)
-        voiced = Profiles(profiles.starts, rows, profiles.stars, len(self.vectors))
-        voiced = voiced.where(usable & (liked[profiles.owners] > 0))
-        return voiced, liking(voiced.stars) * self.voices[voiced.items]
+    @cached_property
+    def _typical_length(self) -> float:
+        leading = self.vectors[:, :_STAR_DIMENSIONS]
+        return float(np.sqrt(np.vecdot(leading, leading)).mean()) if leading.size else 1.0
 
     def _star_features(self, items: Ints) -> tuple[Floats, Floats]:
-        table = self._star_table[np.minimum(items, self.size)]
-        return table[:, 0], table[:, 1:]
+        """Each item's mean, and what may set a member's rating apart from it, scaled by prior deviations."""
+        known, rows = items < self.size, self._rows_of(items)
+        means, features = np.full(len(items), self.average), np.zeros((len(items), 3 + _STAR_DIMENSIONS))
+        means[known] = self.means[items[known]]
+        features[:, 0] = _BIAS
+        features[:, 1] = _REGARD * (means - self.average)
+        features[known, 2] = self.popularity[items[known]]
+        features[:, 2] = _FAME * np.log((features[:, 2] + 0.01) / 0.05)
+        tastes = self.vectors[rows[rows >= 0], :_STAR_DIMENSIONS]
+        lengths = np.sqrt(np.vecdot(tastes, tastes)) + 0.3 * self._typical_length
+        features[rows >= 0, 3 : 3 + tastes.shape[1]] = tastes * (_TASTES / lengths)[:, np.newaxis]
+        return means, features
 
-    @cached_property
-    def _star_table(self) -> Floats:
-        vectors = self.vectors[:, :_STAR_DIMENSIONS]
-        lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-        tastes = (
-            self._by_position(_TASTES * vectors / (lengths + _SOFT * lengths.mean() + 1e-9))
-            if len(vectors)
-            else np.zeros((self.size, 0))
-        )
-        table = np.column_stack(
-            [
-                self.means,
-                np.full(self.size, _BIAS),
-                _REGARD * (self.means - self.average),
-                _FAME * np.log(self.popularity + 0.01) + 3 * _FAME,
-                tastes,
-            ]
-        )
-        last = np.zeros(table.shape[1])
-        last[:2] = self.average, _BIAS
-        return np.vstack([table, last])
+
+def _has_likes(profiles: Profiles, weights: Floats) -> NDArray[np.bool_]:
+    """Dislikes alone say too little about what a member would choose."""
+    likes = np.logical_and(weights, profiles.stars >= _FAVOURABLE).nonzero()[0].searchsorted(profiles.starts)
+    return likes[1:] > likes[:-1]

@@ -12,9 +12,11 @@ from likemind.privacy.layout import Block, Layout, total_sigma
 SMALLEST_HEAD, LARGEST_HEAD = 16, 1000
 # The m-th item of the head needs this many raters, times σ and the fourth root of m, to be seen in the noise.
 _RATERS = 6.5
-_FIRST_FRACTION = 0.9
-_LATER = 0.5, 0.6
-_SUMS, _COUNTS, _PRE = 0.35, 0.03, 0.05
+# Counts that are blurred by more than this many σ are too poor to choose a head by.
+_BLUR_ALLOWED = 12
+_SLOW_FRACTION, _FAST_FRACTION = 0.5, 0.9
+_PRELIMINARY_FRACTION = 0.05
+_SUMS_SHARE = {"rating": 0.45, "member": 0.1}
 
 
 def plan_round(model: Model, catalogue_size: int, members: int, privacy: Privacy, trustees: int) -> Layout:
@@ -22,38 +24,30 @@ def plan_round(model: Model, catalogue_size: int, members: int, privacy: Privacy
     census, sigma, members = model.census, total_sigma(privacy, trustees), max(members, 1)
     # A round stays open for weeks, while the catalogue and the community grow.
     items, batch = catalogue_size + max(256, catalogue_size // 4), max(10_000, 4 * members)
-    # Even the most rated items seldom reach half of the members.
+    # Even the most rated items seldom reach more than half of the members.
     could_pair = members / 2 >= _raters_needed(SMALLEST_HEAD, sigma)
-    if could_pair and census.blur * members > max(12 * sigma, 1):
-        fraction = _PRE * min(1, max(0.2, 1000 * sigma / members))
-        return Layout.scaled(
-            [Block("counts", 1)], fraction, items, batch, privacy, trustees, preliminary=True
-        )
-    head = _head(census, catalogue_size, members, sigma, batch)
-    if head:
-        counts = min(0.25, max(_COUNTS, (20 * sigma / members) ** 2))
-        sums = _SUMS if privacy.unit == "rating" else 0.1
+    if could_pair and census.blur * members > max(_BLUR_ALLOWED * sigma, 0.5):
+        fraction = _PRELIMINARY_FRACTION * min(1, max(0.2, 1000 * sigma / members))
+        return Layout.scaled([Block("counts", 1.0)], fraction, items, batch, privacy, trustees, True)
+    if head := _head(census, catalogue_size, members, sigma, batch):
+        counts, sums = min(0.25, max(0.03, (20 * sigma / members) ** 2)), _SUMS_SHARE[privacy.unit]
         blocks = [Block("counts", counts), Block("sums", sums), Block("pairs", 1 - counts - sums, head)]
     else:
         blocks = [Block("counts", 0.7), Block("sums", 0.3)]
     return Layout.scaled(blocks, _fraction(census, members), items, batch, privacy, trustees)
 
 
-def _raters_needed(place: float, sigma: float) -> float:
-    return float(_RATERS * sigma * place**0.25)
+def _raters_needed(place: int, sigma: float) -> float:
+    return max(0.5, _RATERS * sigma * math.sqrt(math.sqrt(place)))
 
 
 def _head(census: Census, catalogue_size: int, members: int, sigma: float, batch: int) -> tuple[int, ...]:
     """The items whose pairs would stand above the noise, and a few that are too new to have been counted."""
-    rates = np.frombuffer(census.rates, np.float32)[:catalogue_size]
+    raters = members * np.frombuffer(census.rates, np.float32)[:catalogue_size]
     # A larger batch means a coarser scale. Rounding may take a tenth of a rating's weight.
-    most = min(LARGEST_HEAD, int(0.1 * math.sqrt(2) * 2**31 / batch))
-    best = top_items(rates, most).tolist()
-    head = [
-        item
-        for place, item in enumerate(best, 1)
-        if rates[item] * members > max(0.5, _raters_needed(place, sigma))
-    ]
+    most = min(LARGEST_HEAD, int(0.2 * 2**31 / batch))
+    best = top_items(raters, most).tolist()
+    head = [item for place, item in enumerate(best, 1) if raters[item] > _raters_needed(place, sigma)]
     if len(head) < SMALLEST_HEAD:
         return ()
     newest = range(census.items, catalogue_size)[::-1][: len(head) // 8]
@@ -62,5 +56,5 @@ def _head(census: Census, catalogue_size: int, members: int, sigma: float, batch
 
 def _fraction(census: Census, members: int) -> float:
     """The slower a community grows, the more its next round will lean on these same ratings."""
-    newcomers = max(0, 1 - census.members / members)
-    return min(_FIRST_FRACTION, _LATER[0] + _LATER[1] * newcomers)
+    doubling = min(1, max(0, 2 * (1 - census.members / members)))
+    return _SLOW_FRACTION + (_FAST_FRACTION - _SLOW_FRACTION) * doubling

@@ -11,9 +11,11 @@ from likemind.limits import sums as limits
 from likemind.maths.profiles import Floats, Profiles
 from likemind.maths.spectral import leading
 from likemind.methods.model.contributing import pair_weights
+from likemind.methods.model.model import TOP_STARS
 
-_FACTOR_CELLS = 2_000_000
-_OWN = 0.7
+_FEWEST_DIMENSIONS, _MOST_DIMENSIONS, _FACTOR_CELLS = 16, 128, 2_500_000
+# The part of an item's pair with itself that it shares with no other item.
+_UNSHARED = 0.5
 
 
 class _Published(msgspec.Struct, forbid_unknown_fields=True):
@@ -32,28 +34,33 @@ class Starter:
     items: int
     counts: Floats
     stars: Floats
+    """The sum of each item's ratings."""
     factors: Floats
+    """Of the same pairs that a round sums."""
 
     @classmethod
-    def none(cls, size: int) -> Self:
-        return cls(0, 0, np.zeros(size), np.zeros(size), np.zeros((size, 0), np.float32))
+    def none(cls, catalogue_size: int) -> Self:
+        zeros = np.zeros(catalogue_size)
+        return cls(0, 0, zeros, zeros, np.zeros((catalogue_size, 0), np.float32))
+
+
+def dimensions_for(items: int) -> int:
+    """As many as help, while the factors stay within a few megabytes."""
+    return min(_MOST_DIMENSIONS, max(_FEWEST_DIMENSIONS, _FACTOR_CELLS // max(items, 1)))
 
 
 def fit_starter(profiles: Profiles, lowest: float) -> bytes:
     """The starter's items are the first positions of the catalogue."""
     size, x = profiles.catalogue_size, pair_weights(profiles.stars)
-    rows = profiles.matrix(
-        (x / np.bincount(profiles.owners, x * x)[profiles.owners] ** 0.25).astype(np.float32)
-    )
-    most = int(np.clip(_FACTOR_CELLS // max(size, 1), 16, 128))
-    own = _OWN * np.bincount(profiles.items, rows.data**2, size).astype(np.float32)[:, np.newaxis]
-    found = leading(lambda span: rows.T @ (rows @ span) - own * span, size, most, passes=3)
-    counts = np.bincount(profiles.items, minlength=size).astype("<f4")
-    stars = np.bincount(profiles.items, np.maximum(profiles.stars, lowest), size).astype("<f4")
-    factors = found.astype("<f2")
-    return msgspec.msgpack.encode(
-        _Published(profiles.members, found.shape[1], counts.tobytes(), stars.tobytes(), factors.tobytes())
-    )
+    x = (x / np.bincount(profiles.owners, x * x)[profiles.owners] ** 0.25).astype(np.float32)
+    rows = profiles.matrix(x)
+    unshared = _UNSHARED * np.bincount(profiles.items, x * x, size).astype(np.float32)[:, np.newaxis]
+    factors = leading(lambda span: rows.T @ (rows @ span) - unshared * span, size, dimensions_for(size))
+    counts = np.bincount(profiles.items, minlength=size)
+    stars = np.bincount(profiles.items, profiles.stars.clip(lowest, TOP_STARS), size)
+    arrays = counts.astype("<f4"), stars.astype("<f4"), factors.astype("<f2")
+    published = _Published(profiles.members, factors.shape[1], *(array.tobytes() for array in arrays))
+    return msgspec.msgpack.encode(published)
 
 
 def decode_starter(data: bytes, catalogue_size: int | None = None) -> Starter:
@@ -64,17 +71,22 @@ def decode_starter(data: bytes, catalogue_size: int | None = None) -> Starter:
         sent = msgspec.msgpack.decode(data, type=_Published)
         if not 0 <= sent.members <= limits.MOST_STARTER_MEMBERS:
             raise ValueError("it has too many members")
+        counts = np.frombuffer(sent.counts, "<f4")
+        size = len(counts) if catalogue_size is None else catalogue_size
         if not 0 <= sent.dimensions <= limits.MOST_STARTER_DIMENSIONS:
             raise ValueError("it has too many dimensions")
-        counts = np.frombuffer(sent.counts, "<f4")
         stars = np.frombuffer(sent.stars, "<f4").reshape(len(counts))
         factors = np.frombuffer(sent.factors, "<f2").reshape(len(counts), sent.dimensions).astype(np.float32)
-        possible = (counts >= 0) & (counts <= sent.members) & (stars >= 0) & (stars <= 5.001 * counts)
-        if not (possible.all() and np.isfinite(factors).all()):
+        possible = (counts >= 0) & (counts <= sent.members) & (stars >= 0) & (stars / 5.001 <= counts)
+        if not (possible.all() and (counts == np.floor(counts)).all() and np.isfinite(factors).all()):
             raise ValueError("it holds impossible values")
     except (msgspec.DecodeError, ValueError) as error:
         raise Untrustworthy(f"The starter cannot be used ({error}); tell the organiser.") from error
-    size = len(counts) if catalogue_size is None else catalogue_size
     missing = 0, max(0, size - len(counts))
-    counts, stars = (np.pad(each[:size], missing).astype(np.float64) for each in (counts, stars))
-    return Starter(sent.members, size - missing[1], counts, stars, np.pad(factors[:size], (missing, (0, 0))))
+    return Starter(
+        members=sent.members,
+        items=size - missing[1],
+        counts=np.pad(counts[:size].astype(np.float64), missing),
+        stars=np.pad(stars[:size].astype(np.float64), missing),
+        factors=np.pad(factors[:size], (missing, (0, 0))),
+    )

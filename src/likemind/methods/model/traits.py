@@ -39,14 +39,16 @@ def _same(names: list[str]) -> NDArray[np.bool_]:
 
 
 def _genres(items: Sequence[Item], known: Ints) -> Floats:
-    common = Counter(genre for position in known for genre in items[position].genres)
+    mixes: dict[tuple[str, ...], int] = {}
+    mix_of = np.array([mixes.setdefault(item.genres, len(mixes)) for item in items], np.int64)
+    common = Counter(genre for position in known.tolist() for genre in items[position].genres)
     places = {genre: place for place, (genre, _) in enumerate(common.most_common(_MOST_GENRES))}
-    columns = np.zeros((len(items), len(places)), np.float32)
-    for row, item in enumerate(items):
-        own = [places[genre] for genre in item.genres if genre in places]
+    columns = np.zeros((len(mixes), len(places)), np.float32)
+    for row, genres in enumerate(mixes):
+        own = [places[genre] for genre in genres if genre in places]
         for place in own:
             columns[row, place] = len(own) ** -0.5
-    return columns
+    return columns[mix_of]
 
 
 def _eras(items: Sequence[Item], known: Ints, popularity: Floats) -> Floats:
@@ -58,4 +60,5 @@ def _eras(items: Sequence[Item], known: Ints, popularity: Floats) -> Floats:
     distinct, which = np.unique(years[dated], return_inverse=True)
     shares = np.bincount(which, popularity[dated]) / popularity[dated].sum()
     ranks = np.interp(years, distinct, np.cumsum(shares) - shares / 2)
-    return np.nan_to_num(np.exp(-(((ranks[:, np.newaxis] - np.linspace(0, 1, _ERAS)) * (_ERAS - 1)) ** 2)))
+    distances = (ranks[:, np.newaxis] - np.linspace(0, 1, _ERAS)) * (_ERAS - 1)
+    return np.asarray(np.nan_to_num(np.exp(-(distances**2))))

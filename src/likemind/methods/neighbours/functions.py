@@ -23,10 +23,12 @@ def due_functions(
     space: Space,
     basis: str | None,
     random: np.random.Generator,
+    regardless: bool = False,
 ) -> list[HashFunction]:
     """A function for each table that has none, and successors to the oldest few that are out of date.
 
-    Nodes that have refreshed and nodes that have not thus keep most tables in common.
+    Nodes that have refreshed and nodes that have not thus keep most tables in common. With `regardless`,
+    every function counts as out of date.
     """
     bits, super_bit = settings.bits_among(members), settings.family == "super-bit"
     outdated = sorted(
@@ -34,7 +36,8 @@ def due_functions(
         for table, function in current.items()
         if table < settings.tables
         and (
-            (function.basis, function.bits, function.super_bit) != (basis, bits, super_bit)
+            regardless
+            or (function.basis, function.bits, function.super_bit) != (basis, bits, super_bit)
             or space.dimension >= function.dimension * _CATALOGUE_GROWTH_WORTH_A_REFRESH
         )
     )

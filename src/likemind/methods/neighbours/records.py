@@ -32,6 +32,23 @@ class Card(Struct, frozen=True, array_like=True):
     endpoint: Annotated[bytes, Meta(max_length=80)] = b""
 
 
+class Estimate(Struct, frozen=True, array_like=True, tag=0):
+    """Would you recommend these? The answer is those of them that the alias would, packed."""
+
+    items: Annotated[bytes, Meta(max_length=limits.MOST_ASKED_ITEMS * _ITEM_BYTES)]
+
+
+class Request(Struct, frozen=True, array_like=True, tag=1):
+    """What do you recommend? The answer is `Suggestions`."""
+
+
+Suggestions = Annotated[
+    dict[Annotated[int, Meta(ge=0)], Annotated[int, Meta(ge=0, le=50)]],
+    Meta(max_length=limits.MOST_SUGGESTIONS),
+]
+"""Tenths of a star, by item."""
+
+
 def bucket_key(function: int, bucket: int) -> bytes:
     return msgspec.msgpack.encode(("neighbours", function, bucket))
 

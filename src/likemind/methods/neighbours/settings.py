@@ -1,12 +1,18 @@
-"""What a charter can choose for `neighbours`."""
+"""What a charter can choose for `neighbours`, and what a member can."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Literal, TypeVar
 
+import msgspec
 from msgspec import Meta, Struct
 
+from likemind.errors import BadInput
 from likemind.limits.neighbours import MOST_BITS, MOST_TABLES, MOST_TIPS
+from likemind.limits.overlay import DAY, MAX_HOLD_SECONDS
 from likemind.maths.lsh import bits_for
 from likemind.methods.spaces import SpaceName
+
+METHOD = "neighbours"
 
 _Positive = Annotated[int, Meta(ge=1, le=10**9)]
 
@@ -50,3 +56,32 @@ PAPER = Settings(
     answers=10**9,
     lifetime_likes=10**9,
 )
+
+
+class Options(Struct, frozen=True, forbid_unknown_fields=True):
+    tips: bool = True
+    """Publish tips and gather those of others."""
+    relay: bool = True
+    """While serving, carry and store for others."""
+    live: bool = False
+    """While serving, answer neighbours' questions."""
+    proposals: bool = False
+    """Send the New list to the organiser, anonymously."""
+    spread: Annotated[float, Meta(ge=0, le=7 * DAY)] = 120
+    """Each changed record is published at a random time within so many seconds."""
+    hold: Annotated[float, Meta(ge=0, le=MAX_HOLD_SECONDS)] = 3600
+    """A relay delivers each proposal at a random time within so many seconds."""
+
+
+_Choices = TypeVar("_Choices", Settings, Options)
+
+
+def checked(kind: type[_Choices], given: Mapping[str, object]) -> _Choices:
+    if unknown := sorted(given.keys() - kind.__struct_fields__):
+        raise BadInput(
+            f"{METHOD} has no `{unknown[0]}` here; choose from {', '.join(kind.__struct_fields__)}."
+        )
+    try:
+        return msgspec.convert(given, kind, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"A value for {METHOD} cannot be used ({error}); correct it.") from error

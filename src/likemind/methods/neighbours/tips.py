@@ -43,8 +43,10 @@ def deal_tips(
     carried = carriers >= 0
     held = np.bincount((likes.owners * aliases + carriers)[carried], minlength=members * aliases)
     held = held.reshape(members, aliases)
-    for alias in renewed:
+    # After an amendment, an alias may hold more tips than it is allowed.
+    for alias in sorted({*renewed, *np.flatnonzero((held > settings.tips).any(axis=0)).tolist()}):
         afresh = spare >= aliases * settings.tips - held.sum(axis=1) + held[:, alias]
+        afresh |= held[:, alias] > settings.tips
         carriers[(carriers == alias) & afresh[likes.owners]] = RETIRED
         held[afresh, alias] = 0
 

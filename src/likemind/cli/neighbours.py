@@ -1,0 +1,62 @@
+"""The commands that are particular to `neighbours`."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Context, Option
+
+from likemind.cli.output import Json, open_node, show, table, warn
+
+commands = typer.Typer(no_args_is_help=True, help="See and ask members of like mind, who go by aliases.")
+app = typer.Typer()
+app.add_typer(commands, name="neighbours", rich_help_panel="Choose")
+
+Count = Annotated[int, Option("-n", min=1, help="How many to show.")]
+
+
+@commands.command("list")
+def list_neighbours(context: Context, n: Count = 20, as_json: Json = False) -> None:
+    """The nearest aliases that `sync` has found, and their tips."""
+    found = open_node(context).neighbours()
+    rows = [
+        (each.alias[:12], each.agreements, "yes" if each.live else "no", "; ".join(each.tips))
+        for each in found[:n]
+    ]
+    lines = [*table(["Alias", "Agreements", "Live", "Tips"], rows), f"Aliases found: {len(found):,}."]
+    show(
+        found[:n], as_json, lines if found else ["No neighbours have been found yet; see `likemind status`."]
+    )
+
+
+@commands.command()
+def find(context: Context, n: Count = 20, as_json: Json = False) -> None:
+    """Sync, which refreshes the hash functions and looks up your buckets, and list what was found."""
+    report = open_node(context).sync()
+    warn(*report.done, *report.problems)
+    list_neighbours(context, n, as_json)
+
+
+@commands.command()
+def ask(
+    context: Context,
+    items: Annotated[list[str] | None, Argument(metavar="[ITEM]...", help="Ids or titles.")] = None,
+    n: Count = 20,
+    as_json: Json = False,
+) -> None:
+    """Ask live neighbours about items, or for recommendations. They see the question, but not who asks."""
+    answers = open_node(context).ask_neighbours(items or (), typed=True)
+    advice = answers.advice if items else answers.advice[:n]
+    rows = [(each.label, each.score, each.stars and f"{each.stars:.1f}") for each in advice]
+    lines = [
+        *table(["Item", "Score", "" if items else "Stars"], rows),
+        f"Aliases that answered: {answers.answered}.",
+    ]
+    show({"answered": answers.answered, "advice": advice}, as_json, lines)
+
+
+@commands.command()
+def refresh(context: Context, as_json: Json = False) -> None:
+    """For the organiser: replace the oldest few hash functions now."""
+    functions = open_node(context).refresh_hash_functions()
+    rows = [(each.table, each.id, each.seed, each.dimension, each.bits, each.basis) for each in functions]
+    show(functions, as_json, table(["Table", "Id", "Seed", "Dimension", "Bits", "Basis"], rows))

@@ -1,0 +1,1 @@
+"""`neighbours` on a member's device and on the host."""

@@ -1,0 +1,120 @@
+"""This member's records in the overlay, and when each is next published and its bucket next read.
+
+Every record keeps its own random times, since records that changed together would be seen to be one member's.
+"""
+
+import secrets
+from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple
+
+from likemind.community.hashing import HashFunction
+from likemind.database import Database
+from likemind.limits.overlay import DAY
+from likemind.methods.neighbours.records import Card, decode, unpack_items
+
+LIFETIME = 14 * DAY
+LONGEST_LIFE = 1.25 * LIFETIME  # the overlay adds a random part
+WITHDRAWN = b""
+
+# A row is `current` while the member's profile hashes to it. `expires` is set once it may have been seen.
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS neighbours_aliases (
+    community BLOB, function INTEGER, bucket INTEGER, number INTEGER, bits INTEGER, secret BLOB, card BLOB,
+    current INTEGER, published INTEGER, publish_at REAL, read_at REAL, expires REAL,
+    PRIMARY KEY (community, function, bucket))
+"""
+
+
+class Alias(NamedTuple):
+    function: int
+    bucket: int
+    table: int
+    bits: int
+    secret: bytes
+    card: bytes
+    current: bool
+    published: bool
+    publish_at: float | None
+    read_at: float | None
+    expires: float | None
+
+    @property
+    def tips(self) -> list[int]:
+        return unpack_items(decode(self.card, Card).tips) if self.card else []
+
+
+class Aliases:
+    def __init__(self, database: Database, community: bytes) -> None:
+        self._database, self._community = database, community
+        database.ensure(SCHEMA)
+
+    def all(self) -> list[Alias]:
+        rows = self._database.rows("SELECT * FROM neighbours_aliases WHERE community = ?", self._community)
+        return [Alias(*row[1:]) for row in rows]
+
+    def plan(
+        self,
+        wanted: Mapping[tuple[HashFunction, int], bytes],
+        likes: Collection[int],
+        one_secret: bytes | None,
+        when: Callable[[], float],
+    ) -> None:
+        """Make `wanted`, a card for each function and bucket, the current records.
+
+        A record under a function that was replaced stays until it expires, for nodes that have not refreshed.
+        One in a bucket that the member has left, or with a tip outside `likes`, is withdrawn.
+        """
+        in_use = {function.id for function, _ in wanted}
+        with self._database.transaction():
+            known = {(alias.function, alias.bucket): alias for alias in self.all()}
+            for (function, bucket), card in wanted.items():
+                alias = known.pop((function.id, bucket), None)
+                if alias is None or (alias.card, alias.current) != (card, True):
+                    secret = alias.secret if alias else one_secret or secrets.token_bytes(32)
+                    place, expires = (
+                        (function.id, bucket, function.table, function.bits),
+                        alias and alias.expires,
+                    )
+                    self._save(Alias(*place, secret, card, True, False, when(), when(), expires or None))
+            for alias in known.values():
+                past = alias._replace(current=False, read_at=None)
+                stays = wanted and alias.function not in in_use and all(tip in likes for tip in alias.tips)
+                if alias.expires is None:
+                    self._delete(alias)
+                elif alias.card and not (stays and alias.published):
+                    self._save(past._replace(card=WITHDRAWN, published=False, publish_at=when()))
+                elif alias.current:
+                    self._save(past._replace(publish_at=None))
+
+    def forget_expired(self, now: float) -> None:
+        self._database.run(
+            "DELETE FROM neighbours_aliases WHERE community = ? AND NOT current AND expires < ?",
+            self._community,
+            now,
+        )
+
+    def change(self, alias: Alias, **changes: object) -> bool:
+        """False, and nothing changes, if the record was planned anew meanwhile."""
+        columns = ", ".join(f"{name} = ?" for name in changes)
+        sql = f"UPDATE neighbours_aliases SET {columns} WHERE {_UNCHANGED}"
+        return bool(self._database.run(sql, *changes.values(), *self._identity(alias)).rowcount)
+
+    def confirm(self, alias: Alias, renew_at: float) -> None:
+        """The storers have signed for this record."""
+        if alias.card:
+            self.change(alias, published=True, publish_at=renew_at)
+        else:
+            self._delete(alias)
+
+    def _save(self, alias: Alias) -> None:
+        marks = ", ?" * len(alias)
+        self._database.run(f"REPLACE INTO neighbours_aliases VALUES (?{marks})", self._community, *alias)
+
+    def _delete(self, alias: Alias) -> None:
+        self._database.run(f"DELETE FROM neighbours_aliases WHERE {_UNCHANGED}", *self._identity(alias))
+
+    def _identity(self, alias: Alias) -> tuple[object, ...]:
+        return self._community, alias.function, alias.bucket, alias.card, alias.current
+
+
+_UNCHANGED = "community = ? AND function = ? AND bucket = ? AND card = ? AND current = ?"

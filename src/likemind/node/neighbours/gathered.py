@@ -1,0 +1,104 @@
+"""What lookups and live answers brought in: the first paper's Neighbours list, which `recommend` reads."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from likemind.database import Database
+from likemind.maths.profiles import Floats, Profiles
+from likemind.methods.neighbours.attractiveness import Neighbours, attractiveness
+from likemind.methods.neighbours.records import Card, decode, encode, pack_items, unpack_items
+from likemind.methods.neighbours.settings import Settings
+
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS neighbours_buckets (
+    community BLOB, number INTEGER, cards BLOB, PRIMARY KEY (community, number));
+CREATE TABLE IF NOT EXISTS neighbours_answers (
+    community BLOB, alias BLOB, items BLOB, PRIMARY KEY (community, alias))
+"""
+
+
+class Met(NamedTuple):
+    """An alias, the number of tables in which it shares this member's bucket, and what it recommends."""
+
+    alias: bytes
+    agreements: int
+    items: list[int]
+    endpoint: bytes
+
+
+class Gathered:
+    def __init__(self, database: Database, community: bytes) -> None:
+        self._database, self._community = database, community
+        database.ensure(SCHEMA)
+
+    def keep_bucket(self, table: int, payloads: Iterable[tuple[bytes, bytes]], settings: Settings) -> None:
+        """A card that is malformed, or has more tips than the charter allows, is left out."""
+        cards = {
+            alias: card
+            for alias, payload in payloads
+            if (card := decode(payload, Card)) and len(unpack_items(card.tips)) <= settings.tips
+        }
+        self._database.run(
+            "REPLACE INTO neighbours_buckets VALUES (?, ?, ?)", self._community, table, encode(cards)
+        )
+
+    def keep_answer(self, alias: bytes, items: Iterable[int], settings: Settings) -> list[int]:
+        """Returns those of `items` that fit in what an honest alias could ever name."""
+        items = list(items)
+        with self._database.transaction():
+            earlier = self._answers().get(alias, b"")
+            kept = list(dict.fromkeys([*unpack_items(earlier), *items]))[: settings.tips + settings.answers]
+            row = self._community, alias, pack_items(kept)
+            self._database.run("REPLACE INTO neighbours_answers VALUES (?, ?, ?)", *row)
+        return [item for item in items if item in kept]
+
+    def forget_strangers(self, settings: Settings) -> None:
+        """Answers count only while their alias is a neighbour."""
+        present = {alias for cards in self._buckets(settings) for alias in cards}
+        self._database.run_many(
+            "DELETE FROM neighbours_answers WHERE community = ? AND alias = ?",
+            [(self._community, alias) for alias in self._answers().keys() - present],
+        )
+
+    def clear(self) -> None:
+        for table in ("neighbours_buckets", "neighbours_answers"):
+            self._database.run(f"DELETE FROM {table} WHERE community = ?", self._community)
+
+    def neighbours(self, settings: Settings, catalogue_size: int) -> list[Met]:
+        """The nearest first."""
+        buckets, answers = self._buckets(settings), self._answers()
+        cards = {alias: card for bucket in buckets for alias, card in bucket.items()}
+        aliases = sorted(cards)
+        numbers = {alias: number for number, alias in enumerate(aliases)}
+        met = np.array([numbers[alias] for bucket in buckets for alias in bucket], int)
+        nearest = Neighbours.among(np.zeros_like(met), met, settings.neighbours)
+        found = []
+        for number, agreements in zip(nearest.aliases.tolist(), nearest.agreements.tolist(), strict=True):
+            alias = aliases[number]
+            card = cards[alias]
+            items = unpack_items(card.tips + answers.get(alias, b""))
+            found.append(
+                Met(alias, agreements, [item for item in items if item < catalogue_size], card.endpoint)
+            )
+        return found
+
+    def _buckets(self, settings: Settings) -> list[dict[bytes, Card]]:
+        query = "SELECT cards FROM neighbours_buckets WHERE community = ? AND number < ? ORDER BY number"
+        rows = self._database.rows(query, self._community, settings.tables)
+        return [decode(cards, dict[bytes, Card]) for (cards,) in rows]
+
+    def _answers(self) -> dict[bytes, bytes]:
+        query = "SELECT alias, items FROM neighbours_answers WHERE community = ?"
+        return dict(self._database.rows(query, self._community))
+
+
+def scores_from(met: list[Met], catalogue_size: int) -> Floats:
+    aliases = np.arange(len(met))
+    owners = np.repeat(aliases, [len(each.items) for each in met])
+    items = [item for each in met for item in each.items]
+    tips = Profiles.from_ratings(owners, items, np.ones(len(items)), len(met), catalogue_size)
+    neighbours = Neighbours(np.zeros_like(aliases), aliases, np.array([each.agreements for each in met]))
+    scores: Floats = attractiveness(neighbours, tips, 1)[0]
+    return scores

@@ -1,0 +1,96 @@
+"""`neighbours` behind the interface of an opt-in method. Recommending loads none of its network code."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from msgspec.structs import asdict
+
+from likemind.community import charter
+from likemind.errors import NotReady
+from likemind.maths.profiles import Ints, Profiles
+from likemind.maths.ranking import top_items
+from likemind.methods.neighbours.disclosure import disclosure
+from likemind.methods.neighbours.settings import METHOD, Options, Settings, checked
+from likemind.node.home import Consent
+from likemind.node.methods import LiveMethod, Opinion
+from likemind.node.neighbours.gathered import Gathered, Met, scores_from
+
+if TYPE_CHECKING:
+    from likemind.community.state import State
+    from likemind.node.neighbours.duties import Duties
+    from likemind.roles.party import Party
+
+_TIPS_OFFERED = 100
+
+
+class Neighbours(LiveMethod):
+    @classmethod
+    def settings(cls, given: charter.Settings) -> charter.Settings:
+        return asdict(checked(Settings, given))
+
+    @classmethod
+    def options(cls, settings: charter.Settings, given: charter.Settings) -> charter.Settings:
+        return asdict(checked(Options, given))
+
+    @classmethod
+    def disclosure(cls, consent: Consent) -> str:
+        return disclosure(checked(Settings, consent.settings), checked(Options, consent.options))
+
+    @cached_property
+    def duties(self) -> "Duties":
+        from likemind.node.neighbours.duties import Duties
+
+        return Duties(self.node)
+
+    def organise(self, party: "Party") -> None:
+        self.duties.organise(party)
+
+    def sync(self, party: "Party", consent: Consent | None) -> None:
+        if consent or party.key in party.state.hashing.overlay_keys:
+            self.duties.sync(party, consent)
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        with self.duties.standing(in_background=True):
+            yield
+
+    def opinion(self, profile: Profiles, asked: Ints | None = None) -> Opinion:
+        if METHOD not in self.node.home.joined.sharing:
+            raise NotReady("You have not turned neighbours on; run `likemind share neighbours`.")
+        if not (met := self.met()):
+            raise NotReady(
+                "No neighbours have been found yet; run `likemind sync`, and see `likemind status`."
+            )
+        scores = scores_from(met, profile.catalogue_size)
+        # To an estimate, that no neighbour recommends an item is an answer too.
+        return Opinion(scores if asked is not None else np.where(scores > 0, scores, -np.inf))
+
+    def tips(self, profile: Profiles) -> list[int]:
+        scores, model = scores_from(self.met(), profile.catalogue_size), self.node.model
+        known = np.flatnonzero(model.rows[: len(scores)] >= 0)
+        excluded = np.concatenate([known, profile.items])
+        best: list[int] = top_items(np.where(scores > 0, scores, -np.inf), _TIPS_OFFERED, excluded).tolist()
+        return best
+
+    def met(self) -> list[Met]:
+        membership = self.node.home.joined
+        if (consent := membership.sharing.get(METHOD)) is None:
+            return []
+        gathered = Gathered(self.node.home.database, membership.community)
+        return gathered.neighbours(checked(Settings, consent.settings), len(self.node.catalogue))
+
+    def status(self, state: "State") -> list[str]:
+        from likemind.community.keys import Signer
+        from likemind.node.neighbours.reports import status
+        from likemind.node.neighbours.sharing import Sharing
+
+        organises = Signer(self.node.home.joined.secret).public == state.organiser
+        return status(Sharing(self.node, self.node.consent(METHOD)), state, organises)
+
+    def disclosed(self) -> list[str]:
+        from likemind.node.neighbours.reports import disclosed
+
+        return disclosed(self.node)

@@ -96,6 +96,13 @@ def test_ease_solves_one_ridge_regression_for_each_item(members, items):
         assert scores[:, item] == pytest.approx(others @ weights, abs=1e-3)
 
 
+@pytest.mark.parametrize("name", ["ease", "user-knn"])
+def test_a_member_without_ratings_gets_popular_items(name):
+    trial = Trial(SPLIT.train.where(SPLIT.train.owners > 0))
+    ours, popular = (BASELINES[each](trial).scores(np.array([0])) for each in (name, "popular"))
+    assert ours.tolist() == popular.tolist()
+
+
 def test_taste_beats_popularity_which_beats_chance():
     ndcg = {name: measure(build(TRIAL), SPLIT).ndcg for name, build in BASELINES.items()}
     assert min(ndcg["ease"].low, ndcg["user-knn"].low) > ndcg["popular"].high

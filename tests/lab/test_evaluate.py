@@ -101,7 +101,7 @@ def test_members_without_a_list_score_zero_and_are_counted(tmp_path, train):
     judged = len({row[0] for row in held})
     strangers = [(f"stranger {index}", "i0", 5) for index in range(judged)]
     alone, diluted = (
-        evaluate(train, test=write(tmp_path / "test.csv", rows), methods="ease")["ease"].accuracy
+        evaluate(train, test=write(tmp_path / "test.csv", rows), methods="neighbours")["neighbours"].accuracy
         for rows in (held, held + strangers)
     )
     assert diluted.members_without_list == alone.members_without_list + judged
@@ -112,7 +112,7 @@ def test_a_club_too_small_for_some_methods_still_gets_a_report(tmp_path):
     result = evaluate(write(tmp_path / "club.csv", rows_of(planted(members=4, items=30).profiles)))
     assert [each.method for each in result.results] == EVERYTHING
     assert result["neighbours"].accuracy.members_without_list > 0
-    assert "neighbours had no list" in result.html()
+    assert "no list from neighbours" in result.html()
 
 
 def test_splits_hold_each_rating_out_once_and_never_train_on_the_future():

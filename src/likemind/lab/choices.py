@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 from typing import cast, get_args
 
 from likemind.errors import BadInput
@@ -30,7 +31,7 @@ class DataSummary:
 
     @classmethod
     def of(cls, source: Source, dataset: Dataset) -> "DataSummary":
-        name = "a data frame" if hasattr(source, "columns") else str(source)
+        name = "a data frame" if hasattr(source, "columns") else Path(source).absolute().name
         sizes = len(dataset.members), len(dataset.items), len(dataset.profiles.items)
         return cls(name, *sizes, None if dataset.plays else dataset.scale, dataset.notes())
 

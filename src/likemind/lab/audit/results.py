@@ -62,5 +62,8 @@ def _section(method: str, findings: list[Finding]) -> Section:
         if finding.is_share:
             bars += [Bar(finding.measure, finding.success), Bar("chance", finding.chance, muted=True)]
     return Section(
-        method, ["Attack", "Measure", "Result", "95% interval", "Chance"], rows, plots=[Bars("Success", bars)]
+        method,
+        ["Attack", "Measure", "Result", "95% interval", "Chance"],
+        rows,
+        plots=[Bars("Share of successes", bars, reach=1)],
     )

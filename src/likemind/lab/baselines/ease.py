@@ -44,7 +44,7 @@ class Gram:
 
     def __init__(self, train: Profiles, weights: Weights, largest_inverse: int) -> None:
         counts = np.bincount(train.items, minlength=train.catalogue_size)
-        self.catalogue_size = train.catalogue_size
+        self.counts = counts
         self.by_member = train.members <= min(int(np.count_nonzero(counts)), largest_inverse)
         most = train.catalogue_size if self.by_member else largest_inverse
         self.items = np.sort(top_items(np.where(counts > 0, counts, -np.inf), most))
@@ -69,9 +69,10 @@ class Ease(Simulation):
     def scores(self, members: Ints) -> Floats:
         gram = self._gram
         ratings = gram.ratings[members].toarray()
-        scores = np.full((len(members), gram.catalogue_size), -np.inf, np.float32)
+        scores = np.full((len(members), len(gram.counts)), -np.inf, np.float32)
         scores[:, gram.items] = ratings - self._solved(members) / self._diagonal
-        scores[~ratings.any(axis=1)] = -np.inf
+        # Like the private model, the yardstick gives popular items to a member whom it cannot place.
+        scores[~ratings.any(axis=1)] = gram.counts
         return scores
 
     def figures(self) -> dict[str, float]:

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 from scipy.sparse import csr_array
 
-from likemind.lab.baselines.simple import Biases
+from likemind.lab.baselines.simple import Biases, Popular
 from likemind.lab.simulation import Simulation, blocks
 from likemind.lab.trial import Trial
 from likemind.maths.profiles import Floats, Ints
@@ -29,7 +29,7 @@ class UserKnn(Simulation):
     def __init__(self, trial: Trial) -> None:
         self.settings = trial.settings("user-knn", Settings())
         self._train = train = trial.train
-        self._biases = Biases(trial)
+        self._biases, self._popular = Biases(trial), Popular(trial)
         self._stars = train.matrix(train.stars.astype(np.float32))
         lengths = np.sqrt(np.bincount(train.owners, train.stars**2, train.members))
         self._unit = train.matrix((train.stars / np.maximum(lengths, 1e-9)[train.owners]).astype(np.float32))
@@ -82,7 +82,9 @@ class UserKnn(Simulation):
         starts = np.arange(len(members) + 1) * nearest.shape[1]
         votes = csr_array((weights.ravel(), nearest.ravel(), starts), shape=similarity.shape) @ self._stars
         scores: Floats = votes.toarray()
+        alone = ~scores.any(axis=1)
         scores[scores <= 0] = -np.inf
+        scores[alone] = self._popular.scores(members[alone])
         return scores
 
     def _nearest(self, similarity: Floats) -> tuple[Ints, Floats]:

@@ -79,9 +79,9 @@ class Evaluation(Report):
             if result.waiting:
                 notes.append(f"{result.method} could not start. {result.waiting}")
             if unlisted := result.accuracy.members_without_list:
-                notes.append(f"{result.method} had no list for {unlisted:,} members, who score 0.")
+                notes.append(f"Members with no list from {result.method}, who score 0: {unlisted:,}.")
             if unanswered := result.accuracy.ratings_without_prediction:
-                notes.append(f"{result.method} had no prediction for {unanswered:,} ratings.")
+                notes.append(f"Ratings with no prediction from {result.method}: {unanswered:,}.")
         if any(result.accuracy.ratings_without_prediction for result in self.results):
             notes.append("A missing prediction is scored as the member's mean rating.")
         rows = [
@@ -127,10 +127,10 @@ class Evaluation(Report):
         points.sort(key=lambda point: methods.index(point[1].method))
         plots = []
         for measure, title in self._plotted().items():
-            lines: dict[str, list[tuple[float | str, Estimate | float]]] = {}
+            lines: dict[str, list[tuple[float | str, Estimate | float]]] = {name: [] for name in methods}
             for value, result in points:
                 if estimate := getattr(result.accuracy, measure):
-                    lines.setdefault(result.method, []).append((value, estimate))
+                    lines[result.method].append((value, estimate))
             plots.append(Lines(title, sweep.setting, lines))
         rows = [[result.method, value, *self._cells(result.accuracy)] for value, result in points]
         headings = ["Method", sweep.setting, *self._measures().values()]

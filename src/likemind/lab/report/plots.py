@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from html import escape
-from itertools import cycle
+from itertools import cycle, product
 
 from likemind.lab.report.sections import Bars, Lines, number
 from likemind.maths.metrics import Estimate
@@ -11,6 +11,7 @@ from likemind.maths.metrics import Estimate
 _WIDTH, _ROW = 520, 22
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222")
+_STYLES = list(product(("none", "5 3"), _COLOURS))
 _GREY = "#a9b0b8"
 
 
@@ -46,7 +47,7 @@ def svg(plot: Bars | Lines) -> str:
 def _bars(plot: Bars) -> tuple[int, list[str]]:
     values = [_estimate(bar.value) for bar in plot.bars]
     left = min(_WIDTH // 2, 16 + 7 * max(len(bar.label) for bar in plot.bars))
-    axis = _Axis.around([0, *(value.high for value in values)], left, _WIDTH - 48)
+    axis = _Axis.around([0, plot.reach, *(value.high for value in values)], left, _WIDTH - 48)
     bottom = _ROW * len(values) + 4
     shapes = []
     for tick in axis.ticks:
@@ -83,18 +84,19 @@ def _lines(plot: Lines) -> tuple[int, list[str]]:
     for tick in up.ticks:
         y = up.place(tick)
         shapes += [_rule(left, y, right, y), _text(left - 6, y, number(tick), "end")]
-    for index, ((name, line), colour) in enumerate(zip(plot.lines.items(), cycle(_COLOURS))):
+    # An empty line keeps its style, so that a name has one colour in plots that stand side by side.
+    styled = [(*named, style) for named, style in zip(plot.lines.items(), cycle(_STYLES)) if named[1]]
+    for index, (name, line, (dashes, colour)) in enumerate(styled):
         drawn = [(places[x], _estimate(y)) for x, y in line]
         path = " ".join(f"{x},{up.place(value.mean)}" for x, value in drawn)
-        style = f'fill="none" stroke="{colour}" stroke-width="2"'
-        style += ' stroke-dasharray="5 3"' if index >= len(_COLOURS) else ""
+        style = f'fill="none" stroke="{colour}" stroke-width="2" stroke-dasharray="{dashes}"'
         shapes.append(f'<polyline points="{path}" {style}/>')
         for x, value in drawn:
             shapes.append(_rule(x, up.place(value.low), x, up.place(value.high), colour))
             shapes.append(f'<circle cx="{x}" cy="{up.place(value.mean)}" r="3" fill="{colour}"/>')
         x, y = left + index % 2 * 230, bottom + 54 + index // 2 * 18
         shapes += [f'<polyline points="{x},{y} {x + 18},{y}" {style}/>', _text(x + 24, y, name)]
-    return bottom + 50 + 18 * math.ceil(len(plot.lines) / 2), shapes
+    return bottom + 50 + 18 * math.ceil(len(styled) / 2), shapes
 
 
 def _estimate(value: Estimate | float) -> Estimate:

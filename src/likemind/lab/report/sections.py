@@ -18,6 +18,8 @@ class Bar:
 class Bars:
     title: str
     bars: Sequence[Bar]
+    reach: float = 0
+    """The axis runs at least this far."""
 
 
 @dataclass(frozen=True)

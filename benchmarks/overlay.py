@@ -5,6 +5,7 @@ Waits for silent nodes are skipped rather than slept through.
 """
 
 import argparse
+import asyncio
 import json
 import statistics
 import time
@@ -16,7 +17,7 @@ from unittest.mock import patch
 
 from ipv8.community import CommunitySettings
 from ipv8.dht.community import MAX_VALUES_IN_FIND, DHTCommunity
-from ipv8.dht.routing import Node
+from ipv8.dht.routing import NODE_LIMIT_INTERVAL, NODE_LIMIT_QUERIES, Node
 from ipv8.keyvault.crypto import default_eccrypto
 from ipv8.messaging.interfaces.udp.endpoint import UDPEndpoint, UDPv4Address
 from ipv8.peer import Peer
@@ -64,8 +65,6 @@ async def start_stock(stack, count):
     """Built by hand, so that it has no bootstrap hosts, and with LAN address detection off."""
     for module in ("ipv8.overlay", "ipv8.messaging.interfaces.lan_addresses.interfaces"):
         stack.enter_context(patch(f"{module}.get_providers", list))
-    # As shipped, a peer may ask ten times in 5 s, and this read would mostly wait.
-    stack.enter_context(patch("ipv8.dht.routing.NODE_LIMIT_INTERVAL", 0))
     nodes = []
     for number in range(count):
         # A node's id begins with a hash of its IP address.
@@ -84,11 +83,13 @@ async def start_stock(stack, count):
     return nodes
 
 
-async def read_stock(node, key):
-    """Directly and unsigned: no circuit, and no signature on a value, both of which favour stock IPv8."""
+async def read_stock(node, key, pause=0):
+    """Directly, with no circuit. The reader pauses just enough that storers do not drop its queries."""
     found = set()
-    for offset in range(0, BUCKET_RECORDS, MAX_VALUES_IN_FIND):
-        found |= {value for value, _ in await node.find_values(key, offset)}
+    for page in range(BUCKET_RECORDS // MAX_VALUES_IN_FIND):
+        if page and page % NODE_LIMIT_QUERIES == 0:
+            await asyncio.sleep(pause)
+        found |= {value for value, _ in await node.find_values(key, page * MAX_VALUES_IN_FIND)}
     return found
 
 
@@ -98,34 +99,46 @@ async def stop_stock(nodes):
         node.endpoint.close()
 
 
+def reading(read, payloads):
+    found, cost = measure(read)
+    return cost | {"records": len(set(found) & set(payloads))}
+
+
 def bucket():
-    """Medians over readers that have not read the bucket before, taking turns."""
-    random, ours, theirs = Random(0), [], []
+    """Medians over fresh readers, who take turns. Stock IPv8 is also timed without its limit on queries."""
+    random = Random(0)
     payloads, key = [random.randbytes(PAYLOAD_BYTES) for _ in range(BUCKET_RECORDS)], random.randbytes(20)
+    costs = {"likemind": [], "stock": [], "stock_without_limit": []}
     with ExitStack() as stack:
         network = stack.enter_context(closing(Network(BUCKET_NODES, spare=REPEATS)))
         network.run(network.relays[0].put([Publication(new_secret(), key, it) for it in payloads]))
         network.wait(30)
-        stock = network.run(start_stock(stack, BUCKET_NODES))
-        stack.callback(lambda: network.run(stop_stock(stock)))
-        for payload in payloads:
-            network.run(stock[0].store_value(key, payload))
-        for reader in stock[1 : REPEATS + 1]:
-            records, cost = measure(partial(network.read, network.visitor(), key))
-            ours.append(cost | {"records": len(set(records) & set(payloads))})
-            values, cost = measure(partial(network.run, read_stock(reader, key)))
-            theirs.append(cost | {"records": len(values & set(payloads))})
-    ours, theirs = median(ours), median(theirs)
-    ratios = {
-        f"{name}_ratio": round(ours[f"{name}_ms"] / theirs[f"{name}_ms"], 3) for name in ("cpu", "wall")
-    }
-    return {"likemind": ours, "stock_ipv8": theirs, **ratios}
+        run = stack.enter_context(asyncio.Runner()).run
+        stock = run(start_stock(stack, BUCKET_NODES))
+        stack.callback(lambda: run(stop_stock(stock)))
+        with patch("ipv8.dht.routing.NODE_LIMIT_INTERVAL", 0):
+            for payload in payloads:
+                run(stock[0].store_value(key, payload))
+            for reader in stock[1 : REPEATS + 1]:
+                costs["likemind"].append(reading(partial(network.read, network.visitor(), key), payloads))
+                costs["stock_without_limit"].append(reading(partial(run, read_stock(reader, key)), payloads))
+        costs["stock"].append(
+            reading(partial(run, read_stock(stock[-1], key, NODE_LIMIT_INTERVAL)), payloads)
+        )
+    result = {name: median(runs) for name, runs in costs.items()}
+    for name in ("stock", "stock_without_limit"):
+        result[name]["likemind_share"] = {
+            unit: round(result["likemind"][unit] / result[name][unit], 3) for unit in ("cpu_ms", "wall_ms")
+        }
+    return result
 
 
 def cost_at(nodes):
     # Upkeep is put off, so that only the lookup's own datagrams are counted.
     with closing(Network(nodes, spare=1, upkeep_seconds=1e6)) as network:
         origin, join = measure(network.visitor)
+        for peer in network.relays:
+            network.run(peer.status())
         gets = []
         for number in range(20):
             key = b"bucket %d" % number
@@ -139,6 +152,16 @@ def cost_at(nodes):
 
 def scale():
     return [cost_at(nodes) for nodes in (50, 100, 200, 500, 1_000)]
+
+
+def upkeep():
+    """Datagrams that an idle relay sends in a minute, over five minutes."""
+    rates = {}
+    for nodes in (50, 200):
+        with closing(Network(nodes)) as network:
+            network.wait(60)
+            rates[nodes] = round(measure(partial(network.wait, 300))[1]["datagrams"] / nodes / 5, 1)
+    return rates
 
 
 def club():
@@ -178,7 +201,7 @@ def liars():
 
 
 def main():
-    parts = {part.__name__: part for part in (bucket, club, churn, liars, scale)}
+    parts = {part.__name__: part for part in (bucket, club, churn, liars, scale, upkeep)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default all")
     for name in parser.parse_args().parts or parts:

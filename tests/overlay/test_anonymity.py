@@ -205,6 +205,20 @@ def test_puts_are_spread_over_time_and_their_expiries_differ(network):
     assert max(expiries) - min(expiries) > 3_600
 
 
+def test_held_records_appear_one_by_one_after_their_origin_has_left(network):
+    origin, watcher = network.visitor(), network.visitor()
+    publications = [Publication(network.random.randbytes(32), b"bucket", b"tips") for _ in range(8)]
+    assert all(network.run(origin.put(publications, hold=120)))
+    network.vanish(origin)
+
+    counts = []
+    for _ in range(4):
+        counts.append(len(network.read(watcher, b"bucket")))
+        network.wait(50)
+    assert counts[0] == 0 and counts[-1] == 8
+    assert len(set(counts)) > 2
+
+
 def test_with_too_few_relays_nothing_leaves_and_the_status_says_why(tap, paths):
     with closing(Network(relays=MIN_RELAYS - 1)) as network:
         origin = network.visitor()

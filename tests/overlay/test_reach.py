@@ -10,6 +10,7 @@ from tests.overlay.cheats import replace
 from tests.overlay.nat import start_behind_nat
 from tests.overlay.network import Network
 from tests.overlay.test_messages import echo
+from tests.overlay.wiretap import Wiretap
 
 
 def test_everything_works_when_all_but_the_host_are_behind_nat(monkeypatch):
@@ -18,6 +19,7 @@ def test_everything_works_when_all_but_the_host_are_behind_nat(monkeypatch):
         network.wait(100)
         introduced = set()
         replace(network.host.links.handlers, Introduce, lambda ask, it: introduced.add(ask.member) or it)
+        tap = Wiretap(monkeypatch)
         origin, _ = start_behind_nat(network, monkeypatch, relay=False)
         reader, _ = start_behind_nat(network, monkeypatch, relay=False)
 
@@ -27,7 +29,9 @@ def test_everything_works_when_all_but_the_host_are_behind_nat(monkeypatch):
         assert network.run(origin.ask([(network.run(relays[0].listen(echo)).address, b"abc")])) == [b"cba"]
         assert sum(router.blocked for router in routers) > 10
         # The host sees who syncs when, so it must not also see which storers are dialled.
-        assert len(introduced) <= 3
+        assert len(introduced - {*origin.paths.guards, *reader.paths.guards}) <= 3
+        guards = {network.peer(guard).address for guard in reader.paths.guards}
+        assert {it.observer for it in tap.naming(reader)} == {network.host.address, *guards}
 
 
 def test_a_member_behind_symmetric_nat_publishes_and_can_be_dialled(network, monkeypatch):
@@ -59,6 +63,18 @@ def test_members_go_on_and_rejoin_while_the_host_is_away(network):
 
     assert network.run(origin.status()).relays >= len(network.relays) - 2
     assert network.publish(origin, b"bucket")
+
+
+def test_while_the_host_is_away_a_syncing_member_shows_itself_only_to_its_guard(network, monkeypatch):
+    origin = network.visitor()
+    network.publish(origin, b"bucket")
+    network.wait(30)
+    network.vanish(network.host)
+    tap = Wiretap(monkeypatch)
+    origin = network.restart(origin)
+
+    assert network.read(origin, b"bucket") == [b"tips"]
+    assert {it.observer for it in tap.naming(origin)} == {network.peer(origin.paths.kept_guard()).address}
 
 
 def test_a_restarted_host_learns_the_directory_within_one_upkeep(network):

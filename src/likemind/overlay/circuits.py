@@ -6,13 +6,14 @@ from collections.abc import Awaitable, Callable
 
 from likemind.overlay.calls import TRIES_ON_A_CIRCUIT, A, Calls, expect, refusal
 from likemind.overlay.channel import Channel, Offer
-from likemind.overlay.context import Context
+from likemind.overlay.context import Context, T
 from likemind.overlay.links import Link, Links
 from likemind.overlay.onion import HOPS, peel, wrap_call, wrap_layer
 from likemind.overlay.paths import Paths, Route
 from likemind.overlay.wire import Answer, Ask, Call, Cell, Create, Created, Dropped, Errand, Extend, Forward
 
 MOST_CIRCUITS_TRIED = 18
+MOST_LAST_HOPS_ASKED = 3
 # With 30% of relays gone unannounced, so many failures in a row happen once in 200 operations.
 FAILURES_BLAMED_ON_A_GUARD = 8
 
@@ -92,6 +93,20 @@ class Circuits:
         """Gives `work` one new circuit after another, until it says that it is done."""
         async with self._lanes:
             return bool(await self._context.attempt(self._run(work, route, tries)))
+
+    async def obtain(self, work: Callable[[Circuit], Awaitable[T | None]], route: Route) -> T | None:
+        """For an errand whose target may be away: gives up once a few last hops have come back empty."""
+        result: T | None = None
+        empty = 0
+
+        async def once(circuit: Circuit) -> bool:
+            nonlocal result, empty
+            result = await self._context.attempt(work(circuit))
+            empty += circuit.answered
+            return result is not None or empty >= MOST_LAST_HOPS_ASKED
+
+        await self.run(once, route)
+        return result
 
     async def _run(self, work: Callable[[Circuit], Awaitable[bool]], route: Route, tries: int) -> bool:
         attempt = self._context.attempt

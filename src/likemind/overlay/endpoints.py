@@ -125,25 +125,17 @@ async def ask(context: Context, circuits: Circuits, address: bytes, request: byt
     question = Question(
         _name(signing_half(key)), seal(key, reply_key + pad(request, PADDED_BYTES), b"question")
     )
-    reply: bytes | None = None
-    rounds = 0
 
-    async def put_question(circuit: Circuit) -> bool:
-        nonlocal reply, rounds
-        reply = await context.attempt(_exchange(circuit, forwarder, question, reply_key))
-        rounds += circuit.answered
-        return reply is not None or rounds >= TRIES_AT_ONE_FORWARDER
+    async def put_question(circuit: Circuit) -> bytes:
+        sealed = (await circuit.forward(forwarder, question, Done)).content
+        try:
+            return unpad(
+                ChaCha20Poly1305(reply_key).decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], None)
+            )
+        except (InvalidTag, ValueError) as error:
+            raise Dropped("malformed") from error
 
-    await circuits.run(put_question, Route(avoid=[forwarder]))
-    return reply
-
-
-async def _exchange(circuit: Circuit, forwarder: bytes, question: Question, reply_key: bytes) -> bytes:
-    sealed = (await circuit.forward(forwarder, question, Done)).content
-    try:
-        return unpad(ChaCha20Poly1305(reply_key).decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], None))
-    except (InvalidTag, ValueError) as error:
-        raise Dropped("malformed") from error
+    return await circuits.obtain(put_question, Route(avoid=[forwarder]))
 
 
 def _name(signer: bytes) -> bytes:

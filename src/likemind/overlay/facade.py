@@ -97,9 +97,12 @@ class Overlay:
     def status(self) -> Status:
         return self._run(self._peer.status())
 
-    def put(self, publications: Sequence[Publication], spread: float = 0) -> list[bool]:
-        """Whether a quorum of storers signed for each. They start at random within `spread` seconds."""
-        return self._run(self._peer.put(publications, spread))
+    def put(self, publications: Sequence[Publication], spread: float = 0, hold: float = 0) -> list[bool]:
+        """Whether a quorum of storers signed for each. They start at random within `spread` seconds.
+
+        With `hold`, whether last hops saved each, to put it at a random time within so many seconds.
+        """
+        return self._run(self._peer.put(publications, spread, hold))
 
     def get(
         self, buckets: Sequence[bytes], decoys: Sequence[bytes], spread: float = 0

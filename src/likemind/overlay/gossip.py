@@ -83,7 +83,11 @@ class Gossip:
         # being asked before the host answers, it cannot be hidden itself.
         guard = self._paths.kept_guard() or next(iter(self._remembered_guards()), None)
         second = context.spawn(self._visit(guard)) if guard else None
-        self._contact = await self._visit(context.members.host) or await self._visit_any()
+        contact = await self._visit(context.members.host)
+        if contact is None and second and not context.serving:
+            # Any other relay would learn that this node is online, and may then see its lookups.
+            contact = await second
+        self._contact = contact or await self._visit_any()
         self.in_touch = self._contact is not None
         if self._contact and context.relaying:
             await self._renew(self._contact)

@@ -183,8 +183,8 @@ class Links:
                 for address in {context.members.addresses.get(member), known or self.remembered.get(member)}:
                     if address:
                         self._greet(member, address)
-                if attempt and presence and presence.introducer not in (member, context.me):
-                    context.spawn(context.attempt(self.call(presence.introducer, Introduce(member), Done)))
+                if attempt and (introducer := self._introducer_to(member)):
+                    context.spawn(context.attempt(self.call(introducer, Introduce(member), Done)))
                 await asyncio.wait([dialled], timeout=wait * context.settings.patience)
                 if dialled.done():
                     return
@@ -193,6 +193,14 @@ class Links:
             del self._dials[member]
             if not dialled.done():
                 dialled.set_result(None)
+
+    def _introducer_to(self, member: bytes) -> bytes | None:
+        context, presence = self._context, self._directory.find(member)
+        introducer = presence.introducer if presence else None
+        # A node that only syncs dials only its guard. The host knows that it is online; a hub need not.
+        if not context.serving and self.is_linked(context.members.host):
+            return context.members.host
+        return None if introducer in (member, context.me) else introducer
 
     def _greet(self, member: bytes, address: Address) -> None:
         members = self._context.members
@@ -237,7 +245,7 @@ class Links:
         return await self.ask(link, Puncture(asker.member, pack_address(asker.session.address)))
 
     async def _puncture(self, introducer: Link, ask: Puncture) -> Answer:
-        if introducer.member not in self.introducers:
+        if introducer.member not in {*self.introducers, self._context.members.host}:
             raise refusal()
         self._greet(ask.member, unpack_address(ask.address))
         return Done()

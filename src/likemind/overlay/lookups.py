@@ -13,10 +13,11 @@ from likemind.limits.overlay import MAX_RECORDS_PER_BUCKET
 from likemind.overlay.circuits import Circuit, Circuits
 from likemind.overlay.context import Context
 from likemind.overlay.directory import Directory
+from likemind.overlay.holding import hand_over
 from likemind.overlay.keys import Identity, signing_half
 from likemind.overlay.paths import Route
 from likemind.overlay.replica import Replica
-from likemind.overlay.statements import Record, sign
+from likemind.overlay.statements import Record, parse, sign
 from likemind.overlay.storer import EXPIRY_BLUR
 
 REPLICAS = 7
@@ -44,15 +45,25 @@ class Lookups:
         self._on_proof = on_proof
         self._database.ensure(SCHEMA)
 
-    async def put(self, alias_secret: bytes, bucket: bytes, payload: bytes, lifetime: float) -> bool:
+    async def put(
+        self, alias_secret: bytes, bucket: bytes, payload: bytes, lifetime: float, hold: float = 0
+    ) -> bool:
         identity = Identity(alias_secret)
         alias = signing_half(identity.key)
         expires = self._next_expiry(bucket, alias, lifetime)
         data = sign(identity, self._context.community, Record(bucket, alias, expires, payload))
+        if hold:
+            return await hand_over(self._context, self._circuits, None, data, hold)
+        return await self.store(data)
+
+    async def store(self, data: bytes) -> bool:
+        """Whether a quorum signed for the record. Their receipts are checked at each later get."""
+        record = parse(data, Record).content
+        bucket = record.bucket
         receipts: dict[bytes, bytes] = {}
         rounds = 0
 
-        async def store(circuit: Circuit) -> bool:
+        async def store_more(circuit: Circuit) -> bool:
             nonlocal rounds
             replicas = [it for it in self._replicas(circuit, bucket, rounds) if it.storer not in receipts]
             new = await self._poll(replicas, lambda replica: replica.store(data), QUORUM - len(receipts))
@@ -60,8 +71,8 @@ class Lookups:
             rounds += bool(receipts)
             return len(receipts) >= QUORUM or rounds > MOST_ROUNDS
 
-        await self._circuits.run(store, self._route(bucket))
-        rows = [(bucket, storer, expires, receipt) for storer, receipt in receipts.items()]
+        await self._circuits.run(store_more, self._route(bucket))
+        rows = [(bucket, storer, record.expires, receipt) for storer, receipt in receipts.items()]
         self._database.run_many("INSERT OR REPLACE INTO overlay_receipts VALUES (?, ?, ?, ?)", rows)
         return len(receipts) >= QUORUM
 

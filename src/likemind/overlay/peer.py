@@ -21,6 +21,7 @@ from likemind.overlay.context import Context
 from likemind.overlay.directory import Directory
 from likemind.overlay.endpoints import Answerer, Forwarder, Listener
 from likemind.overlay.gossip import Gossip
+from likemind.overlay.holding import Holder
 from likemind.overlay.keys import digest
 from likemind.overlay.links import Links
 from likemind.overlay.lookups import Lookups
@@ -73,7 +74,7 @@ class Peer:
         self.paths = Paths(context, self.directory, self.links)
         self.gossip = Gossip(context, self.directory, self.links, self.paths)
         self.circuits = Circuits(context, self.links, self.paths, lanes)
-        self.post = Post(context, self.links, self.circuits)
+        self.post = Post(context, self.circuits)
         self.accusations = Accusations(context, self.post)
         self.lookups = Lookups(context, self.directory, self.circuits, self.accusations.add)
         self.relay: Relay | None = None
@@ -131,10 +132,14 @@ class Peer:
         dropped = {str(fault): count for fault, count in self.context.dropped.items()}
         return Status(len(self.paths.relays()), self._shortage(), records, dropped)
 
-    async def put(self, publications: Sequence[Publication], spread: float = 0) -> list[bool]:
+    async def put(
+        self, publications: Sequence[Publication], spread: float = 0, hold: float = 0
+    ) -> list[bool]:
+        _check_hold(hold)
+
         async def put_one(it: Publication) -> bool:
             return await self.lookups.put(
-                it.alias_secret, self._bucket_id(it.bucket), it.payload, it.lifetime
+                it.alias_secret, self._bucket_id(it.bucket), it.payload, it.lifetime, hold
             )
 
         return await self._each(put_one, publications, spread)
@@ -160,8 +165,7 @@ class Peer:
     async def send(self, recipient: bytes, messages: Sequence[bytes], hold: float = 0) -> list[bool]:
         for message in messages:
             _check_size(message, MAX_MESSAGE_BYTES)
-        if not 0 <= hold <= MAX_HOLD_SECONDS:
-            raise BadInput(f"A message cannot be held for {hold} s; choose up to {MAX_HOLD_SECONDS}.")
+        _check_hold(hold)
         member, attempt = member_id(self.context.community, recipient), self.context.attempt
         return list(
             map(bool, await self._each(lambda it: attempt(self.post.send(member, it, hold)), messages))
@@ -186,11 +190,15 @@ class Peer:
     def _start_relaying(self) -> None:
         context, settings = self.context, self.context.settings
         self.relay = relay = Relay(context, self.links, self.gossip)
-        forwarder = Forwarder(context)
+        forwarder, holder = Forwarder(context), Holder(context, self.links, self.lookups.store)
         self.storer = storer = Storer(context, self.links)
-        relay.handlers |= {Hold: self.post.on_hold, Listen: forwarder.on_listen}
+        relay.handlers |= {Hold: holder.on_hold, Listen: forwarder.on_listen}
         self.links.handlers[Question] = forwarder.on_question
         self._prunings += [relay.prune, forwarder.prune, storer.prune]
+
+        async def release_held() -> None:
+            if not self._shortage():
+                await holder.release_due()
 
         async def check_neighbours() -> None:
             if buckets := storer.buckets():
@@ -199,7 +207,7 @@ class Peer:
             await self.accusations.report()
 
         context.repeat(Repair(context, self.directory, self.links, storer).run, settings.upkeep_seconds)
-        context.repeat(self.post.deliver_due, settings.upkeep_seconds)
+        context.repeat(release_held, settings.upkeep_seconds)
         context.repeat(check_neighbours, settings.check_seconds)
 
     async def _keep_up(self) -> None:
@@ -261,6 +269,11 @@ class Peer:
 
     def _bucket_id(self, key: bytes) -> bytes:
         return digest(b"bucket", self.context.community, key)
+
+
+def _check_hold(hold: float) -> None:
+    if not 0 <= hold <= MAX_HOLD_SECONDS:
+        raise BadInput(f"Nothing can be held for {hold} s; choose up to {MAX_HOLD_SECONDS}.")
 
 
 def _check_size(data: bytes, limit: int) -> None:

@@ -1,7 +1,9 @@
 """A storer copies its records to whichever relays are now closest to their buckets."""
 
 import asyncio
+from contextlib import suppress
 
+from likemind.errors import Refused
 from likemind.overlay.context import Context
 from likemind.overlay.directory import Directory
 from likemind.overlay.links import Links
@@ -38,8 +40,10 @@ class Repair:
 
     async def _fill(self, bucket: bytes, storer: bytes) -> bool:
         replica = Replica(self._context, self._directory, self._links.call, storer, bucket)
-        index = await replica.index()
-        for slot, expires, record in self._storer.holdings(bucket):
-            if index.get(slot, 0) < expires:
-                await replica.store(record)
+        # A storer that is full would refuse again at once, so it too is left until the next comparison.
+        with suppress(Refused):
+            index = await replica.index()
+            for slot, expires, record in self._storer.holdings(bucket):
+                if index.get(slot, 0) < expires:
+                    await replica.store(record)
         return True

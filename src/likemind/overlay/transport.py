@@ -77,6 +77,8 @@ class Transport(UDPEndpoint):
                 "choose another IPv4 address or port."
             ) from error
         await self.open()
+        # asyncio's own 256 KiB buffer is mapped and unmapped for every datagram.
+        self._transport.max_size = 2**16  # type: ignore[union-attr]
         ip, port = self.get_address()
         return ip, port
 

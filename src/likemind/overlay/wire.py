@@ -116,8 +116,10 @@ class Forward(Message, tag=21):
 
 
 class Hold(Message, tag=22):
-    member: Id
-    sealed: bytes
+    """A sealed letter for `recipient`, or else a record, to be passed on in `seconds`."""
+
+    recipient: Id | None
+    content: bytes
     seconds: Annotated[int, Meta(ge=0, le=MAX_HOLD_SECONDS)]
 
 

@@ -1,6 +1,7 @@
 """One private, durable SQLite file that threads and processes can share."""
 
 import os
+import re
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Sequence
@@ -44,8 +45,12 @@ class Database:
 
     def ensure(self, schema: str) -> None:
         """Run `CREATE ... IF NOT EXISTS` statements. Where the tables exist, nothing is locked."""
-        for statement in schema.split(";"):
-            self.run(statement)
+        names = re.findall(r"IF NOT EXISTS (\w+)", schema)
+        query = f"SELECT count(*) FROM sqlite_master WHERE name IN ({','.join('?' * len(names))})"
+        if self.value(query, *names) < len(names):
+            with self.transaction():
+                for statement in schema.split(";"):
+                    self.run(statement)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -3,6 +3,7 @@
 import multiprocessing
 import signal
 from collections import Counter
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -28,10 +29,8 @@ def killed(places, *step):
     process = context.Process(target=faults.run_until_killed, args=(theirs, places, *step))
     process.start()
     theirs.close()
-    try:
+    with suppress(EOFError):
         places.update(ours.recv())
-    except EOFError:
-        pass
     process.join()
     assert process.exitcode in (0, -signal.SIGKILL)
     return process.exitcode != 0

@@ -1,6 +1,7 @@
 """The host's self-signed certificate. Members trust it by the hash in their invite, not by its name."""
 
 import ssl
+from functools import lru_cache
 from hashlib import sha256
 
 from likemind.errors import Unreachable, Untrustworthy
@@ -44,6 +45,7 @@ def fetch_certificate(address: str, pin: bytes) -> str:
     return certificate
 
 
+@lru_cache(maxsize=16)
 def trusting_only(certificate: str) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.minimum_version = ssl.TLSVersion.TLSv1_3

@@ -20,6 +20,7 @@ def running(app: ASGIApp, listener: socket.socket, tls: Path | None = None) -> I
         ssl_certfile=tls,
         lifespan="off",
         ws="none",
+        http="h11",  # it limits the size of headers
         log_config=None,
         access_log=False,
         server_header=False,

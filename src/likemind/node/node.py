@@ -15,13 +15,14 @@ from likemind.node.belonging import Belonging
 from likemind.node.choosing import Choosing
 from likemind.node.founding import Founding
 from likemind.node.governing import Governing
+from likemind.node.neighbours.scenarios import Neighbouring
 from likemind.node.rating import Rating
 
 if TYPE_CHECKING:
     from likemind.node.reports import MemberInfo, PrivacyReport, RoundInfo, Status
 
 
-class Node(Rating, Choosing, Belonging, Founding, Governing, Backups):
+class Node(Rating, Choosing, Belonging, Founding, Governing, Neighbouring, Backups):
     """Open one with `Node.open(folder)`. Threads and processes may use the same home at once."""
 
     def status(self) -> "Status":

@@ -51,7 +51,7 @@ class Syncing(NodeBase):
                     self._finish_joining(party)
                 do_what_is_due(self, party)
                 problems = list(dict.fromkeys(party.problems))
-                self.home.remember("last sync", LastSync(self.clock(), problems))
+                self._record(problems)
                 return SyncReport(
                     party.state.height - known, party.notes, problems + fork_warnings(party, known)
                 )
@@ -73,10 +73,15 @@ class Syncing(NodeBase):
             yield
         except LikemindError as error:
             with suppress(StorageFailed):
-                last = self.home.recall("last sync", LastSync) or LastSync()
-                if self.home.membership and last.problems != [str(error)]:
-                    self.home.remember("last sync", LastSync(last.succeeded, [str(error)]))
+                self._record([str(error)], succeeded=False)
             raise
+
+    def _record(self, problems: list[str], succeeded: bool = True) -> None:
+        """To the minute, so that `serve` does not write to the disk every second."""
+        last = self.home.recall("last sync", LastSync) or LastSync()
+        outcome = LastSync(self.clock() // 60 * 60 if succeeded else last.succeeded, problems)
+        if outcome != last and self.home.membership:
+            self.home.remember("last sync", outcome)
 
     def _finish_joining(self, party: "Party") -> None:
         refusals = party.deliver()

@@ -61,7 +61,9 @@ class Gateway:
     def _blob_routes(self, blobs: FileBlobs) -> list[Route]:
         async def get(request: Request) -> Response:
             self._caller(request)
-            return _BlobResponse(blobs.path(request.path_params["cid"]))
+            path = blobs.path(request.path_params["cid"])
+            # Streaming takes several trips to a thread, which only a large file repays.
+            return Response(path.read_bytes()) if path.stat().st_size <= limits.MIB else _BlobResponse(path)
 
         async def put(request: Request) -> Response:
             member = self._caller(request)

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from queue import SimpleQueue
 from typing import TypeVar
 
 from likemind.community.charter import DEFAULT_MIN_BATCH, Settings
@@ -17,6 +19,8 @@ from likemind.node.home import Servers
 from likemind.node.node import Node
 from likemind.node.serving import gateway
 from likemind.roles.commons import Commons
+
+AT_ONCE = 4
 
 T = TypeVar("T")
 # Hears a label, how many steps of it are done, and how many there are.
@@ -32,7 +36,8 @@ class Stage:
         self.dataset, self.members, self.featured = dataset, dataset.profiles.members, featured
         self._folder, self._servers, self._progress = folder, servers, progress
         self._skipped = 0.0
-        self._shared: Commons | None = None
+        # Several handles on the one shared copy, because a handle serves one thread at a time.
+        self._shared: list[Commons] = []
         self.organiser = Node(folder / "organiser", self.clock)
         self.trustees: list[Node] = []
 
@@ -48,9 +53,30 @@ class Stage:
             yield step
         self._progress(label, len(steps), len(steps))
 
-    def visit(self, member: int) -> Node:
+    def visit(self, member: int, commons: Commons | None = None) -> Node:
         """Close it afterwards: thousands of open homes would run out of file handles."""
-        return Node(self._folder / f"member-{member}", self.clock, commons=self._shared)
+        return Node(self._folder / f"member-{member}", self.clock, commons=commons or self._shared[0])
+
+    def each(self, members: Collection[int], label: str, act: Callable[[int, Node], object]) -> None:
+        """A few members at a time, so that one works while another waits for the disk or the host."""
+        idle: SimpleQueue[Commons] = SimpleQueue()
+        for commons in self._shared:
+            idle.put(commons)
+
+        def visit(member: int) -> None:
+            commons = idle.get()
+            try:
+                with self.visit(member, commons) as node:
+                    act(member, node)
+            finally:
+                idle.put(commons)
+
+        pool = ThreadPoolExecutor(AT_ONCE)
+        try:
+            for visiting in self.track([pool.submit(visit, member) for member in members], label):
+                visiting.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def settle(self) -> None:
         """The host and the trustees sync until none has anything left to do."""
@@ -81,7 +107,8 @@ class Stage:
                 )
             )
             stack.enter_context(gateway(self.organiser, listener))
-            self._shared = stack.enter_context(closing(Commons(self._folder / "shared", community)))
+            for _ in range(AT_ONCE):
+                self._shared.append(stack.enter_context(closing(Commons(self._folder / "shared", community))))
             self._join_members()
             for seat in (2, 3):
                 trustee = stack.enter_context(Node(self._folder / f"trustee-{seat}", self.clock))
@@ -98,14 +125,18 @@ class Stage:
             if round is None:
                 raise Untrustworthy("A round's sum was set aside; run the demo again.")
             blocks = ", ".join(block.kind for block in round.layout.blocks)
-            for member in self.track(range(self.members), f"Round {round.number} ({blocks})"):
-                with self.visit(member) as node:
-                    node.sync(ready=True)
+            self._read_ledger()
+            self.each(
+                range(self.members), f"Round {round.number} ({blocks})", lambda _, node: node.sync(ready=True)
+            )
             for step in self.track([self.organiser.close_round, self.settle], "Trustees add their noise"):
                 step()
             if not round.layout.preliminary:
                 break
-        # Only reading: a sync would also pay into the next round, which nobody waits for here.
+        self._read_ledger()
+
+    def _read_ledger(self) -> None:
+        """Only reading: a sync would also pay into the open round."""
         with self.visit(self.featured) as node, node.party() as party:
             party.follow()
             party.read()
@@ -115,9 +146,11 @@ class Stage:
 
     def _join_members(self) -> None:
         invite, items = self.organiser.invite(self.members), self.dataset.items
-        for member in self.track(range(self.members), "Members join"):
+
+        def join(member: int, node: Node) -> None:
             own = self.dataset.profiles.rows([member])
             ratings = zip(own.items.tolist(), own.stars.tolist(), strict=True)
-            with self.visit(member) as node:
-                self._join(node, invite)
-                node.library.record([Entry(items[item], stars) for item, stars in ratings], self.clock())
+            self._join(node, invite)
+            node.library.record([Entry(items[item], stars) for item, stars in ratings], self.clock())
+
+        self.each(range(self.members), "Members join", join)

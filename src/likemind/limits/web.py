@@ -4,8 +4,8 @@ from likemind.limits.files import MEBIBYTE
 
 REQUEST_BYTES = 32 * MEBIBYTE  # a catalogue of 100,000 described items is 20 MiB
 MOST_RESULTS = 10_000
-MOST_FILTER_VALUES = 100
-FILE_NAME_LENGTH = 255
+MOST_GENRES_ASKED = 100
+FILE_NAME_BYTES = 255
 
 # Sizes are after unpacking. A ledger of 100,000 entries is 60 MiB.
 BACKUP_BYTES = 32 * 1024 * MEBIBYTE

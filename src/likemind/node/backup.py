@@ -52,7 +52,7 @@ class Backups(Syncing):
         return info
 
     def restore(self, path: str | os.PathLike[str]) -> BackupInfo:
-        """Fill this unused home from a backup, all or nothing. Its items count as having spent their budget."""
+        """Fill this unused home from a backup, all or nothing. Its items count as fully spent."""
         import sqlite3
         import tempfile
         import zipfile

@@ -1,0 +1,49 @@
+// What the page knows of its node, and how it moves between views.
+
+import { get, post } from "./api.js";
+import { ask } from "./parts.js";
+
+const DEFAULT_SCALE = { low: 0.5, high: 5 };
+
+export const node = {
+  status: null,
+  community: null,
+  get scale() {
+    return this.community?.scale ?? DEFAULT_SCALE;
+  },
+  get organises() {
+    return Boolean(this.status.member?.roles.includes("organiser"));
+  },
+};
+
+export async function refresh() {
+  [node.status, node.community] = await Promise.all([get("status"), get("community")]);
+}
+
+/** `subject` stays out of the address, and so out of the history that a browser may sync. */
+export function go(view, subject = null) {
+  history[location.hash === `#/${view}` && view === "search" ? "replaceState" : "pushState"](subject, "", `#/${view}`);
+  dispatchEvent(new Event("popstate"));
+}
+
+export const redraw = () => dispatchEvent(new Event("redraw"));
+
+/** Shows the terms, and goes ahead under exactly those. Resolves to whether it did. */
+export async function consent(path, body, title, yes) {
+  const terms = await post(path, { ...body, preview: true });
+  if (!(await ask(title ?? `Join ${terms.offer.community}?`, terms.paragraphs, yes))) return false;
+  await post(path, { ...body, seen: terms.digest });
+  return true;
+}
+
+const shortlistKey = () => `likemind shortlist ${node.status.id} ${node.status.member?.id}`;
+
+export const shortlist = {
+  ids: () => JSON.parse(localStorage.getItem(shortlistKey()) ?? "[]"),
+  toggle(id) {
+    const ids = new Set(this.ids());
+    if (!ids.delete(id)) ids.add(id);
+    localStorage.setItem(shortlistKey(), JSON.stringify([...ids]));
+    return ids.has(id);
+  },
+};

@@ -1,0 +1,79 @@
+// Where things stand, what is awaited, and backing up or leaving.
+
+import { download, post } from "../api.js";
+import { capital, count, html, number, prose } from "../dom.js";
+import { ask, button, field, figures, form, heading, line, link, note, panel, problem, row, toast } from "../parts.js";
+import { go, node, redraw } from "../state.js";
+import { agreeButton, readyButton } from "./privacy.js";
+
+async function sync(address) {
+  const { done, problems } = await post("sync", { address }).finally(redraw);
+  toast(problems.length ? new Error(problems.join(" ")) : done.join(" ") || "Up to date.");
+}
+
+/** The page's counterpart of the command that the node suggests. */
+function nextStep({ who, command }) {
+  if (who !== "you") return null;
+  if (command === "likemind agree") return agreeButton();
+  if (command === "likemind sync --ready") return readyButton();
+  return command === "likemind sync" ? button("Sync now", sync) : link("organise", "Organise");
+}
+
+/** What every view shows, because sharing has stopped until the member decides. */
+export function notices() {
+  return node.status.awaiting
+    .filter(({ command }) => command === "likemind agree")
+    .map(({ what }) => html("div.notice.warm", html("p", `Sharing is paused. It needs your ${what}.`), agreeButton()));
+}
+
+async function leave() {
+  const force = node.community.leaving;
+  const warning = force
+    ? "The host has not heard that you are leaving, and may go on listing you."
+    : "Your ratings stay here, and so does the budget that they have spent. Coming back needs an invite.";
+  if (!(await ask(`Leave ${node.status.community}?`, [warning], "Leave"))) return;
+  const left = await post("leave", { force });
+  toast(left ? "You have left. Your ratings are still here." : "Sharing has stopped. The host is away, and will be told later.");
+  go("community");
+}
+
+export function community() {
+  const { status } = node;
+  const sources = [status.starter && "Starter", status.rounds_in_model > 0 && count(status.rounds_in_model, "round")];
+  const awaited = [
+    status.awaiting.map((each) => line(capital(each.what), `From ${each.who}`, nextStep(each))),
+    Object.entries(status.methods).map(([name, lines]) => lines.map((text) => line(name, prose(text)))),
+  ].flat(2);
+  const me = status.member && `You are ${status.member.name || "member"} (${[status.member.id, ...status.member.roles].join(", ")}).`;
+  const backup = () => download("POST", "backup", `likemind-${new Date().toISOString().slice(0, 10)}.backup`);
+  return [
+    heading(status.community, me),
+    status.problems.map(problem),
+    figures([
+      ["Members", number(status.members)],
+      ["Titles", number(status.catalogue)],
+      ["Your ratings", number(status.ratings)],
+      ["Model", sources.filter(Boolean).join(" + ") || "None yet"],
+    ]),
+    panel("Waiting for", awaited.length ? html("ul.lines", awaited) : note("Nothing.")),
+    html(
+      "div.columns",
+      panel(
+        "Sync",
+        note(`It runs by itself while this page is served. The last one: ${status.last_sync ?? "never"}.`),
+        row(button("Sync now", sync)),
+        html(
+          "details",
+          html("summary", "Details"),
+          html("ul.lines", [["Host", status.address], ["Community", status.id], ["Ledger head", status.head]].map(([name, value]) => value && line(name, html("code", value)))),
+          !node.organises && form("Use this address", ({ address }) => sync(address), field("If the host has moved", html("input", { name: "address", required: true, placeholder: "https://host:8470" }))),
+        ),
+      ),
+      panel(
+        "This device",
+        note("A backup holds your ratings and your key, unencrypted. Keep it where only you can read it."),
+        row(button("Download a backup", backup), !node.organises && button(node.community.leaving ? "Leave without the host" : "Leave", leave, { class: "danger" })),
+      ),
+    ),
+  ];
+}

@@ -1,0 +1,38 @@
+import { upload } from "../api.js";
+import { count, html, icon } from "../dom.js";
+import { field, fileButton, form, note, panel, row, toast } from "../parts.js";
+import { consent, go, node } from "../state.js";
+
+const PROMISES = [
+  ["picks", "Picks that fit you", "They are worked out on this device, and change with every rating."],
+  ["privacy", "Nobody collects your ratings", "Only a masked share of a noisy, community-wide sum leaves."],
+  ["upload", "Bring your history", "Drop in an export from Letterboxd, IMDb, Goodreads and others."],
+];
+
+export function join() {
+  const submit = async ({ invite, name }) => {
+    if (await consent("join", { invite, name }, null, "Agree and join")) go(node.status.ratings ? "picks" : "add");
+  };
+  const restore = async (file) => {
+    const { ratings } = await upload("restore", file);
+    toast(`Restored ${count(ratings, "rating")}. They shape your picks, but join no further sum.`);
+    go("ratings");
+  };
+  return [
+    html("div.heading.hero", html("h1", "Good picks from people like you, with your ratings kept at home")),
+    html(
+      "div.columns",
+      panel(
+        "Join a community",
+        form(
+          "Read the terms",
+          submit,
+          field("Your invite", html("textarea.code", { name: "invite", rows: 4, required: true, spellcheck: "false", placeholder: "likemind1…" })),
+          field("Your name, as other members see it (optional)", html("input", { name: "name", maxlength: 100, autocomplete: "off" })),
+        ),
+      ),
+      html("ul.promises", PROMISES.map(([name, title, text]) => html("li", icon(name), html("div", html("strong", title), note(text))))),
+    ),
+    !node.status.ratings && row(note("Moving from another device?"), fileButton("Restore a backup", restore)),
+  ];
+}

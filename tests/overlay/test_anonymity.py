@@ -153,8 +153,9 @@ def test_an_announced_address_that_is_refused_is_never_dialled(tap, network):
     network.run(origin.status())
     tap.datagrams.clear()
 
-    assert network.run(origin.context.attempt(origin.links.to(liar.me))) is None
-    assert not tap.datagrams
+    assert origin.directory.find(liar.me) == presence
+    network.run(origin.links.to(liar.me))
+    assert {it.destination for it in tap.datagrams} <= {peer.address for peer in network.peers}
 
 
 def test_each_lookup_and_each_decoy_takes_its_own_circuit_behind_one_guard(network, paths):

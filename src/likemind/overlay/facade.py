@@ -4,17 +4,16 @@ import asyncio
 import concurrent.futures
 import threading
 from collections.abc import Callable, Coroutine, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from likemind.database import Database
 from likemind.errors import NotReady
-from likemind.overlay.context import Context, Settings
+from likemind.overlay.context import Context, Settings, T
 from likemind.overlay.endpoints import Listener
 from likemind.overlay.peer import Peer, Publication, Status
 from likemind.overlay.roster import Address, Roster
 from likemind.overlay.statements import Record
 
-T = TypeVar("T")
 # More at once would only queue on the loop, where the wait would be mistaken for lost packets.
 OPERATIONS_AT_ONCE = 32
 

@@ -95,11 +95,8 @@ class Gossip:
             await asyncio.wait([second], timeout=context.settings.patience)
 
     def _remembered_guards(self) -> list[bytes]:
-        return [
-            it
-            for it in self._paths.guards
-            if it in self._links.remembered and it in self._context.members.keys
-        ]
+        known = self._links.remembered.keys() & self._context.members.keys.keys()
+        return [guard for guard in self._paths.guards if guard in known]
 
     async def _visit_any(self) -> Link | None:
         context, links = self._context, self._links

@@ -7,11 +7,10 @@ on over a new circuit.
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TypeVar
 
 from likemind.limits.overlay import MAX_RECORDS_PER_BUCKET
 from likemind.overlay.circuits import Circuit, Circuits
-from likemind.overlay.context import Context
+from likemind.overlay.context import Context, T
 from likemind.overlay.directory import Directory
 from likemind.overlay.holding import hand_over
 from likemind.overlay.keys import Identity, signing_half
@@ -31,7 +30,6 @@ CREATE TABLE IF NOT EXISTS overlay_receipts (
     bucket BLOB NOT NULL, storer BLOB NOT NULL, expires INTEGER NOT NULL, receipt BLOB NOT NULL,
     PRIMARY KEY (bucket, storer))
 """
-T = TypeVar("T")
 
 
 class Lookups:

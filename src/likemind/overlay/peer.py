@@ -17,7 +17,7 @@ from likemind.limits.overlay import (
 from likemind.overlay import endpoints
 from likemind.overlay.checks import DEFAULT_LIFETIME_SECONDS, Accusations, check
 from likemind.overlay.circuits import Circuits
-from likemind.overlay.context import Context
+from likemind.overlay.context import Context, T
 from likemind.overlay.directory import Directory
 from likemind.overlay.endpoints import Answerer, Forwarder, Listener
 from likemind.overlay.gossip import Gossip
@@ -34,7 +34,6 @@ from likemind.overlay.statements import Record
 from likemind.overlay.storer import Storer
 from likemind.overlay.wire import Deliver, Hold, Listen, Question
 
-T = TypeVar("T")
 R = TypeVar("R")
 
 
@@ -138,9 +137,8 @@ class Peer:
         _check_hold(hold)
 
         async def put_one(it: Publication) -> bool:
-            return await self.lookups.put(
-                it.alias_secret, self._bucket_id(it.bucket), it.payload, it.lifetime, hold
-            )
+            bucket = self._bucket_id(it.bucket)
+            return await self.lookups.put(it.alias_secret, bucket, it.payload, it.lifetime, hold)
 
         return await self._each(put_one, publications, spread)
 
@@ -167,9 +165,8 @@ class Peer:
             _check_size(message, MAX_MESSAGE_BYTES)
         _check_hold(hold)
         member, attempt = member_id(self.context.community, recipient), self.context.attempt
-        return list(
-            map(bool, await self._each(lambda it: attempt(self.post.send(member, it, hold)), messages))
-        )
+        saved = await self._each(lambda it: attempt(self.post.send(member, it, hold)), messages)
+        return list(map(bool, saved))
 
     async def listen(self, answer: Answerer) -> Listener:
         await self._require_relays()
@@ -237,14 +234,8 @@ class Peer:
             return await work(item)
 
         order = random.sample(range(len(items)), len(items))
-        results = dict(
-            zip(
-                order,
-                await asyncio.gather(*(self.context.spawn(later(items[at])) for at in order)),
-                strict=True,
-            )
-        )
-        return [results[at] for at in range(len(items))]
+        tasks = {at: self.context.spawn(later(items[at])) for at in order}
+        return await asyncio.gather(*(tasks[at] for at in range(len(items))))
 
     async def _require_relays(self) -> None:
         # A settled node does not ask first: that would tell the host when it is about to act.

@@ -29,6 +29,7 @@ from likemind.node.buckets.lasting_noise import first_noise, item_names
 from likemind.node.buckets.letters import Letter, largest_bundle, open_letter, seal_letters
 from likemind.node.buckets.place import Place
 from likemind.node.buckets.wrapper import Wrapper
+from likemind.node.restored import restored_at, spent_by_the_original
 from likemind.privacy import elgamal, masking
 from likemind.privacy.perturbation import UNRATED, Cells, cells_of, on_scale, read_cells
 
@@ -123,7 +124,10 @@ class Exchange:
                 if noisy
                 else math.inf
             )
-            vector = comparing.answering_vectors(place.profile, place.space, self._scale, rho, os.urandom)[0]
+            profile = place.profile.where(
+                ~np.isin(place.profile.items, list(spent_by_the_original(place.node)))
+            )
+            vector = comparing.answering_vectors(profile, place.space, self._scale, rho, os.urandom)[0]
             memory.frozen[name] = Frozen(rho, vector.tolist())
         return np.array(memory.frozen[name].vector)
 
@@ -159,8 +163,10 @@ class Exchange:
         noisy, earlier = cells.copy(), np.full_like(cells, SILENT)
         noisy[0, items] = first_noise(place, self._noise.raised(self._level), cells, items)
         earlier[0, items] = [said.get(name, SILENT) for name in names]
+        # The original of a restored home may have gone on answering.
+        spoken = len(said) if restored_at(place.node) is None else self._settings.answers_in_all
         answered = Counter({(0, 0): len(mate.told)})
-        answerer = Answerers(cells, noisy, earlier, np.array([len(said)]), self._settings, answered)
+        answerer = Answerers(cells, noisy, earlier, np.array([spoken]), self._settings, answered)
         for item, name, cell in zip(
             items.tolist(), names, answerer.answer(row, row, items).tolist(), strict=True
         ):

@@ -127,6 +127,11 @@ def describe_rounds(node: NodeBase, state: State, settings: Settings) -> list[st
             f"The latest totals, of {released[-1].size} members, are from {when:%Y-%m-%d %H:%M} UTC."
         )
     buckets = settled_buckets(board, settings)
+    lines += [
+        f"Left out the contribution of {state.label(member)} to round {round.number}: a trustee objected."
+        for round in state.rounds_on(_topic(board, buckets[key]))[-1:]
+        for member in round.left_out
+    ]
     size = sum(bucket == buckets[key] for bucket in buckets.values())
     round = state.live_round(_topic(board, buckets[key]))
     if round and round.phase == "open":

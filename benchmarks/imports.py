@@ -1,6 +1,7 @@
 """Time imports, the catalogue and the reading of a data set, on made-up files of growing size.
 
 python benchmarks/imports.py [--large]
+python benchmarks/imports.py --match CATALOGUE_DATA OTHER_DATA
 """
 
 import argparse
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -80,11 +82,33 @@ def time_dataset(path):
     print(f"{path.stem} rows of a data set: {seconds:.1f} s, {peak:.2f} GiB at the peak")
 
 
+def score_matching(listed, others):
+    """Match by title, and judge by the IMDb ids that both data sets have."""
+    catalogue = Catalogue(Database(None))
+    catalogue.extend(listed)
+    truth = {item.ids[0]: position for position, item in enumerate(listed)}
+    for with_year in (True, False):
+        titles = [make_item(title=item.title, year=item.year if with_year else None) for item in others]
+        counts = Counter()
+        for item, match in zip(others, catalogue.match_all(titles), strict=True):
+            right = truth.get(item.ids[0])
+            counts["in both"] += right is not None
+            if match.position is not None:
+                counts["right" if match.position == right else "wrong"] += 1
+            elif right in match.candidates:
+                counts["offered"] += 1
+        print("title and year:" if with_year else "title alone:", f"{len(others):,} films,", dict(counts))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--large", action="store_true", help="also ten and twenty times the size")
     parser.add_argument("--read", type=Path, help="only read this data set")
+    parser.add_argument("--match", type=Path, nargs=2, help="only match the second's titles to the first's")
     options = parser.parse_args()
+    if options.match:
+        score_matching(*(read_dataset(path).items for path in options.match))
+        return
     if options.read:
         time_dataset(options.read)
         return

@@ -182,3 +182,7 @@ def test_size_is_limited_after_unpacking(write, monkeypatch, pack):
     monkeypatch.setattr(recognition, "MAX_EXPORT_BYTES", 5000)
     with pytest.raises(BadInput, match="larger than the limit"):
         read(write(pack(b"item,rating\n" + b"A,4\n" * 2000)))
+
+
+def test_a_first_row_is_not_taken_for_a_header(write):
+    assert read(write("Time,4\nUp,3\n")) == {"Time": 4, "Up": 3}

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from likemind.errors import BadInput
-from likemind.limits.files import MAX_ARCHIVE_FILES, MEBIBYTE
+from likemind.limits.files import MAX_ARCHIVE_FILES, MAX_EXPORT_ROWS, MEBIBYTE
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _IN_A_WORKBOOK = ("xl/workbook.xml", "META-INF/manifest.xml")
@@ -96,6 +96,11 @@ def refuse_size(name: str, size: int, limit: int) -> None:
             f"{name} is larger than the limit of {limit // MEBIBYTE:,} MiB; check that it is the right "
             "file, or split it."
         )
+
+
+def refuse_rows(name: str, count: int) -> None:
+    if count > MAX_EXPORT_ROWS:
+        raise BadInput(f"{name} has over {MAX_EXPORT_ROWS:,} rows; split it into smaller files.")
 
 
 def _is_zip(path: Path) -> bool:

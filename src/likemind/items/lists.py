@@ -15,10 +15,10 @@ from likemind.items.columns import item_from
 from likemind.items.datasets import locate, read_dataset
 from likemind.items.descriptions import DESCRIBING_FILES, LINKS_FILE, is_movielens, items_in, links_in
 from likemind.items.exports import is_episode, item_of
-from likemind.items.files import files_beside, files_in, is_bundle
+from likemind.items.files import files_beside, files_in, is_bundle, refuse_rows
 from likemind.items.grouping import distinct_works
 from likemind.items.item import DEFAULT_KIND, VIDEO, Item, make_item, parse_item
-from likemind.items.recognition import HEADER_NAMES, PLAIN, Row, format_of, refuse_rows, rows_in, rows_of
+from likemind.items.recognition import HEADER_NAMES, PLAIN, Row, format_of, rows_in, rows_of
 from likemind.items.tables import Table, read_table
 from likemind.limits.files import MAX_EXPORT_BYTES, MAX_ID_LENGTH
 

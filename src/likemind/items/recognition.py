@@ -13,7 +13,7 @@ from likemind.errors import BadInput
 from likemind.items import records
 from likemind.items.cells import parse_number
 from likemind.items.columns import KNOWN_NAMES, ROLES, find_roles
-from likemind.items.files import File, files_in, is_bundle, refuse_size
+from likemind.items.files import File, files_in, is_bundle, refuse_rows, refuse_size
 from likemind.items.own_format import OWN_FORMAT
 from likemind.items.services import (
     ARCHIVE_FILES,
@@ -25,7 +25,7 @@ from likemind.items.services import (
     Format,
 )
 from likemind.items.tables import Table, read_table
-from likemind.limits.files import MAX_EXPORT_BYTES, MAX_EXPORT_ROWS
+from likemind.limits.files import MAX_EXPORT_BYTES
 
 PLAIN = "plain table"
 HEADER_NAMES = KNOWN_NAMES | SERVICE_COLUMNS
@@ -53,11 +53,6 @@ def rows_in(path: Path) -> Iterator[Row]:
         for row in rows_of(file.name, text, rank, f"{file.name}, " if bundled else ""):
             refuse_rows(path.name, count := count + 1)
             yield row
-
-
-def refuse_rows(name: str, count: int) -> None:
-    if count > MAX_EXPORT_ROWS:
-        raise BadInput(f"{name} has over {MAX_EXPORT_ROWS:,} rows; split it into smaller files.")
 
 
 def rows_of(name: str, text: str, rank: int = 0, prefix: str = "") -> Iterator[Row]:

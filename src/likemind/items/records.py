@@ -8,6 +8,7 @@ from typing import NamedTuple
 from xml.parsers import expat
 
 from likemind.errors import BadInput
+from likemind.items.files import refuse_rows
 from likemind.items.item import storable
 from likemind.items.tables import Table, column_name
 
@@ -92,6 +93,7 @@ def _from_xml(name: str, text: str) -> list[Record]:
     parser = expat.ParserCreate()
 
     def start(tag: str, _attributes: object) -> None:
+        refuse_rows(name, len(records) + len(path))
         path.append(tag)
         pieces.clear()
         if len(path) == _RECORD_DEPTH:

@@ -14,8 +14,9 @@ SEPARATORS = ("::", "\t", ";", ",", "|")
 SPACES = " "
 
 _SAMPLE_CHARACTERS = 100_000
-_BLOCK_CHARACTERS = 1_000_000
-_BLOCK_ROWS = 20_000
+# Blocks this small stay in the processor's cache, which halves the time.
+_BLOCK_CHARACTERS = 30_000
+_BLOCK_ROWS = 1_000
 _FOOTER = re.compile(r"\n(```|\"?(grand )?totals?:?\"?[,;\t|][^\n]*)[\s,;]*\Z", re.I)
 _FOOTER_CHARACTERS = 2_000
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -39,38 +40,50 @@ class Table:
 
     def rows(self) -> Iterator[Row]:
         """Each row that is not empty or a repeat of the header, with the line on which it starts."""
-        return self._rows_from(self._start(), self.first_line)
+        return self._rows_in(self.text, self._start(), self.first_line)
 
     def blocks(self) -> Iterator[Block]:
         """The rows in blocks of line numbers and columns, for millions of them. Cells keep their padding."""
         start, line = self._start(), self.first_line
-        while start < len(self.text) and self.separator != SPACES:
+        while start < len(self.text):
             end = self.text.find("\n", start + _BLOCK_CHARACTERS) + 1 or len(self.text)
             block = self.text[start:end].rstrip("\n")
-            count = block.count("\n") + 1
-            # Each line's end becomes a cell, so that a row of another width shows.
-            cells = block.replace("\n", f"{self.separator}\n{self.separator}").split(self.separator)
-            step = self.width + 1
-            is_even = len(cells) == count * step - 1 and cells[self.width :: step].count("\n") == count - 1
-            if not is_even or '"' in block or (self.header and self.header[0] in cells[::step]):
+            # A quoted cell may run on into the next block.
+            if '"' in block or len(block) > MAX_LINE_LENGTH:
                 break
-            yield range(line, line + count), [cells[column::step] for column in range(self.width)]
+            if columns := self._even_columns(block):
+                yield range(line, line + len(columns[0])), columns
+            else:
+                yield from self._in_blocks(self._rows_in(block, 0, line))
             start, line = end, line + self.text.count("\n", start, end)
-        rows = self._rows_from(start, line)
+        yield from self._in_blocks(self._rows_in(self.text, start, line))
+
+    def _even_columns(self, block: str) -> list[list[str]]:
+        """The columns, if every line has one cell for each."""
+        count, step = block.count("\n") + 1, self.width + 1
+        # Each line's end becomes a cell, so that a row of another width shows.
+        cells = block.replace("\n", f"{self.separator}\n{self.separator}").split(self.separator)
+        is_even = len(cells) == count * step - 1 and cells[self.width :: step].count("\n") == count - 1
+        is_padded = self.separator == SPACES and "" in cells
+        if not is_even or is_padded or (self.header and self.header[0] in cells[::step]):
+            return []
+        return [cells[column::step] for column in range(self.width)]
+
+    def _in_blocks(self, rows: Iterator[Row]) -> Iterator[Block]:
         while some := list(islice(rows, _BLOCK_ROWS)):
-            lines, by_row = zip(*some, strict=True)
             if long := [line for line, cells in some if any(cells[self.width :])]:
                 raise BadInput(
                     f"{self.name}, line {long[0]} has more than {self.width} cells; remove the extra ones, "
                     f"or quote the cell that holds '{self.separator}'."
                 )
+            lines, by_row = zip(*some, strict=True)
             yield lines, list(zip(*by_row, strict=False))
 
     def _start(self) -> int:
         return sum(len(line[0]) for line in islice(_LINE.finditer(self.text), self.first_line - 1))
 
-    def _rows_from(self, start: int, first_line: int) -> Iterator[Row]:
-        for line, cells in _split(self.text, start, self.separator, first_line):
+    def _rows_in(self, text: str, start: int, first_line: int) -> Iterator[Row]:
+        for line, cells in _split(text, start, self.separator, first_line):
             if any(cells) and cells != self.header:
                 yield line, cells + [""] * (self.width - len(cells))
 
@@ -112,7 +125,8 @@ def read_table(name: str, text: str, known: Collection[str], separators: Sequenc
     while width > 1 and not any(any(cells[width - 1 :]) for _, cells in rows):
         width -= 1
     line, cells = next((row for row in rows if sum(map(bool, row[1])) >= min(width, 2)), rows[0])
-    if any(column_name(cell) in known for cell in cells):
+    # `Time,4` is a row, although a column can be called `time`.
+    if any(column_name(cell) in known for cell in cells) and not any(cell[:1].isdigit() for cell in cells):
         return _checked(Table(name, cells, len(cells), separator, text, line + 1))
     return _checked(Table(name, [], width, separator, text, line))
 

@@ -10,7 +10,7 @@ from likemind.cli.output import Json, open_node, show, table
 from likemind.errors import BadInput
 
 if TYPE_CHECKING:
-    from likemind.node.choosing import Pick, Years
+    from likemind.node.picks import Pick, Years
 
 app = typer.Typer()
 

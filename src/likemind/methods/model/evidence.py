@@ -16,7 +16,7 @@ from likemind.privacy.encoding import Release, pair_matrix
 from likemind.privacy.layout import Block, Kind
 
 # The chance that noise alone makes any item of the catalogue look rated.
-_FALSE_ALARMS = 0.02
+_FALSE_ALARMS = 0.002
 # Stands for rounding where there is no noise.
 _LEAST_SIGMA = 1e-3
 

@@ -93,6 +93,11 @@ class Model:
     def is_empty(self) -> bool:
         return not len(self.vectors)
 
+    @cached_property
+    def knows_stars(self) -> bool:
+        """False while every mean is the same guess, as after a round of counts alone."""
+        return bool(self.size and np.ptp(self.means) > 1e-3)
+
     @property
     def dimensions(self) -> int:
         return int(self.vectors.shape[1])
@@ -100,7 +105,7 @@ class Model:
     @cached_property
     def taste_basis(self) -> Floats | None:
         """Positions by dimensions. The first dimension is left out, since it says only what is popular."""
-        if self.dimensions < 2:
+        if self.dimensions < 3:
             return None
         return self._by_position(self.vectors[:, 1 : 1 + _TASTE_DIMENSIONS] * np.sqrt(self.voices)[:, None])
 
@@ -151,10 +156,10 @@ class Model:
         return np.asarray(self._spread_out(cosines[np.newaxis], catalogue_size or self.size)[0])
 
     def directions(self, items: Ints) -> Floats:
-        """Each item's place in taste, as a vector of length 1, or 0 if it has none."""
+        """Each item's place in taste, as a vector of length 1, or 0 if it has none. At least two wide."""
         if self.taste_basis is None:
             return np.zeros((len(items), 2), np.float32)
-        vectors = self.taste_basis[np.minimum(items, self.size - 1)] * (items < self.size)[:, np.newaxis]
+        vectors = self.taste_basis.take(items, axis=0, mode="clip") * (items < self.size)[:, np.newaxis]
         return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12))
 
     def reasons(self, profile: Profiles, items: Ints, most: int = 3) -> list[list[int]]:

@@ -41,7 +41,9 @@ def pooled_means(
     features = np.column_stack([np.ones(len(rates)), fame - np.average(fame, weights=rates), traits])
     weights = (rates > 0) / (1 / precision + _MEAN_VARIANCE)
     prior = middle + features @ ridge(features, observed - middle, weights, 1 / _MEAN_VARIANCE)
-    trust = precision / (precision + 1 / _MEAN_VARIANCE)
+    # A few items are far better or worse than anything predicts. Beyond two deviations, believe the ratings.
+    variance = _MEAN_VARIANCE + np.maximum((observed - prior) ** 2 - 4 * (_MEAN_VARIANCE + 1 / precision), 0)
+    trust = precision / (precision + 1 / variance)
     means = np.clip(prior + trust * (observed - prior), lowest, TOP_STARS)
     return float(np.average(means, weights=rates)), means
 

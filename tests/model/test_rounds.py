@@ -1,0 +1,142 @@
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import pytest
+
+from likemind.lab.measure import measure
+from likemind.lab.planted import planted
+from likemind.lab.simulations.model import ModelSimulation, Rounds, seeded_noise, simulate
+from likemind.lab.splits import random_split
+from likemind.lab.trial import Trial
+from likemind.maths.profiles import Profiles
+from likemind.maths.ranking import top_items, top_lists
+from likemind.methods.model.building import build_model
+from likemind.methods.model.evidence import Evidence
+from likemind.methods.model.model import UNKNOWN, Model
+from likemind.methods.model.planning import plan_round
+from likemind.methods.model.starter import fit_starter
+from likemind.privacy.accounting import Privacy
+
+PRIVACY = Privacy()
+WORLD = planted(members=1200).profiles
+
+
+def community(profiles, starter=None, seed=0):
+    return Rounds(profiles, 1, PRIVACY, 3, seeded_noise(PRIVACY, 3, seed), starter)
+
+
+def kinds(layout):
+    return [block.kind for block in layout.blocks]
+
+
+def with_more(profiles, size, ratings):
+    """`ratings` maps further items to (how many of the first members rated it, their stars)."""
+    added = [(member, item, stars) for item, (count, stars) in ratings.items() for member in range(count)]
+    columns = zip((profiles.owners, profiles.items, profiles.stars), np.transpose(added), strict=True)
+    return Profiles.from_ratings(*map(np.concatenate, columns), profiles.members, size)
+
+
+def test_without_a_starter_a_cheap_round_of_counts_comes_first():
+    rounds = community(WORLD)
+    first = rounds.run(np.arange(1200)).layout
+    assert first.preliminary and kinds(first) == ["counts"]
+    assert rounds.spent.max() <= 0.05 * PRIVACY.rho
+    assert not rounds.model.is_empty and not rounds.model.knows_stars
+    second = rounds.run(np.arange(1200)).layout
+    assert not second.preliminary and kinds(second) == ["counts", "sums", "pairs"]
+
+
+def test_with_a_starter_the_head_is_known_at_once_and_keeps_places_for_new_items():
+    layout = plan_round(build_model(fit_starter(WORLD, 1), [], 130, 1), 140, 1200, PRIVACY, 3)
+    assert not layout.preliminary
+    assert {0, 1, 139} <= set(layout.blocks[-1].items)
+
+
+def test_a_small_club_spends_on_counts_and_sums():
+    layout = plan_round(Model.empty(), 500, 30, PRIVACY, 3)
+    assert not layout.preliminary and kinds(layout) == ["counts", "sums"]
+
+
+@pytest.mark.parametrize("members", [0, 30, 5000, 1_000_000])
+@pytest.mark.parametrize("size", [0, 3000, 1_000_000])
+def test_every_plan_leaves_room_to_grow_and_fits_in_an_entry(members, size):
+    census = msgspec.structs.replace(Model.empty().census, rates=np.ones(size, np.float32).tobytes(), blur=0)
+    layout = plan_round(replace(Model.empty(), census=census), size, members, PRIVACY, 3)
+    layout.check(PRIVACY, 3)
+    assert layout.items > size and layout.largest_batch >= max(10_000, 4 * members)
+    assert len(msgspec.msgpack.encode(layout)) < 10_000
+
+
+def test_a_community_that_leaps_in_size_counts_again_first():
+    rounds = community(WORLD)
+    rounds.update(np.arange(30))
+    assert plan_round(rounds.model, 120, 1200, PRIVACY, 3).preliminary
+
+
+def test_rounds_of_growth_measure_what_one_round_does():
+    rounds = community(WORLD)
+    for members in (150, 300, 600, 1200):
+        rounds.update(np.arange(members))
+    evidence, counts = Evidence(rounds.releases, 120), np.bincount(WORLD.items)
+    assert evidence.rates == pytest.approx(counts / 1200, abs=0.06)
+    assert evidence.rates.sum() == pytest.approx(counts.sum() / 1200, rel=0.03)
+    means = np.bincount(WORLD.items, WORLD.stars.clip(2)) / counts
+    assert evidence.stars()[0][:12] == pytest.approx(means[:12], abs=0.15)
+
+
+def test_four_doubling_rounds_keep_most_of_one_rounds_accuracy():
+    split = random_split(WORLD)
+    trial = Trial(split.train)
+    once, grown = (measure(simulate(trial.with_settings("model", rounds=n)), split).ndcg.mean for n in (1, 4))
+    assert grown > 0.95 * once
+
+
+def test_rounds_with_nothing_left_to_spend_do_not_wear_the_model_down():
+    split = random_split(WORLD)
+    rounds = community(split.train)
+    rounds.update()
+    first = measure(ModelSimulation(rounds), split).ndcg.mean
+    for _ in range(15):
+        rounds.update()
+    assert measure(ModelSimulation(rounds), split).ndcg.mean > 0.98 * first
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_club_gets_the_recent_items_that_it_loved_and_none_that_nobody_rated(seed):
+    loved, hated = [130, 900, 4000], 500
+    club = with_more(WORLD.rows(range(40)), 5000, {hated: (25, 1)} | dict.fromkeys(loved, (22, 5)))
+    model = community(club, fit_starter(WORLD.rows(range(400, 800)), 1), seed).update()
+    rest = club.rows(range(25, 40))
+    lists = top_lists(model.scores(rest), 10, rest)
+    assert all(np.mean((lists == item).any(axis=1)) > 0.8 for item in loved)
+    assert set(lists[lists >= 120]) == set(loved)
+    assert set(np.flatnonzero(model.popularity[120:]) + 120) == {*loved, hated}
+
+
+def test_an_item_that_is_taken_up_late_is_not_hidden_by_earlier_rounds():
+    club = WORLD.rows(range(40))
+    rounds = community(replace(club, catalogue_size=200))
+    for _ in range(6):
+        rounds.update()
+    assert rounds.model.scores(rounds.profiles)[0, 150] == UNKNOWN
+    rounds.profiles = with_more(club, 200, {150: (30, 5)})
+    spent = np.zeros(len(rounds.profiles.items))
+    spent[rounds.profiles.items < 120] = rounds.spent
+    rounds.spent = spent
+    assert 150 in top_items(rounds.update().popularity, 3)
+
+
+def test_a_club_does_not_spoil_its_starter():
+    split = random_split(WORLD.rows(range(150)))
+    rounds = community(split.train, fit_starter(WORLD.rows(range(400, 800)), 1))
+    alone = measure(ModelSimulation(rounds), split).ndcg.mean
+    rounds.update()
+    assert "pairs" in kinds(rounds.releases[0].layout)
+    assert measure(ModelSimulation(rounds), split).ndcg.mean > 0.97 * alone
+
+
+def test_a_plausible_sum_of_nothing_but_noise_still_builds():
+    rounds = community(Profiles.from_ratings([], [], [], 500, 50))
+    assert rounds.update().is_empty
+    assert len(rounds.releases) == 2

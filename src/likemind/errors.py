@@ -21,12 +21,20 @@ class Unreachable(LikemindError):
     """The other side is away or busy. The same request may succeed later."""
 
 
+class NotFinal(Unreachable):
+    """The chain has the entry or its transaction, but has not confirmed it yet."""
+
+
 class Refused(LikemindError):
     """The community's rules forbid this. The same request will fail again."""
 
 
 class Missing(LikemindError):
     """A blob store answered, but does not hold the blob."""
+
+
+class Late(Missing):
+    """The blob may only be on a peer that is offline, so nothing should be given up over it yet."""
 
 
 class Untrustworthy(LikemindError):

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that each starts quickly."""
 
+import io
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -29,6 +30,8 @@ def choose_home(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a title must not stop a terminal that cannot show it
     try:
         sys.exit(app(standalone_mode=False, prog_name="likemind"))
     except LikemindError as error:

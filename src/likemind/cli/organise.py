@@ -96,6 +96,38 @@ def invite(
     show({"invite": code}, as_json, [code])
 
 
+@app.command(rich_help_panel="Rate")
+def propose(
+    context: Context,
+    items: Annotated[
+        list[str] | None, Argument(metavar="TITLE...", help="Titles that the catalogue lacks.")
+    ] = None,
+    everything: Annotated[
+        bool, Option("--all", help="Everything that you rated outside the catalogue.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Ask the organiser to add items. Every member can see that you asked, but not your ratings."""
+    node = open_node(context)
+    if not (items or everything):
+        new_list = node.library.new_list()
+        advice = "Nothing was sent. Name the titles to propose, or pass `--all`."
+        show(
+            new_list,
+            as_json,
+            [f"On your New list: {len(new_list):,}", *(f"  {item.label}" for item in new_list), advice],
+        )
+        return
+    result = node.propose(None if everything else items)
+    lines = [f"Proposed {item.label}" for item in result.proposed]
+    lines += [f"In the catalogue already: {result.listed_already:,}."] if result.listed_already else []
+    show(
+        result,
+        as_json,
+        lines + ([] if result.sent else ["The host is away; the next `likemind sync` sends them."]),
+    )
+
+
 @catalogue_app.command()
 def add(
     context: Context,

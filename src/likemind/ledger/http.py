@@ -11,7 +11,7 @@ class HttpLedger:
     def __init__(self, client: HostClient) -> None:
         self._client = client
 
-    def append(self, entry: bytes) -> None:
+    def append(self, entry: bytes, more: bool = False) -> None:
         self._client.request("POST", "/entries", entry)
 
     def read(self, start: int) -> list[Record]:

@@ -8,10 +8,11 @@ from likemind.community.entries import Record
 class Ledger(Protocol):
     """Any call may raise `Unreachable`, and can then be repeated."""
 
-    def append(self, entry: bytes) -> None:
+    def append(self, entry: bytes, more: bool = False) -> None:
         """Return once the entry's place is final. Sending it again adds nothing.
 
         A back end may turn an invalid entry away with `Refused`, or order it and leave it to the fold.
+        With `more` it may return early, and the next call without `more` waits for this entry too.
         """
 
     def read(self, start: int) -> list[Record]:

@@ -10,7 +10,7 @@ class SqliteLedger:
     def __init__(self, replica: Replica, clock: Callable[[], float]) -> None:
         self._replica, self._clock = replica, clock
 
-    def append(self, entry: bytes) -> None:
+    def append(self, entry: bytes, more: bool = False) -> None:
         self._replica.sequence(entry, int(self._clock()))
 
     def read(self, start: int) -> list[Record]:

@@ -54,9 +54,9 @@ def contribute_to(
     budget, community = Budget(party.database, method), party.state.community
     if not takes_contribution(round, party.key) or budget.has_paid(round.id):
         return
+    library = node.library
     with party.database.transaction():
         exhaust_backdated(node)
-        library = node.library
         profile, works = library.profile(), library.works_by_position()
         if round.privacy.unit == "member":
             made = encode(profile, np.array([budget.most_spent(community, works)]))

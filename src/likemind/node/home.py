@@ -6,9 +6,11 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from likemind.community.chain import Chain
 from likemind.community.charter import Settings, Terms
 from likemind.database import Database
 from likemind.errors import NotReady, StorageFailed
+from likemind.limits.servers import FINALITY_SECONDS
 from likemind.privacy.accounting import Privacy
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value BLOB)"
@@ -26,6 +28,7 @@ class Servers(Struct, frozen=True):
 
     ledger: str | None = None
     ipfs: str | None = None
+    patience: float = FINALITY_SECONDS
 
 
 class Consent(Struct, frozen=True):
@@ -46,6 +49,7 @@ class Membership(Struct, frozen=True, kw_only=True):
     joined: float
     terms: Terms = STRICTEST_TERMS
     servers: Servers = Servers()
+    chain: Chain | None = None
     certificate: str = ""
     addresses: tuple[str, ...] = ()
     hosting: Hosting | None = None

@@ -105,6 +105,8 @@ class Syncing(NodeBase):
         from likemind.roles.trustee import destroy_every_key
 
         community = self.home.joined.community
+        with self.party() as party, suppress(Unreachable):
+            party.blobs.retain(set())
         with self.party() as party, self.home.database.transaction():
             party.discard()
             self.home.remember("membership", None)

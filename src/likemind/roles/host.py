@@ -61,8 +61,8 @@ def worth_closing(state: State, round: Round, now: float) -> bool:
         return True
     if count < contributions_worth_a_round(state, round, now):
         return False
-    # Trustees are often servers with nothing to contribute, so nobody waits for them.
-    expected = set(state.active_members()) - set(round.trustees) - set(round.left_out)
+    # The host and the trustees are often servers with nothing to contribute, so nobody waits for them.
+    expected = set(state.active_members()) - {state.organiser, *round.trustees, *round.left_out}
     turned_out = len(expected & round.contributions.keys()) >= TURNOUT * len(expected)
     quiet = now >= max(round.last_contribution, state.last_join) + QUIET_SECONDS
     return quiet and (turned_out or now >= round.quorate + WAIT_FOR_STRAGGLERS)

@@ -100,7 +100,7 @@ class Party:
         for sequence, entry in waiting:
             try:
                 if not replica.holds(entry):
-                    self._send(sequence, entry)
+                    self._send(sequence, entry, more=sequence < waiting[-1][0])
             except Refused as refusal:
                 refusals[entry] = str(refusal)
                 self._remove(sequence)
@@ -117,12 +117,12 @@ class Party:
             self._remove(sequence)
         return refusals
 
-    def _send(self, sequence: int, entry: bytes) -> None:
+    def _send(self, sequence: int, entry: bytes, more: bool) -> None:
         query = "SELECT blobs FROM outbox WHERE author = ? AND sequence = ?"
         if stored := self.database.value(query, self.key, sequence):  # or another process has sent it
             for blob in msgspec.msgpack.decode(stored):
                 self.blobs.put(blob)
-            self.ledger.append(entry)
+            self.ledger.append(entry, more)
 
     def _remove(self, sequence: int) -> None:
         self.database.run("DELETE FROM outbox WHERE author = ? AND sequence = ?", self.key, sequence)

@@ -13,7 +13,7 @@ from likemind.community import rounds
 from likemind.community.charter import Terms
 from likemind.community.rounds import MODEL, Round
 from likemind.database import Database
-from likemind.errors import Missing, Untrustworthy
+from likemind.errors import Late, Missing, Untrustworthy
 from likemind.privacy import masking
 from likemind.privacy.noise import trustee_noise
 from likemind.roles.contributor import seed_context
@@ -77,6 +77,9 @@ def _check_batch(party: Party, round: Round, secret: bytes) -> None:
         try:
             _seed(party, round, member, secret)
             total += masking.words(party.blobs.get(contribution.blob, total.nbytes), len(total))
+        except Late as error:  # to object would waste the budget that the member paid
+            party.problems.append(f"Round {round.number} waits for up to a day. {error}")
+            return
         except (Missing, Untrustworthy):
             failed.append(member)
     if failed:

@@ -61,11 +61,17 @@ def test_an_alias_under_a_new_function_starts_afresh_only_if_it_can_be_refilled(
     assert np.array_equal(deal(likes, before, allowance=1, renewed=[3]), before)
 
 
-def test_attractiveness_adds_up_agreements():
+def test_attractiveness_adds_up_the_weights_of_the_nearest_aliases():
     tips = Profiles.from_ratings([0, 0, 1, 2], [0, 1, 1, 2], [1] * 4, 3, 4)
-    met = np.array([0, 0, 0, 0, 1]), np.array([1, 0, 1, 1, 2])
-    assert attractiveness(Neighbours.among(*met, None), tips, 2).tolist() == [[1, 4, 0, 0], [0, 0, 1, 0]]
-    assert attractiveness(Neighbours.among(*met, 1), tips, 2).tolist() == [[0, 3, 0, 0], [0, 0, 1, 0]]
+    own = Profiles.from_ratings([0, 1], [0, 3], [5, 5], 2, 4)
+
+    def scores(**settings):
+        met = np.array([0, 0, 0, 0, 1]), np.array([1, 0, 1, 1, 2])
+        return attractiveness(Neighbours.among(*met, own, tips, Settings(**settings)), tips, 2)
+
+    assert scores().tolist() == [[1, 4, 0, 0], [0, 0, 1, 0]]
+    assert scores(neighbours=1).tolist() == [[0, 3, 0, 0], [0, 0, 1, 0]]
+    assert np.allclose(scores(neighbours=1, similarity="overlap"), [[0.5**1.3, 0.5**1.3, 0, 0], [0, 0, 0, 0]])
 
 
 def test_functions_are_replaced_a_few_at_a_time_once_the_catalogue_has_grown():

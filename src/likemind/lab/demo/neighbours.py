@@ -10,7 +10,8 @@ from likemind.methods.spaces import TasteSpace
 from likemind.node.neighbours.method import Neighbours
 
 OVERLAY_NODES = 30
-SETTINGS: Settings = {}
+# Thirty members would get one bit, which cannot tell the five made-up tastes apart.
+SETTINGS: Settings = {"bits": 3}
 
 
 def perform(stage: Stage) -> list[int]:

@@ -51,7 +51,7 @@ class NeighboursSimulation(Simulation):
     def scores(self, members: Ints) -> Floats:
         scores = np.concatenate(
             [
-                attractiveness(self._neighbours(block, self.settings.neighbours), self.tips, len(block))
+                attractiveness(self._neighbours(block, self.settings), self.tips, len(block))
                 for block in blocks(members, self._tips_met)
             ]
         )
@@ -62,7 +62,7 @@ class NeighboursSimulation(Simulation):
         everyone, kept = np.arange(self._trial.train.members), self.settings.neighbours
         met = np.concatenate(
             [
-                np.bincount(self._neighbours(block, None).readers, minlength=len(block))
+                np.bincount(self._neighbours(block, Settings()).readers, minlength=len(block))
                 for block in blocks(everyone, self._records_met)
             ]
         )
@@ -97,7 +97,7 @@ class NeighboursSimulation(Simulation):
     def _tips_met(self) -> int:
         return self._records_met * (1 + len(self.tips.items) // self.tips.members)
 
-    def _neighbours(self, members: Ints, most: int | None) -> Neighbours:
+    def _neighbours(self, members: Ints, weighing: Settings) -> Neighbours:
         readers, aliases = [], []
         for table, by_bucket in enumerate(self._by_bucket):
             sizes = self._sizes[table, members]
@@ -107,7 +107,8 @@ class NeighboursSimulation(Simulation):
             others = mates != members[reader]
             readers.append(reader[others])
             aliases.append(mates[others] * self.settings.alias_count + self.settings.alias_of(table))
-        return Neighbours.among(np.concatenate(readers), np.concatenate(aliases), most)
+        own = self._trial.train.rows(members)
+        return Neighbours.among(np.concatenate(readers), np.concatenate(aliases), own, self.tips, weighing)
 
 
 def simulate(trial: Trial) -> Simulation:

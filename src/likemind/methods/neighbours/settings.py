@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from likemind.errors import BadInput
 from likemind.limits.neighbours import MOST_BITS, MOST_TABLES, MOST_TIPS
-from likemind.limits.overlay import DAY, MAX_HOLD_SECONDS
+from likemind.limits.overlay import MAX_HOLD_SECONDS
 from likemind.maths.lsh import bits_for
 from likemind.methods.spaces import SpaceName
 
@@ -31,8 +31,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     """The most further likes that one alias ever reveals in live answers."""
     lifetime_likes: _Positive = 128
     """The most likes that a member ever reveals, in all tips and answers together."""
+    similarity: Literal["agreement", "overlap"] = "agreement"
+    """How near an alias is: by the tables that agree, or by its tips, which suits aliases with many."""
     neighbours: _Positive | None = None
-    """Keep only this many aliases: those that most tables agree on."""
+    """Keep only this many aliases, the nearest."""
 
     @property
     def alias_count(self) -> int:
@@ -67,10 +69,10 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     """While serving, answer neighbours' questions."""
     proposals: bool = False
     """Send the New list to the organiser, anonymously."""
-    spread: Annotated[float, Meta(ge=0, le=7 * DAY)] = 120
+    spread: Annotated[float, Meta(ge=0, le=MAX_HOLD_SECONDS)] = 120
     """Each changed record is published at a random time within so many seconds."""
     hold: Annotated[float, Meta(ge=0, le=MAX_HOLD_SECONDS)] = 3600
-    """A relay delivers each proposal at a random time within so many seconds."""
+    """The same for what is in no hurry: proposals, and the renewals of a node that is not serving."""
 
 
 _Choices = TypeVar("_Choices", Settings, Options)

@@ -3,11 +3,9 @@
 Every record keeps its own random times, since records that changed together would be seen to be one member's.
 """
 
-import secrets
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from likemind.community.hashing import HashFunction
 from likemind.database import Database
 from likemind.limits.overlay import DAY
 from likemind.methods.neighbours.records import Card, decode, unpack_items
@@ -21,8 +19,9 @@ SCHEMA = """
 CREATE TABLE IF NOT EXISTS neighbours_aliases (
     community BLOB, function INTEGER, bucket INTEGER, number INTEGER, bits INTEGER, secret BLOB, card BLOB,
     current INTEGER, published INTEGER, publish_at REAL, read_at REAL, expires REAL,
-    PRIMARY KEY (community, function, bucket))
+    PRIMARY KEY (community, function, bucket, secret))
 """
+_UNCHANGED = "community = ? AND function = ? AND bucket = ? AND secret = ? AND card = ? AND current = ?"
 
 
 class Alias(NamedTuple):
@@ -32,11 +31,15 @@ class Alias(NamedTuple):
     bits: int
     secret: bytes
     card: bytes
-    current: bool
-    published: bool
-    publish_at: float | None
-    read_at: float | None
-    expires: float | None
+    current: bool = True
+    published: bool = False
+    publish_at: float | None = None
+    read_at: float | None = None
+    expires: float | None = None
+
+    @property
+    def place(self) -> tuple[int, int, bytes]:
+        return self.function, self.bucket, self.secret
 
     @property
     def tips(self) -> list[int]:
@@ -52,30 +55,20 @@ class Aliases:
         rows = self._database.rows("SELECT * FROM neighbours_aliases WHERE community = ?", self._community)
         return [Alias(*row[1:]) for row in rows]
 
-    def plan(
-        self,
-        wanted: Mapping[tuple[HashFunction, int], bytes],
-        likes: Collection[int],
-        one_secret: bytes | None,
-        when: Callable[[], float],
-    ) -> None:
-        """Make `wanted`, a card for each function and bucket, the current records.
+    def plan(self, wanted: Collection[Alias], likes: Collection[int], when: Callable[[], float]) -> None:
+        """Make `wanted` the current records.
 
-        A record under a function that was replaced stays until it expires, for nodes that have not refreshed.
+        A record under a replaced function stays until it expires, for nodes that have not refreshed.
         One in a bucket that the member has left, or with a tip outside `likes`, is withdrawn.
         """
-        in_use = {function.id for function, _ in wanted}
+        in_use = {alias.function for alias in wanted}
         with self._database.transaction():
-            known = {(alias.function, alias.bucket): alias for alias in self.all()}
-            for (function, bucket), card in wanted.items():
-                alias = known.pop((function.id, bucket), None)
-                if alias is None or (alias.card, alias.current) != (card, True):
-                    secret = alias.secret if alias else one_secret or secrets.token_bytes(32)
-                    place, expires = (
-                        (function.id, bucket, function.table, function.bits),
-                        alias and alias.expires,
-                    )
-                    self._save(Alias(*place, secret, card, True, False, when(), when(), expires or None))
+            known = {alias.place: alias for alias in self.all()}
+            for alias in wanted:
+                before = known.pop(alias.place, None)
+                if before is None or (before.card, before.current) != (alias.card, True):
+                    expires = before.expires if before else None
+                    self._save(alias._replace(publish_at=when(), read_at=when(), expires=expires))
             for alias in known.values():
                 past = alias._replace(current=False, read_at=None)
                 stays = wanted and alias.function not in in_use and all(tip in likes for tip in alias.tips)
@@ -114,7 +107,4 @@ class Aliases:
         self._database.run(f"DELETE FROM neighbours_aliases WHERE {_UNCHANGED}", *self._identity(alias))
 
     def _identity(self, alias: Alias) -> tuple[object, ...]:
-        return self._community, alias.function, alias.bucket, alias.card, alias.current
-
-
-_UNCHANGED = "community = ? AND function = ? AND bucket = ? AND card = ? AND current = ?"
+        return self._community, *alias.place, alias.card, alias.current

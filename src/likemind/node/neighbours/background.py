@@ -64,7 +64,7 @@ class _Duties:
         sharing, now = self._sharing, self._sharing.node.clock()
         if sharing.options.live:
             self._answering.keep_listening()
-        self._exchange.publish(due_records(sharing, horizon=0))
+        self._exchange.publish(due_records(sharing))
         due = [alias for alias in sharing.aliases.all() if alias.read_at is not None and alias.read_at <= now]
         self._exchange.look_up(due, self._pause())
         if now >= self._propose_at:

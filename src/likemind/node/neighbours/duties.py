@@ -40,6 +40,8 @@ class Duties:
         home = self._node.home
         with overlay_database(home, home.joined) as database, take_messages(database) as messages:
             post_arrivals(party, messages)
+        if self._node.is_paused(METHOD):  # members need the host's overlay, whatever its own consent
+            self.sync(party, None)
 
     def issue(self, party: Party, regardless: bool = False) -> list[HashFunction]:
         settings = checked(Settings, party.state.charter.methods[METHOD])
@@ -60,15 +62,12 @@ class Duties:
             return
         self._finished = party
         sharing.plan(usable_functions(party, sharing.settings) if sharing.options.tips else {})
-        has_work = (
-            due_records(sharing) or due_proposals(sharing) or any(a.current for a in sharing.aliases.all())
-        )
+        if METHOD not in party.state.charter.methods:  # the overlay has closed, and its records expire
+            return
+        has_buckets = any(alias.current for alias in sharing.aliases.all())
+        has_work = has_buckets or due_records(sharing, early=True) or due_proposals(sharing)
         try:
-            if (
-                standing
-                and METHOD in party.state.charter.methods
-                and (consent or party.organises or has_work)
-            ):
+            if standing and (consent or party.organises or has_work):
                 self._stand(standing, sharing, party)
             if has_work and not self._in_background:
                 with self.exchange(sharing, party.state) as exchange:

@@ -1,6 +1,5 @@
 """What a member does over the overlay: publish, look up, ask and propose."""
 
-import math
 from collections.abc import Iterable
 
 from likemind.limits.neighbours import MOST_ALIASES_ASKED, MOST_ASKED_ITEMS
@@ -14,7 +13,6 @@ from likemind.methods.neighbours.records import (
     pack_items,
     unpack_items,
 )
-from likemind.methods.neighbours.settings import Options
 from likemind.node.curating import parts
 from likemind.node.neighbours.aliases import LIFETIME, LONGEST_LIFE, Alias
 from likemind.node.neighbours.gathered import Met
@@ -22,9 +20,7 @@ from likemind.node.neighbours.sharing import HASHES_SENT, Contact, Sharing
 from likemind.overlay import Overlay, Publication, alias_key
 
 SECONDS_TO_A_RETRY = 60
-# A single `sync` cannot wait for the usual spread, so it takes what would fall due within it in a moment.
-_HORIZON = Options().spread
-_MOMENT = 2.0
+_SECONDS_FOR_LOOKUPS = 1.0
 _DECOY_SHARE = 0.25
 
 
@@ -40,21 +36,22 @@ class Exchange:
         return status.reason
 
     def do_everything(self) -> list[str]:
-        """All that a single `sync` does. Returns notes on it."""
-        sharing, moment = self._sharing, min(self._sharing.options.spread, _MOMENT)
-        due = due_records(sharing)
-        published = self.publish(due, moment)
+        """All that a single `sync` does. It cannot wait, so relays hold its records back. Returns notes."""
+        sharing, options = self._sharing, self._sharing.options
+        due = due_records(sharing, early=True)
+        published = self.publish([alias for alias in due if not alias.published], options.spread)
+        published += self.publish([alias for alias in due if alias.published], options.hold)
         current = [alias for alias in sharing.aliases.all() if alias.current]
-        read = self.look_up(current, 0, moment)
+        read = self.look_up(current, 0, min(options.spread, _SECONDS_FOR_LOOKUPS))
         proposed = self.propose()
         notes = {
-            f"Published or withdrew {published} of {len(due)} records under aliases.": due,
+            f"Sent {published} of {len(due)} records to be published or withdrawn under aliases.": due,
             f"Could read only {read} of {len(current)} buckets; sync again later.": read < len(current),
             f"Proposed {proposed} items anonymously.": proposed,
         }
         return [note for note, happened in notes.items() if happened]
 
-    def publish(self, due: list[Alias], spread: float = 0) -> int:
+    def publish(self, due: list[Alias], hold: float = 0) -> int:
         if not due:
             return 0
         sharing, now = self._sharing, self._sharing.node.clock()
@@ -73,7 +70,7 @@ class Exchange:
             sharing.told.mark_sent(tip for alias in attempts for tip in alias.tips)
             self._note_hashes()
         records = [Publication(alias.secret, _key(alias), alias.card, LIFETIME) for alias in attempts]
-        stored = self._overlay.put(records, spread)
+        stored = self._overlay.put(records, hold=hold)
         with database.transaction():
             for alias, is_stored in zip(attempts, stored, strict=True):
                 if is_stored:
@@ -158,9 +155,14 @@ class Exchange:
         )
 
 
-def due_records(sharing: Sharing, horizon: float = _HORIZON) -> list[Alias]:
-    limit = sharing.node.clock() + horizon
-    return [alias for alias in sharing.aliases.all() if (alias.publish_at or math.inf) <= limit]
+def due_records(sharing: Sharing, early: bool = False) -> list[Alias]:
+    """With `early`, changes count as due before their time."""
+    now = sharing.node.clock()
+    return [
+        alias
+        for alias in sharing.aliases.all()
+        if alias.publish_at is not None and (alias.publish_at <= now or (early and not alias.published))
+    ]
 
 
 def due_proposals(sharing: Sharing) -> list[bytes]:

@@ -66,23 +66,36 @@ class Gathered:
         for table in ("neighbours_buckets", "neighbours_answers"):
             self._database.run(f"DELETE FROM {table} WHERE community = ?", self._community)
 
-    def neighbours(self, settings: Settings, catalogue_size: int) -> list[Met]:
+    def neighbours(self, profile: Profiles, settings: Settings) -> list[Met]:
         """The nearest first."""
-        buckets, answers = self._buckets(settings), self._answers()
-        cards = {alias: card for bucket in buckets for alias, card in bucket.items()}
-        aliases = sorted(cards)
-        numbers = {alias: number for number, alias in enumerate(aliases)}
-        met = np.array([numbers[alias] for bucket in buckets for alias in bucket], int)
-        nearest = Neighbours.among(np.zeros_like(met), met, settings.neighbours)
-        found = []
-        for number, agreements in zip(nearest.aliases.tolist(), nearest.agreements.tolist(), strict=True):
-            alias = aliases[number]
-            card = cards[alias]
-            items = unpack_items(card.tips + answers.get(alias, b""))
-            found.append(
-                Met(alias, agreements, [item for item in items if item < catalogue_size], card.endpoint)
+        cards, nearest, tips = self._weighed(profile, settings)
+        return [
+            Met(
+                cards[at][0],
+                agreements,
+                tips.items[tips.starts[at] : tips.starts[at + 1]].tolist(),
+                cards[at][1].endpoint,
             )
-        return found
+            for at, agreements in zip(nearest.aliases.tolist(), nearest.agreements.tolist(), strict=True)
+        ]
+
+    def scores(self, profile: Profiles, settings: Settings) -> Floats | None:
+        """Each item's attractiveness, or None if no alias has been found."""
+        cards, nearest, tips = self._weighed(profile, settings)
+        return attractiveness(nearest, tips, 1)[0] if cards else None
+
+    def _weighed(
+        self, profile: Profiles, settings: Settings
+    ) -> tuple[list[tuple[bytes, Card]], Neighbours, Profiles]:
+        buckets, answers, size = self._buckets(settings), self._answers(), profile.catalogue_size
+        cards = sorted({alias: card for bucket in buckets for alias, card in bucket.items()}.items())
+        named = [unpack_items(card.tips + answers.get(alias, b"")) for alias, card in cards]
+        starts = np.cumsum([0, *map(len, named)])
+        items = np.array([item for each in named for item in each], int)
+        tips = Profiles(starts, items, np.ones(len(items)), size).where(items < size)
+        numbers = {alias: number for number, (alias, _) in enumerate(cards)}
+        met = np.array([numbers[alias] for bucket in buckets for alias in bucket], int)
+        return cards, Neighbours.among(np.zeros_like(met), met, profile, tips, settings), tips
 
     def _buckets(self, settings: Settings) -> list[dict[bytes, Card]]:
         query = "SELECT cards FROM neighbours_buckets WHERE community = ? AND number < ? ORDER BY number"
@@ -92,13 +105,3 @@ class Gathered:
     def _answers(self) -> dict[bytes, bytes]:
         query = "SELECT alias, items FROM neighbours_answers WHERE community = ?"
         return dict(self._database.rows(query, self._community))
-
-
-def scores_from(met: list[Met], catalogue_size: int) -> Floats:
-    aliases = np.arange(len(met))
-    owners = np.repeat(aliases, [len(each.items) for each in met])
-    items = [item for each in met for item in each.items]
-    tips = Profiles.from_ratings(owners, items, np.ones(len(items)), len(met), catalogue_size)
-    neighbours = Neighbours(np.zeros_like(aliases), aliases, np.array([each.agreements for each in met]))
-    scores: Floats = attractiveness(neighbours, tips, 1)[0]
-    return scores

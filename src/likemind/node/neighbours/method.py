@@ -16,7 +16,7 @@ from likemind.methods.neighbours.disclosure import disclosure
 from likemind.methods.neighbours.settings import METHOD, Options, Settings, checked
 from likemind.node.home import Consent
 from likemind.node.methods import LiveMethod, Opinion
-from likemind.node.neighbours.gathered import Gathered, Met, scores_from
+from likemind.node.neighbours.gathered import Gathered, Met
 
 if TYPE_CHECKING:
     from likemind.community.state import State
@@ -58,29 +58,26 @@ class Neighbours(LiveMethod):
             yield
 
     def opinion(self, profile: Profiles, asked: Ints | None = None) -> Opinion:
-        if METHOD not in self.node.home.joined.sharing:
-            raise NotReady("You have not turned neighbours on; run `likemind share neighbours`.")
-        if not (met := self.met()):
+        gathered, settings = self._stored()
+        if (scores := gathered.scores(profile, settings)) is None:
             raise NotReady(
                 "No neighbours have been found yet; run `likemind sync`, and see `likemind status`."
             )
-        scores = scores_from(met, profile.catalogue_size)
         # To an estimate, that no neighbour recommends an item is an answer too.
         return Opinion(scores if asked is not None else np.where(scores > 0, scores, -np.inf))
 
     def tips(self, profile: Profiles) -> list[int]:
-        scores, model = scores_from(self.met(), profile.catalogue_size), self.node.model
-        known = np.flatnonzero(model.rows[: len(scores)] >= 0)
+        gathered, settings = self._stored()
+        if (scores := gathered.scores(profile, settings)) is None:
+            return []
+        known = np.flatnonzero(self.node.model.rows[: len(scores)] >= 0)
         excluded = np.concatenate([known, profile.items])
         best: list[int] = top_items(np.where(scores > 0, scores, -np.inf), _TIPS_OFFERED, excluded).tolist()
         return best
 
     def met(self) -> list[Met]:
-        membership = self.node.home.joined
-        if (consent := membership.sharing.get(METHOD)) is None:
-            return []
-        gathered = Gathered(self.node.home.database, membership.community)
-        return gathered.neighbours(checked(Settings, consent.settings), len(self.node.catalogue))
+        gathered, settings = self._stored()
+        return gathered.neighbours(self.node.library.profile(), settings)
 
     def status(self, state: "State") -> list[str]:
         from likemind.community.keys import Signer
@@ -94,3 +91,9 @@ class Neighbours(LiveMethod):
         from likemind.node.neighbours.reports import disclosed
 
         return disclosed(self.node)
+
+    def _stored(self) -> tuple[Gathered, Settings]:
+        membership = self.node.home.joined
+        if (consent := membership.sharing.get(METHOD)) is None:
+            raise NotReady("You have not turned neighbours on; run `likemind share neighbours`.")
+        return Gathered(self.node.home.database, membership.community), checked(Settings, consent.settings)

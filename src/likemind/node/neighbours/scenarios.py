@@ -1,4 +1,4 @@
-"""What `Node` offers for `neighbours` beyond `sync`, `recommend` and `estimate`, with its extension points."""
+"""What `Node` offers for `neighbours` beyond `sync`, `recommend` and `estimate`; its extension points."""
 
 from collections.abc import Iterable, Mapping
 from statistics import fmean

@@ -7,22 +7,23 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from likemind.community.hashing import HashFunction
 from likemind.methods.neighbours.functions import NO_BUCKET, buckets_of
-from likemind.methods.neighbours.records import Card, encode, pack_items
+from likemind.methods.neighbours.records import Card, bucket_key, encode, pack_items
 from likemind.methods.neighbours.settings import METHOD, Options, Settings, checked
 from likemind.methods.neighbours.tips import likes_of
 from likemind.methods.spaces import Space
 from likemind.node.base import NodeBase
 from likemind.node.home import Consent
-from likemind.node.neighbours.aliases import Aliases
+from likemind.node.neighbours.aliases import Alias, Aliases
 from likemind.node.neighbours.gathered import Gathered, Met
 from likemind.node.neighbours.proposals import Proposer
 from likemind.node.neighbours.told import Told
 
 HASHES_SENT = "neighbours hashes sent"
-_OFF = Options(tips=False, relay=False)
+_SPREAD = "neighbours spread"
 
 
 class Voice(NamedTuple):
@@ -46,7 +47,12 @@ class Sharing:
     def __init__(self, node: NodeBase, consent: Consent | None) -> None:
         self.node, self.consent, membership = node, consent, node.home.joined
         self.settings = checked(Settings, consent.settings) if consent else Settings()
-        self.options = checked(Options, consent.options) if consent else _OFF
+        self.options = checked(Options, consent.options if consent else {"tips": False, "relay": False})
+        # Withdrawals keep the spread that the records were published with.
+        if (spread := node.home.recall(_SPREAD, float)) is not None and not consent:
+            self.options = replace(self.options, spread=spread)
+        elif consent and spread != self.options.spread:
+            node.home.remember(_SPREAD, self.options.spread)
         self.random = np.random.default_rng(secrets.randbits(128))
         self.community, self._secret = membership.community, membership.secret
         database = node.home.database
@@ -71,20 +77,18 @@ class Sharing:
         inputs = profile.items.tobytes(), profile.stars.tobytes(), list(functions), endpoints
         if inputs == self._planned_for:
             return
-        likes, wanted = likes_of(profile), {}
-        buckets = {
-            function: int(buckets_of(profile, function, space)[0]) for function, space in functions.items()
-        }
-        placed = {function: bucket for function, bucket in buckets.items() if bucket != NO_BUCKET}
+        buckets = {each: int(buckets_of(profile, each, space)[0]) for each, space in functions.items()}
+        voices = {each: self.voice(each.table, each.id) for each in buckets if buckets[each] != NO_BUCKET}
+        likes = likes_of(profile)
         with self.node.home.database.transaction():
-            if placed:
-                voices = {function: self.voice(function.table, function.id) for function in placed}
-                tips = self.told.deal(likes, dict(voices.values()), self.settings, self.random)
-                for function, voice in voices.items():
-                    card = Card(pack_items(tips[voice.alias]), endpoints.get(voice.era, b""))
-                    wanted[function, placed[function]] = encode(card)
-            one_secret = self.derived(b"one alias") if self.settings.aliases == "one" else None
-            self.aliases.plan(wanted, set(likes.items.tolist()), one_secret, self.soon)
+            tips = self.told.deal(likes, dict(voices.values()), self.settings, self.random) if voices else {}
+            wanted = [
+                self._alias(
+                    function, buckets[function], Card(pack_items(tips[alias]), endpoints.get(era, b""))
+                )
+                for function, (alias, era) in voices.items()
+            ]
+            self.aliases.plan(wanted, set(likes.items.tolist()), self._soon)
             if not self.options.tips:
                 self.gathered.clear()
         self._planned_for = inputs
@@ -92,15 +96,12 @@ class Sharing:
     def voice(self, table: int, function: int) -> Voice:
         return Voice(self.settings.alias_of(table), function if self.settings.aliases == "per-table" else 0)
 
-    def soon(self) -> float:
-        return self.node.clock() + self.random.uniform(0, self.options.spread)
-
     def derived(self, purpose: bytes) -> bytes:
         """A secret that lasts as long as the membership."""
         return hmac.digest(self._secret, b"likemind neighbours " + purpose, "sha256")
 
     def met(self) -> list[Met]:
-        return self.gathered.neighbours(self.settings, len(self.node.catalogue))
+        return self.gathered.neighbours(self.node.library.profile(), self.settings)
 
     @property
     def endpoints(self) -> dict[int, bytes]:
@@ -125,3 +126,12 @@ class Sharing:
     @property
     def _contact_name(self) -> str:
         return f"overlay of {self.community.hex()}"
+
+    def _alias(self, function: HashFunction, bucket: int, card: Card) -> Alias:
+        name = bucket_key(function.id, bucket) if self.settings.aliases == "per-table" else b""
+        return Alias(
+            function.id, bucket, function.table, function.bits, self.derived(b"alias" + name), encode(card)
+        )
+
+    def _soon(self) -> float:
+        return self.node.clock() + self.random.uniform(0, self.options.spread)

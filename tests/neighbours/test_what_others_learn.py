@@ -1,0 +1,117 @@
+import re
+from functools import partial
+
+import pytest
+
+from likemind.community.wire import short
+from likemind.limits.overlay import MIN_RELAYS
+from likemind.methods.neighbours.records import bucket_key
+from likemind.node.neighbours.access import overlay_database
+from likemind.node.neighbours.aliases import Aliases
+from likemind.overlay import Settings, alias_key, facade
+from likemind.overlay.peer import Peer
+from tests.clubs import eventually
+from tests.neighbours.village import TASTES, loving, status_of
+from tests.overlay.cheats import deny
+from tests.overlay.wiretap import Wiretap
+
+OURS = TASTES[0]
+
+
+@pytest.fixture
+def tap(monkeypatch):
+    return Wiretap(monkeypatch)
+
+
+@pytest.fixture
+def peers(monkeypatch):
+    """Every overlay node that has started, in order."""
+    started, start = [], Peer._start
+
+    async def recorded(peer):
+        await start(peer)
+        started.append(peer)
+
+    monkeypatch.setattr(Peer, "_start", recorded)
+    return started
+
+
+def test_nobody_who_learns_of_a_member_sees_its_buckets_tips_or_proposals(tap, peers, village):
+    [member] = village.join(loving(*OURS[:8]), proposals=True)
+    for n in range(10):
+        member.rate(f"Obscure {n} (1970)", 4, new=True)
+    member.sync()
+    origin, host = peers[-1], peers[0].address
+
+    aliases = Aliases(member.home.database, member.home.joined.community).all()
+    records = [
+        secret
+        for alias in aliases
+        for secret in (
+            origin._bucket_id(bucket_key(alias.function, alias.bucket)),
+            alias.card,
+            alias_key(alias.secret),
+        )
+    ]
+    naming, showing = tap.naming(origin), tap.showing(records, origin)
+    assert len(aliases) == 4 and all(tap.showing([secret], origin) for secret in records)
+    assert len({it.observer for it in naming}) == 2  # the host, and the first relay
+    assert not {it.observer for it in naming} & {it.observer for it in showing}
+
+    proposals = tap.showing([b"Obscure"], origin)
+    assert {it.observer for it in proposals} == {host}
+    assert not {it.source for it in proposals} & {origin.address, *(it.observer for it in naming)}
+    assert all(sum(b"Obscure %d" % n in it.plain for n in range(10)) == 1 for it in proposals)
+
+    with member.party() as party:
+        assert not tap.showing([party.key], origin)
+    assert not any(secret in it.data for it in tap.datagrams for secret in [*records, b"Obscure"])
+    assert {it.destination for it in tap.datagrams} <= {peer.address for peer in peers}
+
+
+def test_a_node_with_nothing_turned_on_stays_out_of_the_overlay(peers, village_with):
+    village = village_with(relays=0)
+    member = village.club.join(loving(*OURS[:8]))
+    with member.method("neighbours").serving():
+        member.sync()
+    member.sync()
+    member.recommend()
+
+    assert len(peers) == 1  # the host's
+    assert list(village.club.state.hashing.overlay_keys) == [village.club.state.organiser]
+    assert member.privacy().disclosed == {}
+
+
+def test_with_too_few_relays_nothing_is_published_and_status_says_why(village_with):
+    village = village_with(relays=MIN_RELAYS - 1)
+    [member] = village.join(loving(*OURS[:8]))
+    assert any("Only 5 of the 6 relays" in note for note in member.sync().done)
+    assert "Records published: 0 of 4" in status_of(member)
+    assert "Only 5 of the 6 relays" in status_of(member)
+    assert len(member.privacy().disclosed["neighbours"]) == 1  # only that it uses the overlay
+
+    village.add_relays(1)
+    member.sync()
+    assert "Records published: 4 of 4" in status_of(member)
+    assert "Only" not in status_of(member)
+
+
+def test_a_proof_reaches_the_organiser_who_can_revoke_the_cheat(peers, village, monkeypatch):
+    monkeypatch.setattr(facade, "Settings", partial(Settings, proof_hold=0))
+    [member] = village.join(loving(*OURS[:8]))
+    member.sync()
+    with overlay_database(member.home, member.home.joined) as database:
+        storer = database.value("SELECT storer FROM overlay_receipts GROUP BY storer ORDER BY -count(*)")
+    [cheat] = [peer for peer in peers if peer.context.me == storer]
+    [name] = [
+        short(m)
+        for m, key in village.club.state.hashing.overlay_keys.items()
+        if key == cheat.context.identity.key
+    ]
+    assert "revoke" not in status_of(village.host)
+
+    deny(cheat)
+    eventually(lambda: member.sync() and "revoke" in status_of(village.host))
+    assert re.findall(r"`likemind revoke (\w+)`", status_of(village.host)) == [name]
+    village.host.revoke(name)
+    assert "revoke" not in status_of(village.host)

@@ -19,7 +19,7 @@ _PENALTY = 2.5
 # A star more of mean rating raises an item's score by about this part.
 _QUALITY = 0.2
 # Planning may trust a count of this many deviations, since the next round counts the item again.
-_LIKELY = 2.5
+_LIKELY = 3
 
 
 def build_model(

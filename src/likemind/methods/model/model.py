@@ -17,7 +17,8 @@ UNKNOWN = -1.0
 _FAVOURABLE = 3.0
 _LIKING = np.array([2.0, 3.0, 4.0]), np.array([0.2, 0.5, 1.0])
 _TASTE_DIMENSIONS = 16
-_STAR_DIMENSIONS = 24
+_STAR_DIMENSIONS = 32
+_FADING = np.arange(1, 1 + _STAR_DIMENSIONS, dtype=np.float32) ** -0.5
 # Prior deviations, beside a rating's own, of a member's bias and of their regard for means, fame and tastes.
 _BIAS, _REGARD, _FAME, _TASTES = 0.5, 0.45, 0.2, 0.7
 
@@ -210,9 +211,11 @@ class Model:
         return result
 
     @cached_property
-    def _typical_length(self) -> float:
-        leading = self.vectors[:, :_STAR_DIMENSIONS]
-        return float(np.sqrt(np.vecdot(leading, leading)).mean()) if leading.size else 1.0
+    def _star_tastes(self) -> Floats:
+        """For each row, its leading dimensions, at nearly one length unless few have rated it."""
+        tastes = self.vectors[:, :_STAR_DIMENSIONS] * _FADING[: self.dimensions]
+        lengths = np.sqrt(np.vecdot(tastes, tastes))[:, np.newaxis]
+        return np.asarray(tastes * (_TASTES / (lengths + 0.3 * lengths.sum() / max(len(lengths), 1) + 1e-12)))
 
     def _star_features(self, items: Ints) -> tuple[Floats, Floats]:
         """Each item's mean, and what may set a member's rating apart from it, scaled by prior deviations."""
@@ -223,9 +226,7 @@ class Model:
         features[:, 1] = _REGARD * (means - self.average)
         features[known, 2] = self.popularity[items[known]]
         features[:, 2] = _FAME * np.log((features[:, 2] + 0.01) / 0.05)
-        tastes = self.vectors[rows[rows >= 0], :_STAR_DIMENSIONS]
-        lengths = np.sqrt(np.vecdot(tastes, tastes)) + 0.3 * self._typical_length
-        features[rows >= 0, 3 : 3 + tastes.shape[1]] = tastes * (_TASTES / lengths)[:, np.newaxis]
+        features[rows >= 0, 3 : 3 + self.dimensions] = self._star_tastes[rows[rows >= 0]]
         return means, features
 
 

@@ -16,7 +16,9 @@ _RATERS = 6.5
 _BLUR_ALLOWED = 12
 _SLOW_FRACTION, _FAST_FRACTION = 0.5, 0.9
 _PRELIMINARY_FRACTION = 0.05
-_SUMS_SHARE = {"rating": 0.45, "member": 0.1}
+# Only the first pairs come straight after a count of the same members.
+_COUNTS_FIRST, _COUNTS_AGAIN = 0.03, 0.08
+_SUMS_SHARE = {"rating": 0.3, "member": 0.1}
 
 
 def plan_round(model: Model, catalogue_size: int, members: int, privacy: Privacy, trustees: int) -> Layout:
@@ -30,7 +32,8 @@ def plan_round(model: Model, catalogue_size: int, members: int, privacy: Privacy
         fraction = _PRELIMINARY_FRACTION * min(1, max(0.2, 1000 * sigma / members))
         return Layout.scaled([Block("counts", 1.0)], fraction, items, batch, privacy, trustees, True)
     if head := _head(census, catalogue_size, members, sigma, batch):
-        counts, sums = min(0.25, max(0.03, (20 * sigma / members) ** 2)), _SUMS_SHARE[privacy.unit]
+        least = _COUNTS_AGAIN if census.members else _COUNTS_FIRST
+        counts, sums = min(0.25, max(least, (20 * sigma / members) ** 2)), _SUMS_SHARE[privacy.unit]
         blocks = [Block("counts", counts), Block("sums", sums), Block("pairs", 1 - counts - sums, head)]
     else:
         blocks = [Block("counts", 0.7), Block("sums", 0.3)]

@@ -62,5 +62,6 @@ def apply(state: State, time: int, entry: bytes, verify: bool = True) -> None:
         )
     body.action.apply(state, Act(body.author, time, entry_hash(entry)))
     author = state.members[body.author]
-    author.entries_that_day = author.entries_that_day + 1 if author.day == day else 1
+    earlier = author.entries_that_day if author.day == day else 0
+    author.entries_that_day = earlier + 1 + len(entry) // limits.BYTES_COUNTED_AS_AN_ENTRY
     author.sequence, author.day = body.sequence, day

@@ -5,6 +5,7 @@ DAY = 24 * 60 * 60
 
 ENTRY_BYTES = 64 * 1024
 ENTRIES_A_DAY = 2_000  # for each member but the organiser
+BYTES_COUNTED_AS_AN_ENTRY = 2_048  # a long entry uses more of the day's quota
 PAGE_RECORDS = 2_000
 PAGE_BYTES = 4 * MIB
 LEDGER_RECORDS = 20_000_000

@@ -28,16 +28,19 @@ class Offer(Struct, frozen=True):
         protected = (
             "all your ratings are" if self.unit == "member" else "your whole history with any one item is"
         )
-        seats = ", ".join(trustee or "one that the organiser will pick" for trustee in self.trustees)
+        seats = [trustee for trustee in self.trustees if trustee]
+        if empty := self.trustees.count(None):
+            seats.append(f"{empty} that the organiser will pick")
+        low, high = self.scale.split(":")
         unused = [name for name in self.allowed if name not in self.disclosures]
         return [
-            f"{self.community} ({self.id[:12]}): a {self.kind} community, on the scale {self.scale}.",
+            f"{self.community} ({self.id[:12]}): a community for {self.kind} ratings from {low} to {high}.",
             *([f"Since you last agreed, {'; '.join(self.changes)}."] if self.changes else []),
             "Your ratings stay on this device. What leaves it is a masked contribution to a noisy sum of at "
             f"least {self.min_batch} members. Over all rounds together, {protected} differentially private "
             f"with ε = {self.epsilon:g} and δ = {self.delta:g}.",
-            f"Trustees: {seats}. That ε holds against anyone with at most one seat. Whoever controls all "
-            f"{len(self.trustees)} can read contributions.",
+            f"Trustees: {', '.join(seats)}. That ε holds against anyone with at most one seat. Whoever "
+            f"controls all {len(self.trustees)} can read contributions.",
             *(
                 ["You will be a trustee: rounds wait for you to run `likemind sync` or `likemind serve`."]
                 if self.as_trustee

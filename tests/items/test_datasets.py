@@ -40,7 +40,7 @@ def test_rows_left_out_are_counted_with_their_lines():
         "user,item,rating\n1,007,4.5\n1,20,2\nann,20,5",
         "1::007::4.5::0\n1::20::2::0\nann::20::5::0\n",
         "1\t007\t4.5\t\t\n1\t20\t2\t\t\nann\t20\t5\t\t\n",
-        "1 007  4.5\n1  20 2\nann 20 5\n",
+        "1 007  4.5\n1  2.0E+01 2\nann 20 5\n",
         "Ratings by user\r\n\r\nRating;User ID;Movie ID\r\n4,5;1;007\r\n;;\r\n2;1;20\r\n5;ann;20\r\n",
         ',user,item,rating\n0, 1 ,"007",4.5\n1,1,20.0,2\n,user,item,rating\n2,ann,20.0,5\nTotal,,,11.5\n',
         "user,item,rating\n1,007,4.5\n1,20,2\nann,20,5\n".encode("utf-16"),

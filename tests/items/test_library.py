@@ -217,3 +217,9 @@ def test_a_dump_restores_every_work_under_its_number(fan):
     restored.load(msgspec.json.decode(msgspec.json.encode(fan.library.dump()), type=list[Work]))
     restored.rematch(None)
     assert restored.dump() == fan.library.dump()
+
+
+def test_an_apps_namesakes_stay_apart(loner):
+    loner.rate(Item("1", "Poems"), 1)
+    loner.rate(Item("2", "Poems"), 5)
+    assert [(each.id, each.stars) for each in loner.ratings()] == [("2", 5), ("1", 1)]

@@ -2,9 +2,11 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
+EXPONENT = re.compile(r"\d(?:[.,]|(?=E))(\d{0,14})E\+(\d\d)")
 _BLANKS = frozenset({"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "<na>"})
 _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -26,7 +28,9 @@ def unwrap(cell: str) -> str:
 
 
 def whole_id(cell: str) -> str:
-    """One missing id makes pandas write the others as `2571.0`."""
+    """One missing id makes pandas write the others as `2571.0`, and a spreadsheet may write `2.571E+03`."""
+    if (short := EXPONENT.fullmatch(cell)) and len(short[1]) >= int(short[2]):
+        return str(round(parse_number(cell)))
     return cell[:-2] if cell.endswith(".0") and cell[:-2].isdigit() else cell
 
 
@@ -40,8 +44,9 @@ def parse_number(cell: str) -> float:
     text = unwrap(cell.strip()).lstrip("'").replace("−", "-")
     if text and not text.strip("★½"):
         return text.count("★") + text.count("½") / 2
+    text = unicodedata.normalize("NFKC", text.replace("½", ".5"))
     try:
-        number = float(text.replace(",", ".").replace("½", ".5").replace("_", "?"))
+        number = float(text.replace(",", ".").replace("_", "?"))
     except ValueError:
         return math.nan
     return number if math.isfinite(number) else math.nan

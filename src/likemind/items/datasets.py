@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 
 from likemind.errors import BadInput
 from likemind.items import downloads, ratings_table
-from likemind.items.cells import is_blank, parse_count, parse_number
+from likemind.items.cells import EXPONENT, is_blank, parse_count, parse_number
 from likemind.items.columns import item_from
 from likemind.items.descriptions import DESCRIBING_FILES, LINKS_FILE, describe
 from likemind.items.files import File, as_path, files_beside, files_in, is_bundle
@@ -28,7 +27,6 @@ LINES_SHOWN = 10
 # So few ratings above 5 are likelier to be slips than to show a scale to 10.
 _SHARE_OF_SLIPS = 0.02
 _RATINGS_THAT_SHOW_A_SCALE = 200
-_ROUNDED_ID = re.compile(r"\d[.,]\d+E\+\d\d")
 
 # A path, a data set's name, or a pandas or Polars data frame.
 Source = str | os.PathLike[str] | Any
@@ -179,7 +177,7 @@ def _build(
 
 def _refuse_rounded_ids(table: RatingsTable, column: Coded) -> None:
     for code, cell in enumerate(column.cells):
-        if "E+" in cell and _ROUNDED_ID.fullmatch(cell):
+        if EXPONENT.fullmatch(cell):
             raise BadInput(
                 f"{table.name}, line {table.lines[(column.codes == code).argmax()]}: a spreadsheet has "
                 f"rounded the id {cell}; format that column as text and save the file again."

@@ -93,13 +93,15 @@ class Library:
 
     def new_list(self) -> list[Item]:
         """The rated items that the catalogue lacks."""
-        return [work.described for work in self._works.where("position IS NULL AND stars IS NOT NULL")]
+        return [work.described for work in self.unlisted() if work.stars is not None]
 
-    def marked(self, listed: bool = True) -> list[Work]:
-        """What is rated, seen or hidden, as one work for each position. Not `listed`, only what has none."""
-        return _one_for_each_position(
-            self._works.where(_MARKED + ("" if listed else " AND position IS NULL"))
-        )
+    def marked(self) -> list[Work]:
+        """What is rated, seen or hidden, as one work for each position."""
+        return _one_for_each_position(self._works.where(_MARKED))
+
+    def unlisted(self) -> list[Work]:
+        """What is rated, seen or hidden, and not in the catalogue."""
+        return self._works.where(f"position IS NULL AND {_MARKED}")
 
     def at(self, positions: Iterable[int]) -> list[Work]:
         return _one_for_each_position(self._works.at(positions))

@@ -111,7 +111,8 @@ def _may_be(item: Item, match: Match, work: Work, fit: Fit) -> bool:
         return True
     # The catalogue knows of several items with this title, though the member has rated only one.
     is_unclear = match.position is None and match.fit > Fit.DOUBTFUL and fit < Fit.PART_OF_TITLE
-    return not (is_unclear or clashing_schemes(item, work.item))
+    is_another_of_an_app = item.has_own_id and work.own_id not in (None, item.id)
+    return not (is_unclear or is_another_of_an_app or clashing_schemes(item, work.item))
 
 
 def _can_merge(one: Work, other: Work) -> bool:

@@ -34,12 +34,10 @@ class Rated(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, item: Item, work: Work | None) -> Self:
-        described = (item.id, item.title, item.year, work.stars if work else None, item.creator, item.label)
-        return (
-            cls(*described, work.position is not None, work.seen, work.hidden)
-            if work
-            else cls(*described, True)
-        )
+        if work is None:
+            return cls(item.id, item.title, item.year, None, item.creator, item.label, listed=True)
+        state = work.position is not None, work.seen, work.hidden
+        return cls(item.id, item.title, item.year, work.stars, item.creator, item.label, *state)
 
 
 class Doubt(msgspec.Struct, frozen=True):
@@ -116,7 +114,7 @@ class Rating(NodeBase):
         sought = text.strip().casefold()
         outside = [
             Rated.of(work.item, work)
-            for work in self.library.marked(listed=False)
+            for work in self.library.unlisted()
             if sought and (sought in work.item.label.casefold() or sought == work.item.id.casefold())
         ]
         return (self._listed(positions) + outside)[: max(n, 0)]
@@ -175,7 +173,7 @@ class Rating(NodeBase):
         )
 
     def doubts(self) -> list[Doubt]:
-        works = self.library.marked(listed=False)
+        works = self.library.unlisted()
         return [
             Doubt(Rated.of(work.item, work), self._listed(positions[:CANDIDATES_SHOWN]))
             for work, positions in zip(works, self.library.candidates(works), strict=True)

@@ -5,6 +5,7 @@ A file is untrusted, so no name in it becomes a path, and its databases may hold
 
 import os
 import sqlite3
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -43,8 +44,6 @@ def snapshot(path: Path, emptied: Iterable[str] = ()) -> bytes:
 @contextmanager
 def writing(path: Path) -> Iterator[zipfile.ZipFile]:
     """`path` appears only when it is complete, and never replaces a file."""
-    import tempfile
-
     if os.path.lexists(path):
         raise BadInput(f"{path} already exists; delete it or choose another name.")
     try:

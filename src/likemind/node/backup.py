@@ -95,6 +95,7 @@ class Backups(Syncing):
                 copy.home.database.run(f"DROP TABLE IF EXISTS {table}")
             if membership := copy.home.membership:
                 _unpack_commons(reader, copy, membership.community)
+            _read_everything(copy)
             mark_restored(copy)
             info = _describe(copy)
             copy._close_commons()
@@ -135,12 +136,20 @@ def _unpack_commons(reader: "Reader", copy: NodeBase, community: bytes) -> None:
         raise
     except LikemindError as error:
         raise Damaged("its ledger fails the checks") from error
-    copy.model  # noqa: B018 (a model that cannot be read must fail here)
     if reader.manifest.blobs:
         with closing(FileBlobs(folder / "blobs", copy.clock)) as blobs:
             for cid in reader.manifest.blobs:
                 if blobs.put(reader.read(f"blobs/{cid}", BLOB_BYTES)) != cid:
                     raise Damaged("a blob is not what its name says")
+
+
+def _read_everything(copy: NodeBase) -> None:
+    """What cannot be decoded must fail now, and not in every command from now on."""
+    from likemind.node import reports
+
+    copy.catalogue.get(range(len(copy.catalogue)))
+    copy.model.scores(copy.library.profile())
+    reports.privacy(copy)
 
 
 def _describe(node: NodeBase) -> BackupInfo:

@@ -20,9 +20,11 @@ export function takeToken() {
 async function request(method, path, parameters = {}, body) {
   const given = Object.entries(parameters).filter(([, value]) => value !== undefined && value !== "");
   const headers = { Authorization: `Bearer ${localStorage.getItem(TOKEN)}` };
-  const response = await fetch(`/api/${path}?${new URLSearchParams(given)}`, { method, headers, body }).catch(() => {
-    throw new Failure("Likemind is not running; start it with `likemind serve`, then try again.", 0);
-  });
+  const response = await fetch(`/api/${path}?${new URLSearchParams(given)}`, { method, headers, body }).catch(
+    () => {
+      throw new Failure("Likemind is not running; start it with `likemind serve`, then try again.", 0);
+    },
+  );
   if (!response.ok) throw new Failure((await response.json()).error, response.status);
   return response;
 }

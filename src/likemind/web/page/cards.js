@@ -45,20 +45,30 @@ function exploring(item, changed) {
     return changed?.();
   });
   keep.ariaPressed = String(shortlist.ids().includes(item.id));
-  return [keep, tool("similar", "More like this", item, () => go("similar", { id: item.id, label: item.label }))];
+  return [
+    keep,
+    tool("similar", "More like this", item, () => go("similar", { id: item.id, label: item.label })),
+  ];
 }
 
 function reasonFor(pick, like) {
   if (like && pick.source === "model") return null;
   if (!(pick.source in SOURCES)) return html("p.reason", `Suggested through ${pick.source}`);
-  const likes = pick.because.slice(0, REASONS_SHOWN).map((label, place) => [place > 0 && " and ", html("bdi", label)]);
+  const likes = pick.because
+    .slice(0, REASONS_SHOWN)
+    .map((label, place) => [place > 0 && " and ", html("bdi", label)]);
   return html("p.reason", likes.length ? ["Because you liked ", likes] : SOURCES[pick.source]);
 }
 
 function forecast(pick) {
   if (pick.stars === null) return null;
   const text = fromStars(pick.stars).toFixed(1);
-  return html("span.forecast", { title: `You would rate it about ${text} of ${number(node.scale.high)}` }, text, html("small", "for you"));
+  return html(
+    "span.forecast",
+    { title: `You would rate it about ${text} of ${number(node.scale.high)}` },
+    text,
+    html("small", "for you"),
+  );
 }
 
 /** `changed` reloads the list, since every rating changes the picks. */
@@ -72,9 +82,13 @@ export function pickCard(pick, changed, like = false) {
     pick,
     forecast(pick),
     reasonFor(pick, like),
-    starControl(pick.label, null, (rating) => act("rate", { rating }, `Rated ${pick.label}: ${number(rating)}.`, "unrate")),
+    starControl(pick.label, null, (rating) =>
+      act("rate", { rating }, `Rated ${pick.label}: ${number(rating)}.`, "unrate"),
+    ),
     exploring(pick),
-    tool("hide", "Not interested", pick, () => act("hide", {}, `${pick.label} will not be recommended.`, "unhide")),
+    tool("hide", "Not interested", pick, () =>
+      act("hide", {}, `${pick.label} will not be recommended.`, "unhide"),
+    ),
   );
 }
 
@@ -92,7 +106,9 @@ export function ratingCard(item, changed = () => {}) {
     element.focus();
     toast(`Removed your rating of ${item.label}.`, () => change("rate", { rating }).then(drawControl));
   });
-  const unhide = button("Recommend again", () => change("unhide").then(() => element.focus()), { class: "small" });
+  const unhide = button("Recommend again", () => change("unhide").then(() => element.focus()), {
+    class: "small",
+  });
   const element = card(item, null, state, controls, item.listed && exploring(item), remove);
 
   async function change(path, body) {
@@ -102,7 +118,10 @@ export function ratingCard(item, changed = () => {}) {
     changed(item);
   }
   function drawControl() {
-    fill(controls, starControl(item.label, item.stars, (rating) => change("rate", { rating })));
+    fill(
+      controls,
+      starControl(item.label, item.stars, (rating) => change("rate", { rating })),
+    );
   }
   function drawState() {
     const rated = item.stars !== null;

@@ -33,7 +33,9 @@ const VIEWS = {
   similar: { draw: similar, available: () => joined() && history.state?.id },
 };
 
-const [main, nav, searchForm] = ["main", "nav", "#search"].map((selector) => document.querySelector(selector));
+const [main, nav, searchForm] = ["main", "nav", "#search"].map((selector) =>
+  document.querySelector(selector),
+);
 const searchBox = searchForm.querySelector("input");
 let latest = 0;
 
@@ -41,18 +43,31 @@ function drawFrame(current) {
   const tabs = Object.entries(VIEWS)
     .filter(([, view]) => view.label && view.available())
     .map(([name, view]) =>
-      html("a", { href: `#/${name}`, "aria-current": name === current && "page" }, icon(view.icon ?? name), view.label),
+      html(
+        "a",
+        { href: `#/${name}`, "aria-current": name === current && "page" },
+        icon(view.icon ?? name),
+        view.label,
+      ),
     );
   const more = html("button", { "aria-expanded": "false" }, icon("more"), "More");
   more.addEventListener("click", () => (more.ariaExpanded = String(more.ariaExpanded === "false")));
-  fill(nav, tabs.slice(0, TABS_ON_A_PHONE), tabs.length > TABS_ON_A_PHONE && more, tabs.slice(TABS_ON_A_PHONE)).hidden = false;
+  fill(
+    nav,
+    tabs.slice(0, TABS_ON_A_PHONE),
+    tabs.length > TABS_ON_A_PHONE && more,
+    tabs.slice(TABS_ON_A_PHONE),
+  ).hidden = false;
   searchForm.hidden = !joined();
   if (current !== "search") searchBox.value = "";
 }
 
 function failed(error) {
   if (error.status === 401) {
-    return empty("This page is locked", note(prose("Open the whole link that `likemind serve` printed: it holds the key.")));
+    return empty(
+      "This page is locked",
+      note(prose("Open the whole link that `likemind serve` printed: it holds the key.")),
+    );
   }
   return empty("That did not work", note(prose(error.message)), button("Try again", redraw));
 }
@@ -60,12 +75,12 @@ function failed(error) {
 async function show(moved) {
   takeToken();
   const turn = ++latest;
-  const typing = document.activeElement === searchBox;
   let name = location.hash.slice(2);
   let content;
   main.ariaBusy = "true";
   try {
-    if (!typing) await refresh();
+    // Search runs at every keystroke, and needs no news.
+    if (name !== "search" || !node.status) await refresh();
     if (!(Object.hasOwn(VIEWS, name) && VIEWS[name].available())) name = joined() ? "picks" : "join";
     if (turn !== latest) return;
     drawFrame(name);
@@ -79,7 +94,8 @@ async function show(moved) {
   main.dataset.view = name;
   document.title = [VIEWS[name]?.label, "Likemind"].filter(Boolean).join(" · ");
   if (moved) scrollTo(0, 0);
-  if (document.activeElement !== searchBox && turn > 1) main.focus({ preventScroll: true });
+  const typing = name === "search" && document.activeElement === searchBox;
+  if (turn > 1 && !typing) main.focus({ preventScroll: true });
 }
 
 function listen() {
@@ -97,7 +113,8 @@ function listen() {
   document.getElementById("skip").addEventListener("click", () => main.focus());
   addEventListener("keydown", (event) => {
     if (event.target.matches("input, textarea, select")) return;
-    if (event.key === "z" && (event.ctrlKey || event.metaKey)) document.querySelector("#toast [aria-keyshortcuts]")?.click();
+    if (event.key === "z" && (event.ctrlKey || event.metaKey))
+      document.querySelector("#toast [aria-keyshortcuts]")?.click();
     if (event.key !== "/") return;
     event.preventDefault();
     searchBox.focus();
@@ -113,7 +130,10 @@ function listen() {
 async function updateNotices() {
   const shelf = document.getElementById("notices");
   if (document.hidden || shelf.contains(document.activeElement)) return;
-  await refresh().then(() => fill(shelf, notices()), () => {});
+  await refresh().then(
+    () => fill(shelf, notices()),
+    () => {},
+  );
 }
 
 listen();

@@ -37,7 +37,11 @@ export async function busy(control, work, report = toast) {
 }
 
 export const button = (label, work, attributes = {}) =>
-  html("button", { type: "button", ...attributes, onclick: (event) => busy(event.currentTarget, work) }, label);
+  html(
+    "button",
+    { type: "button", ...attributes, onclick: (event) => busy(event.currentTarget, work) },
+    label,
+  );
 
 export const primary = (label, work) => button(label, work, { class: "primary" });
 
@@ -51,14 +55,19 @@ export function form(label, submit, ...fields) {
     event.preventDefault();
     fill(outcome);
     const values = Object.fromEntries(new FormData(event.target));
-    busy(send, () => submit(values), (error) => fill(outcome, problem(error.message)));
+    busy(
+      send,
+      () => submit(values),
+      (error) => fill(outcome, problem(error.message)),
+    );
   };
   return html("form.stack", { onsubmit }, fields, outcome, html("div", send));
 }
 
 export const field = (label, control) => html("label.field", html("span", label), control);
 
-export const tick = (label, attributes) => html("label.tick", html("input", { type: "checkbox", ...attributes }), label);
+export const tick = (label, attributes) =>
+  html("label.tick", html("input", { type: "checkbox", ...attributes }), label);
 
 export const heading = (title, lead) => html("div.heading", html("h1", title), lead && html("p", lead));
 
@@ -75,7 +84,10 @@ export const link = (view, label) => html("a.button", { href: `#/${view}` }, lab
 export const empty = (title, ...content) => html("div.empty", html("h2", title), content);
 
 export const figures = (pairs) =>
-  html("dl.figures", pairs.map(([name, value]) => html("div", html("dt", name), html("dd", value))));
+  html(
+    "dl.figures",
+    pairs.map(([name, value]) => html("div", html("dt", name), html("dd", value))),
+  );
 
 /** One line of a list: what it is, a detail, and its controls. */
 export const line = (name, detail, ...controls) =>
@@ -115,7 +127,10 @@ export function ask(title, paragraphs, yes) {
       { "aria-labelledby": "question" },
       html("h2", { id: "question", tabindex: -1, autofocus: true }, title),
       paragraphs.map((paragraph) => html("p", prose(paragraph))),
-      row(button("Cancel", () => dialog.close()), primary(yes, () => dialog.close("yes"))),
+      row(
+        button("Cancel", () => dialog.close()),
+        primary(yes, () => dialog.close("yes")),
+      ),
     );
     dialog.addEventListener("close", () => {
       dialog.remove();

@@ -39,7 +39,11 @@ export function starControl(label, stars, rate) {
     event.preventDefault();
     buttons[buttons.indexOf(event.target) + MOVES[event.key]]?.focus();
   };
-  const group = html(shape ? `div.stars.${shape}` : "div.steps", { role: "group", "aria-label": `Rate ${label}`, onkeydown }, buttons);
+  const group = html(
+    shape ? `div.stars.${shape}` : "div.steps",
+    { role: "group", "aria-label": `Rate ${label}`, onkeydown },
+    buttons,
+  );
 
   function show(rating) {
     const distances = values.map((value) => Math.abs(value - rating));

@@ -22,7 +22,11 @@ export async function refresh() {
 
 /** `subject` stays out of the address, and so out of the history that a browser may sync. */
 export function go(view, subject = null) {
-  history[location.hash === `#/${view}` && view === "search" ? "replaceState" : "pushState"](subject, "", `#/${view}`);
+  history[location.hash === `#/${view}` && view === "search" ? "replaceState" : "pushState"](
+    subject,
+    "",
+    `#/${view}`,
+  );
   dispatchEvent(new Event("popstate"));
 }
 

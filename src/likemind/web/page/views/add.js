@@ -3,8 +3,23 @@
 import { get, post, upload } from "../api.js";
 import { liveList, ratingCard } from "../cards.js";
 import { count, fill, html, icon, number } from "../dom.js";
-import { busy, button, field, figures, fileButton, heading, line, link, note, paged, panel, problem, row, tick } from "../parts.js";
-import { node } from "../state.js";
+import {
+  busy,
+  button,
+  field,
+  figures,
+  fileButton,
+  heading,
+  line,
+  link,
+  note,
+  paged,
+  panel,
+  problem,
+  row,
+  tick,
+} from "../parts.js";
+import { go, node } from "../state.js";
 
 const TO_START = 10;
 
@@ -18,24 +33,46 @@ function report(found) {
     ["Episodes and seasons, set aside", found.episodes],
     ["Skipped, having no rating", found.unrated],
   ];
-  const totals = { New: found.added, Changed: found.changed, "As before": found.unchanged, "Seen, not rated": found.seen };
+  const totals = {
+    New: found.added,
+    Changed: found.changed,
+    "As before": found.unchanged,
+    "Seen, not rated": found.seen,
+  };
   if (node.community) totals["In the catalogue"] = found.matched;
   return panel(
     `Read ${count(found.ratings, "rating")} (${found.service})`,
-    figures(Object.entries(totals).map(([name, value]) => [name, number(value)])),
-    found.plays > 0 && note(`Skipped ${count(found.plays, "play")}. To rate by play count, tick that under Options and drop the file again.`),
+    figures(
+      Object.entries(totals)
+        .filter(([, value]) => value)
+        .map(([name, value]) => [name, number(value)]),
+    ),
+    found.plays > 0 &&
+      note(
+        `Skipped ${count(found.plays, "play")}. To rate by play count, tick that under Options and drop the file again.`,
+      ),
     sections.map(
       ([title, notes]) =>
         notes.length > 0 &&
-        html("details", html("summary", `${title}: ${number(notes.length)}`), paged(notes, ({ where, text }) => line(text, where))),
+        html(
+          "details",
+          html("summary", `${title}: ${number(notes.length)}`),
+          paged(notes, ({ where, text }) => line(text, where)),
+        ),
     ),
-    row(node.community ? link("picks", "See my picks") : link("join", "Join a community"), node.community && found.unmatched.length > 0 && link("ratings", "Propose what is missing")),
+    row(
+      node.community ? link("picks", "See my picks") : link("join", "Join a community"),
+      node.community &&
+        found.unmatched.length > 0 &&
+        button("Propose what is missing", () => go("ratings", { outside: true })),
+    ),
   );
 }
 
 function dropZone(imported) {
   const options = html(
     "form.columns",
+    { onsubmit: (event) => event.preventDefault() },
     field("Scale of a plain table", html("input", { name: "scale", placeholder: "1:10" })),
     field("Profile, if the file has several", html("input", { name: "profile" })),
     tick("Turn play counts into ratings", { name: "plays" }),
@@ -66,25 +103,36 @@ function dropZone(imported) {
     },
     icon("upload"),
     html("h2", "Drop an export here"),
-    note("Letterboxd, IMDb, Goodreads, Trakt, MyAnimeList and others, or a plain table. It is read on this device."),
+    note(
+      "Letterboxd, IMDb, Goodreads, Trakt, MyAnimeList and others, or a plain table. It is read on this device.",
+    ),
     fileButton("Choose a file", take),
   );
   return [zone, details, outcome];
 }
 
 function doubt({ item, candidates }) {
-  const settle = (to) => async () => {
-    const matched = await post("match", { item: item.id, to });
-    fill(element, html("strong", item.label), note(to ? `is now ${matched.label}` : "stays outside the catalogue")).focus();
-  };
-  const element = line(item.label, null, candidates.map((each) => button(each.label, settle(each.id))), button(candidates.length > 1 ? "None of these" : "Not this", settle(null)));
-  element.tabIndex = -1;
-  return element;
+  const none = { id: null, label: candidates.length > 1 ? "None of these" : "Not this" };
+  // The answers stay, so that a slip can be put right.
+  const answers = [...candidates, none].map(({ id, label }, place) =>
+    button(label, async () => {
+      await post("match", { item: item.id, to: id });
+      answers.forEach((answer, each) => (answer.ariaPressed = String(each === place)));
+    }),
+  );
+  return line(item.label, null, answers);
 }
 
 async function doubts() {
   const open = await get("doubts");
-  return open.length > 0 && panel("Is it one of these?", note("These looked close to a title in the catalogue, but not close enough to assume."), paged(open, doubt));
+  return (
+    open.length > 0 &&
+    panel(
+      "Is it one of these?",
+      note("These looked close to a title in the catalogue, but not close enough to assume."),
+      paged(open, doubt),
+    )
+  );
 }
 
 async function starters() {
@@ -98,21 +146,37 @@ async function starters() {
   };
   const offered = new Set();
   const [list, reload] = await liveList(async () => {
-    const found = (await get("well-known", { n: offered.size + TO_START })).filter((pick) => !offered.has(pick.id));
+    const found = (await get("well-known", { n: offered.size + TO_START })).filter(
+      (pick) => !offered.has(pick.id),
+    );
     const fresh = found.slice(0, TO_START);
     fresh.forEach((pick) => offered.add(pick.id));
     if (!fresh.length) return note("That is every title in the catalogue.");
-    return html("ul.cards", fresh.map((pick) => ratingCard({ ...pick, stars: null, listed: true }, changed)));
+    return html(
+      "ul.cards",
+      fresh.map((pick) => ratingCard({ ...pick, stars: null, listed: true }, changed)),
+    );
   });
   const others = () => reload().then(() => list.querySelector(".card")?.focus());
   return [
-    html("div.spread", html("div", html("h2", "Or rate ten well-known titles"), note("Pass over any that you do not know.")), row(progress, tally)),
+    html(
+      "div.spread",
+      html("div", html("h2", "Or rate ten well-known titles"), note("Pass over any that you do not know.")),
+      row(progress, tally),
+    ),
     list,
     row(html("a.button.primary", { href: "#/picks" }, "Show my picks"), button("Show ten others", others)),
   ];
 }
 
 export async function add() {
-  const [doubtful, reload] = await liveList(doubts);
-  return [heading("Add ratings", "A few are enough to start. More make the picks sharper."), dropZone(reload), doubtful, node.status.catalogue > 0 && (await starters())];
+  const [rest, reload] = await liveList(async () => [
+    await doubts(),
+    node.status.catalogue > 0 && (await starters()),
+  ]);
+  return [
+    heading("Add ratings", "A few are enough to start. More make the picks sharper."),
+    dropZone(reload),
+    rest,
+  ];
 }

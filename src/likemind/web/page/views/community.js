@@ -2,7 +2,21 @@
 
 import { download, post } from "../api.js";
 import { capital, count, html, number, prose } from "../dom.js";
-import { ask, button, field, figures, form, heading, line, link, note, panel, problem, row, toast } from "../parts.js";
+import {
+  ask,
+  button,
+  field,
+  figures,
+  form,
+  heading,
+  line,
+  link,
+  note,
+  panel,
+  problem,
+  row,
+  toast,
+} from "../parts.js";
 import { go, node, redraw } from "../state.js";
 import { agreeButton, readyButton } from "./privacy.js";
 
@@ -23,7 +37,9 @@ function nextStep({ who, command }) {
 export function notices() {
   return node.status.awaiting
     .filter(({ command }) => command === "likemind agree")
-    .map(({ what }) => html("div.notice.warm", html("p", `Sharing is paused. It needs your ${what}.`), agreeButton()));
+    .map(({ what }) =>
+      html("div.notice.warm", html("p", `Sharing is paused. It needs your ${what}.`), agreeButton()),
+    );
 }
 
 async function leave() {
@@ -33,18 +49,27 @@ async function leave() {
     : "Your ratings stay here, and so does the budget that they have spent. Coming back needs an invite.";
   if (!(await ask(`Leave ${node.status.community}?`, [warning], "Leave"))) return;
   const left = await post("leave", { force });
-  toast(left ? "You have left. Your ratings are still here." : "Sharing has stopped. The host is away, and will be told later.");
+  toast(
+    left
+      ? "You have left. Your ratings are still here."
+      : "Sharing has stopped. The host is away, and will be told later.",
+  );
   go("community");
 }
 
 export function community() {
   const { status } = node;
-  const sources = [status.starter && "Starter", status.rounds_in_model > 0 && count(status.rounds_in_model, "round")];
+  const sources = [
+    status.starter && "Starter",
+    status.rounds_in_model > 0 && count(status.rounds_in_model, "round"),
+  ];
   const awaited = [
     status.awaiting.map((each) => line(capital(each.what), `From ${each.who}`, nextStep(each))),
     Object.entries(status.methods).map(([name, lines]) => lines.map((text) => line(name, prose(text)))),
   ].flat(2);
-  const me = status.member && `You are ${status.member.name || "member"} (${[status.member.id, ...status.member.roles].join(", ")}).`;
+  const me =
+    status.member &&
+    `You are ${status.member.roles.join(" and ") || "a member"}, known as ${status.member.name} ${status.member.id}.`;
   const backup = () => download("POST", "backup", `likemind-${new Date().toISOString().slice(0, 10)}.backup`);
   return [
     heading(status.community, me),
@@ -65,14 +90,33 @@ export function community() {
         html(
           "details",
           html("summary", "Details"),
-          html("ul.lines", [["Host", status.address], ["Community", status.id], ["Ledger head", status.head]].map(([name, value]) => value && line(name, html("code", value)))),
-          !node.organises && form("Use this address", ({ address }) => sync(address), field("If the host has moved", html("input", { name: "address", required: true, placeholder: "https://host:8470" }))),
+          html(
+            "ul.lines",
+            [
+              ["Host", status.address],
+              ["Community", status.id],
+              ["Ledger head", status.head],
+            ].map(([name, value]) => value && line(name, html("code", value))),
+          ),
+          !node.organises &&
+            form(
+              "Use this address",
+              ({ address }) => sync(address),
+              field(
+                "If the host has moved",
+                html("input", { name: "address", required: true, placeholder: "https://host:8470" }),
+              ),
+            ),
         ),
       ),
       panel(
         "This device",
         note("A backup holds your ratings and your key, unencrypted. Keep it where only you can read it."),
-        row(button("Download a backup", backup), !node.organises && button(node.community.leaving ? "Leave without the host" : "Leave", leave, { class: "danger" })),
+        row(
+          button("Download a backup", backup),
+          !node.organises &&
+            button(node.community.leaving ? "Leave without the host" : "Leave", leave, { class: "danger" }),
+        ),
       ),
     ),
   ];

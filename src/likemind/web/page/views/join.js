@@ -11,7 +11,8 @@ const PROMISES = [
 
 export function join() {
   const submit = async ({ invite, name }) => {
-    if (await consent("join", { invite, name }, null, "Agree and join")) go(node.status.ratings ? "picks" : "add");
+    if (await consent("join", { invite, name }, null, "Agree and join"))
+      go(node.status.ratings ? "picks" : "add");
   };
   const restore = async (file) => {
     const { ratings } = await upload("restore", file);
@@ -27,11 +28,28 @@ export function join() {
         form(
           "Read the terms",
           submit,
-          field("Your invite", html("textarea.code", { name: "invite", rows: 4, required: true, spellcheck: "false", placeholder: "likemind1…" })),
-          field("Your name, as other members see it (optional)", html("input", { name: "name", maxlength: 100, autocomplete: "off" })),
+          field(
+            "Your invite",
+            html("textarea.code", {
+              name: "invite",
+              rows: 4,
+              required: true,
+              spellcheck: "false",
+              placeholder: "likemind1…",
+            }),
+          ),
+          field(
+            "Your name, as other members see it (optional)",
+            html("input", { name: "name", maxlength: 100, autocomplete: "off" }),
+          ),
         ),
       ),
-      html("ul.promises", PROMISES.map(([name, title, text]) => html("li", icon(name), html("div", html("strong", title), note(text))))),
+      html(
+        "ul.promises",
+        PROMISES.map(([name, title, text]) =>
+          html("li", icon(name), html("div", html("strong", title), note(text))),
+        ),
+      ),
     ),
     !node.status.ratings && row(note("Moving from another device?"), fileButton("Restore a backup", restore)),
   ];

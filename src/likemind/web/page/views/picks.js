@@ -12,14 +12,18 @@ const ENOUGH_RATINGS = 5;
 const filters = { genre: "", first_year: "", last_year: "", variety: "0", method: "" };
 
 function noCatalogue() {
-  const cure = node.organises ? link("organise", "Add titles") : note("Picks start when the organiser adds some.");
+  const cure = node.organises
+    ? link("organise", "Add titles")
+    : note("Picks start when the organiser adds some.");
   return empty("The catalogue has no titles yet", cure);
 }
 
 function filterBar(genres, methods, changed) {
   const select = (name, any, values) => {
     if (!values.includes(filters[name])) filters[name] = "";
-    const options = values.map((value) => html("option", { value, selected: value === filters[name] }, value));
+    const options = values.map((value) =>
+      html("option", { value, selected: value === filters[name] }, value),
+    );
     return html("select", { name }, html("option", { value: "" }, any), options);
   };
   const input = (name, attributes) => html("input", { name, value: filters[name], ...attributes });
@@ -42,7 +46,9 @@ function filterBar(genres, methods, changed) {
 
 function basis({ source }) {
   if (source === "catalogue") return "The community has no model yet, so these follow the catalogue's order.";
-  return source === "popular" && "These are widely liked. They become personal as you and the community rate more.";
+  return (
+    source === "popular" && "These are widely liked. They become personal as you and the community rate more."
+  );
 }
 
 export async function picks() {
@@ -54,18 +60,34 @@ export async function picks() {
   const [list, reload] = await liveList(async (reload) => {
     const found = await get("recommend", { n, ...filters }).catch((error) => error);
     if (found instanceof Error) return problem(found.message);
-    if (!found.length) return empty("Nothing is left to pick", note("You have rated, seen or hidden all that fits the filters."));
-    const cards = html("ul.cards", found.map((pick) => pickCard(pick, reload)));
+    if (!found.length)
+      return empty(
+        "Nothing is left to pick",
+        note("You have rated, seen or hidden all that fits the filters."),
+      );
+    const cards = html(
+      "ul.cards",
+      found.map((pick) => pickCard(pick, reload)),
+    );
     const more = async () => {
       n += AT_A_TIME;
       await reload();
       list.querySelectorAll(".card")[found.length]?.focus();
     };
-    return [basis(found[0]) && note(basis(found[0])), cards, found.length === n && button("Show more", more, { class: "more" })];
+    return [
+      basis(found[0]) && note(basis(found[0])),
+      cards,
+      found.length === n && button("Show more", more, { class: "more" }),
+    ];
   });
   return [
     heading("Your picks", `From ${count(catalogue, "title")} in ${community}, worked out on this device.`),
-    ratings < ENOUGH_RATINGS && html("div.notice", html("p", "Rate a few titles, or import your history, to make these yours."), link("add", "Add ratings")),
+    ratings < ENOUGH_RATINGS &&
+      html(
+        "div.notice",
+        html("p", "Rate a few titles, or import your history, to make these yours."),
+        link("add", "Add ratings"),
+      ),
     bar,
     list,
   ];
@@ -74,7 +96,12 @@ export async function picks() {
 export async function similar({ id, label }) {
   const [list] = await liveList(async (reload) => {
     const found = await get("similar", { item: id, n: AT_A_TIME });
-    return found.length ? html("ul.cards", found.map((pick) => pickCard(pick, reload, true))) : empty("Nothing is left to pick");
+    return found.length
+      ? html(
+          "ul.cards",
+          found.map((pick) => pickCard(pick, reload, true)),
+        )
+      : empty("Nothing is left to pick");
   });
   return [heading(["More like ", html("bdi", label)], "Without what you have rated, seen or hidden."), list];
 }
@@ -83,10 +110,17 @@ export async function ranked() {
   const [list] = await liveList(async (reload) => {
     const items = shortlist.ids();
     if (!items.length) {
-      return empty("Your shortlist is empty", note("Bookmark titles in your picks or in a search, and they are ranked here."), link("picks", "See my picks"));
+      return empty(
+        "Your shortlist is empty",
+        note("Bookmark titles in your picks or in a search, and they are ranked here."),
+        link("picks", "See my picks"),
+      );
     }
     const found = (await post("estimate", { items })).sort((one, other) => other.score - one.score);
-    return html("ol.cards", found.map((pick) => shortlistCard(pick, reload)));
+    return html(
+      "ol.cards",
+      found.map((pick) => shortlistCard(pick, reload)),
+    );
   });
   return [heading("Shortlist", "Cannot decide? The best fit for you comes first."), list];
 }

@@ -2,10 +2,26 @@
 
 import { get, post } from "../api.js";
 import { capital, count, html, number, prose } from "../dom.js";
-import { ask, badge, button, field, form, heading, line, note, paged, panel, primary, row, tick, toast } from "../parts.js";
+import {
+  ask,
+  badge,
+  button,
+  field,
+  form,
+  heading,
+  line,
+  note,
+  paged,
+  panel,
+  primary,
+  row,
+  tick,
+  toast,
+} from "../parts.js";
 import { consent, node, redraw } from "../state.js";
 
-const READY = "Each round takes your ratings once. From now on they join the open round, masked, without waiting a day.";
+const READY =
+  "Each round takes your ratings once. From now on they join the open round, masked, without waiting a day.";
 
 export const readyButton = () =>
   primary("My ratings are ready", async () => {
@@ -23,29 +39,47 @@ function budget({ epsilon, epsilon_spent: spent, delta, unit }) {
     "Budget spent",
     html("p.amount", `ε = ${spent.toFixed(2)}`, html("small", ` of ${epsilon}`)),
     html("progress", { max: epsilon, value: spent, "aria-label": "Budget spent" }),
-    note(`For ${whose}, over all rounds (δ = ${delta.toExponential()}). ε bounds what the sums can reveal of you: lower is more private, and it never passes ${epsilon}.`),
+    note(
+      `For ${whose}, over all rounds (δ = ${delta.toExponential()}). ε bounds what the sums can reveal of you: lower is more private, and it never passes ${epsilon}.`,
+    ),
   );
 }
 
 function sent({ contributions, disclosed }) {
   const contribution = ({ round, time, bytes, ratings }) =>
-    line(`Round ${round}`, `${time} · ${number(bytes)} masked bytes, covering ${ratings === null ? "all your ratings" : count(ratings, "rating")}`);
+    line(
+      `Round ${round}`,
+      `${time} · ${number(bytes)} masked bytes, covering ${ratings === null ? "all your ratings" : count(ratings, "rating")}`,
+    );
   const waiting = node.community && !node.community.ready;
   return panel(
     "What left this device",
-    contributions.length ? paged(contributions, contribution) : html("p", "No contribution has left this device."),
+    contributions.length
+      ? paged(contributions, contribution)
+      : html("p", "No contribution has left this device."),
     Object.entries(disclosed).map(([name, lines]) =>
-      html("details", html("summary", `Disclosed by ${name}, outside that budget`), paged(lines, (text) => html("li.line", text))),
+      html(
+        "details",
+        html("summary", `Disclosed by ${name}, outside that budget`),
+        paged(lines, (text) => html("li.line", text)),
+      ),
     ),
-    node.community && note("Members also see your id, the name that you gave, and any titles that you proposed."),
-    waiting && [note("Your first contribution waits a day, so that you can finish rating."), row(readyButton())],
+    node.community &&
+      note("Members also see your id, the name that you gave, and any titles that you proposed."),
+    waiting && [
+      note("Your first contribution waits a day, so that you can finish rating."),
+      row(readyButton()),
+    ],
   );
 }
 
 function optionField([name, value]) {
   const words = capital(name.replaceAll("_", " "));
   if (typeof value === "boolean") return tick(words, { name, checked: value });
-  return field(words, html("input", { name, value, type: typeof value === "string" ? "text" : "number", step: "any" }));
+  return field(
+    words,
+    html("input", { name, value, type: typeof value === "string" ? "text" : "number", step: "any" }),
+  );
 }
 
 function typed(options, values) {
@@ -59,32 +93,58 @@ function typed(options, values) {
 
 function method({ name, allowed, on, paused, options, disclosure }) {
   const share = async (chosen) => {
-    if (await consent("share", { method: name, options: chosen }, `Turn on ${name}?`, "Agree and turn on")) redraw();
+    if (await consent("share", { method: name, options: chosen }, `Turn on ${name}?`, "Agree and turn on"))
+      redraw();
   };
   const unshare = async () => {
     await post("unshare", { method: name });
     toast(`${name} is off. The next sync withdraws what it can; others keep what they have seen.`);
     redraw();
   };
-  const state = paused ? badge("Paused", "warm") : allowed && on ? badge("On", "good") : badge(allowed ? "Off" : "Not offered here");
+  const state = paused
+    ? badge("Paused", "warm")
+    : allowed && on
+      ? badge("On", "good")
+      : badge(allowed ? "Off" : "Not offered here");
   const fields = Object.entries(options).map(optionField);
   return html(
     "section.panel",
     { "aria-label": name },
     html("div.spread", html("h3", name), state),
     note(prose(disclosure)),
-    on && allowed && fields.length > 0 && html("details", html("summary", "Options"), form("Review these options", (values) => share(typed(options, values)), fields)),
-    (on || allowed) && row(paused && agreeButton(), on ? button("Turn off", unshare) : button("Turn on", () => share({}))),
+    on &&
+      allowed &&
+      fields.length > 0 &&
+      html(
+        "details",
+        html("summary", "Options"),
+        form("Review these options", (values) => share(typed(options, values)), fields),
+      ),
+    (on || allowed) &&
+      row(paused && agreeButton(), on ? button("Turn off", unshare) : button("Turn on", () => share({}))),
   );
 }
 
 export async function privacy() {
-  const [report, methods, terms] = await Promise.all([get("privacy"), get("methods"), node.community && get("terms")]);
+  const [report, methods, terms] = await Promise.all([
+    get("privacy"),
+    get("methods"),
+    node.community && get("terms"),
+  ]);
   return [
     heading("Privacy", "By default, all that leaves this device is a masked share of a noisy sum."),
     html("div.columns", budget(report), sent(report)),
-    terms && html("details", html("summary", "The community's terms"), terms.paragraphs.map((text) => html("p", prose(text)))),
-    html("div", html("h2", "Sharing more is up to you"), note("Each of these methods discloses more, outside that budget. None runs unless you turn it on.")),
+    terms &&
+      html(
+        "details",
+        html("summary", "The community's terms"),
+        terms.paragraphs.map((text) => html("p", prose(text))),
+      ),
+    html(
+      "div",
+      html("h2", "Sharing more is up to you"),
+      note("Each of these methods discloses more, outside that budget. None runs unless you turn it on."),
+    ),
     html("div.columns", methods.map(method)),
   ];
 }

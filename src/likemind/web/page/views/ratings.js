@@ -3,48 +3,95 @@
 import { download, get, post } from "../api.js";
 import { ratingCard } from "../cards.js";
 import { count, fill, html, number } from "../dom.js";
-import { ask, button, empty, form, heading, link, note, paged, panel, row, tick, toast } from "../parts.js";
+import {
+  ask,
+  button,
+  empty,
+  heading,
+  link,
+  note,
+  paged,
+  panel,
+  primary,
+  row,
+  tick,
+  toast,
+} from "../parts.js";
 import { starControl } from "../stars.js";
 import { go, node } from "../state.js";
 
 const RESULTS = 24;
+const OUTSIDE = "Not in the catalogue";
 
 const cards = (items) => paged(items, (item) => ratingCard(item), "ul.cards");
 
 function proposing(outside) {
   const chosen = new Set();
   const choice = (item) =>
-    html("li", tick(html("bdi", item.label), { checked: chosen.has(item.id), onchange: ({ target }) => chosen[target.checked ? "add" : "delete"](item.id) }));
+    html(
+      "li",
+      tick(html("bdi", item.label), {
+        checked: chosen.has(item.id),
+        onchange: ({ target }) => chosen[target.checked ? "add" : "delete"](item.id),
+      }),
+    );
   async function propose(items) {
     const titles = count(items.length, "title");
-    if (!(await ask(`Propose ${titles}?`, ["Every member can see that you proposed them, though not how you rated them."], "Propose"))) return;
+    if (
+      !(await ask(
+        `Propose ${titles}?`,
+        ["Every member can see that you proposed them, though not how you rated them."],
+        "Propose",
+      ))
+    )
+      return;
     const { sent } = await post("propose", { items });
-    toast(sent ? `Proposed ${titles} to the organiser.` : "The host is away, so your proposal goes with the next sync.");
+    toast(
+      sent
+        ? `Proposed ${titles} to the organiser.`
+        : "The host is away, so your proposal goes with the next sync.",
+    );
   }
-  const submit = () => (chosen.size ? propose([...chosen]) : Promise.reject(new Error("Tick the titles to propose.")));
+  const ticked = () => (chosen.size ? propose([...chosen]) : toast(new Error("Tick the titles to propose.")));
   return panel(
     "Propose titles for the catalogue",
     note("These ratings count once the organiser adds their titles."),
-    form("Propose the ticked titles", submit, paged(outside, choice, "ul.choices")),
-    row(button("Propose all", () => propose(outside.map((item) => item.id)))),
+    paged(outside, choice, "ul.choices"),
+    row(
+      primary("Propose the ticked titles", ticked),
+      button("Propose all", () => propose(outside.map((item) => item.id))),
+    ),
   );
 }
 
-export async function ratings() {
+export async function ratings(subject) {
   const [rated, hidden] = await Promise.all([get("ratings"), get("hidden")]);
   if (!rated.length && !hidden.length) {
-    return [heading("My ratings"), empty("No ratings yet", note("Import your history, or rate a few titles."), link("add", "Add ratings"))];
+    return [
+      heading("My ratings"),
+      empty("No ratings yet", note("Import your history, or rate a few titles."), link("add", "Add ratings")),
+    ];
   }
   const outside = node.community ? rated.filter((item) => !item.listed) : [];
   const shelves = [
     ["Rated", rated, cards],
-    ["Not in the catalogue", outside, proposing],
+    [OUTSIDE, outside, proposing],
     ["Hidden or seen", hidden, cards],
   ].filter(([, items]) => items.length);
   const list = html("div.stack");
-  const sieve = html("input", { type: "search", "aria-label": "Filter my ratings", placeholder: "Filter", oninput: () => draw() });
-  const tabs = shelves.map(([name, items], place) => button(`${name} · ${number(items.length)}`, () => draw(place)));
-  let current = 0;
+  const sieve = html("input", {
+    type: "search",
+    "aria-label": "Filter my ratings",
+    placeholder: "Filter",
+    oninput: () => draw(),
+  });
+  const tabs = shelves.map(([name, items], place) =>
+    button(`${name} · ${number(items.length)}`, () => draw(place)),
+  );
+  let current = Math.max(
+    0,
+    shelves.findIndex(([name]) => subject?.outside && name === OUTSIDE),
+  );
   function draw(place = current) {
     current = place;
     tabs.forEach((tab, each) => (tab.ariaPressed = String(each === place)));
@@ -54,8 +101,15 @@ export async function ratings() {
   }
   draw();
   return [
-    heading("My ratings", "The best first. They are stored on this device only."),
-    html("div.spread", html("div.row.tabs", tabs), row(sieve, button("Export", () => download("GET", "export", "likemind-ratings.csv")))),
+    heading("My ratings", "The best first. Change one, and your picks follow at once."),
+    html(
+      "div.spread",
+      html("div.row.tabs", tabs),
+      row(
+        sieve,
+        button("Export", () => download("GET", "export", "likemind-ratings.csv")),
+      ),
+    ),
     list,
   ];
 }
@@ -69,6 +123,15 @@ export async function search(subject) {
     toast(`Rated ${rated.label}.${rated.listed ? "" : " You can propose it under My ratings."}`);
     go("search", subject);
   };
-  const missing = [note("Not here? Type its title and year, as in “Past Lives (2023)”, and rate it all the same."), starControl(text, null, rateAnyway)];
-  return [heading(["Results for “", html("bdi", text), "”"]), found.length > 0 && cards(found), found.length ? html("details", html("summary", "It is not among these"), missing) : empty("Nothing found", missing)];
+  const missing = [
+    note("Not here? Type its title and year, as in “Past Lives (2023)”, and rate it all the same."),
+    starControl(text, null, rateAnyway),
+  ];
+  return [
+    heading(["Results for “", html("bdi", text), "”"]),
+    found.length > 0 && cards(found),
+    found.length
+      ? html("details", html("summary", "It is not among these"), missing)
+      : empty("Nothing found", missing),
+  ];
 }

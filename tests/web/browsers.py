@@ -1,0 +1,67 @@
+"""Real Chromium, kept off the network, and a community with a model for it to look at."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from likemind.lab.demo.films import made_up_members
+
+PATIENCE_MILLISECONDS = 90_000
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-first-run",
+]
+
+
+@contextmanager
+def chromium():
+    path = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+    if path is None:
+        give_up = pytest.fail if os.environ.get("LIKEMIND_REQUIRE_SERVERS") == "1" else pytest.skip
+        give_up("Chromium is not on PATH; install it, as with `apt-get install chromium`.")
+    expect.set_options(timeout=PATIENCE_MILLISECONDS)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=path, args=OFFLINE) as browser,
+    ):
+        yield browser
+
+
+@contextmanager
+def watched_page(browser, access, **options):
+    """Fails if a script throws, the content policy is broken, or anything is asked of another address."""
+    faults = []
+
+    def check_request(request):
+        if (
+            not request.url.startswith((f"{access.url}/", "blob:"))
+            or access.token in request.url.split("#")[0]
+        ):
+            faults.append(request.url)
+
+    def check_message(message):
+        if message.type == "error" and "Failed to load resource" not in message.text:
+            faults.append(message.text)
+
+    with browser.new_context(**{"viewport": DESKTOP, **options}) as context:
+        context.set_default_timeout(PATIENCE_MILLISECONDS)
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", check_message)
+        page.on("request", check_request)
+        yield page
+    assert faults == []
+
+
+def film_starter():
+    return made_up_members(400, np.random.default_rng(1))

@@ -1,0 +1,232 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from likemind import Item
+from tests.web.browsers import PHONE, chromium, film_starter, watched_page
+
+EXPORT = """Date,Name,Year,Letterboxd URI,Rating
+2024-01-03,The Matrix,1999,https://boxd.it/a,5
+2024-01-03,Blade Runner,1982,https://boxd.it/b,5
+2024-01-03,Gattaca,1999,https://boxd.it/c,4.5
+2024-01-03,Aftersun,2022,https://boxd.it/d,4
+2024-01-03,Scream,1996,https://boxd.it/e,nine
+"""
+MARKUP = '<img src=x onerror="alert(1)"><b>Bold</b>'
+DROP = """(zone, text) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([text], "ratings.csv"));
+    zone.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name).first.click()
+
+
+def visit(page, view):
+    page.get_by_role("navigation").get_by_role("link", name=view, exact=True).click()
+    expect(page).to_have_title(f"{view} · Likemind")
+
+
+def titles(page):
+    return page.locator(".card h3")
+
+
+def names(picks):
+    return [pick.title for pick in picks]
+
+
+def test_from_an_invite_and_an_export_to_picks(club, serve, browser):
+    club.found(seats=False, starter=film_starter(), catalogue=())
+    node = club.node()
+    access = serve(node)
+    with watched_page(browser, access) as page:
+        page.goto(access.url)
+        expect(page.get_by_text("This page is locked")).to_be_visible()
+        page.goto(access.link)
+        page.get_by_label("Your invite").fill("likemind1abc")
+        assert access.token not in page.url
+        press(page, "Read the terms")
+        expect(page.get_by_role("alert")).to_contain_text("mistyped")
+        page.get_by_label("Your invite").fill(club.organiser.invite())
+        press(page, "Read the terms")
+        expect(page.get_by_role("dialog")).to_contain_text("ε = 4")
+        assert node.home.membership is None
+        press(page, "Agree and join")
+
+        expect(titles(page)).to_have_count(10)
+        press(page.locator(".card").first, "2.5 of 5")
+        expect(page.get_by_text("1 of 10 rated")).to_be_visible()
+        assert [rated.stars for rated in node.ratings()] == [2.5]
+        page.locator(".drop").evaluate(DROP, EXPORT)
+        expect(page.get_by_text("Read 4 ratings (Letterboxd)")).to_be_visible()
+        page.get_by_text("Could not be read: 1").click()
+        expect(page.get_by_text("line 6")).to_be_visible()
+        press(page, "Gattaca (1997)")
+        expect(page.get_by_role("button", name="Gattaca (1997)", pressed=True)).to_be_visible()
+        assert [rated.title for rated in node.ratings() if not rated.listed] == ["Aftersun"]
+
+        visit(page, "Picks")
+        best = node.recommend(12)
+        expect(titles(page)).to_have_text(names(best))
+        expect(page.locator(".reason").first).to_contain_text(f"Because you liked {best[0].because[0]}")
+        press(page, "Not interested")
+        expect(titles(page).first).to_have_text(best[1].title)
+        press(page, "Undo")
+        expect(titles(page)).to_have_text(names(best))
+        for pick in (best[9], best[0]):
+            press(page, f"Shortlist: {pick.label}")
+        page.get_by_label("Variety").fill("1")
+        expect(titles(page)).to_have_text(names(node.recommend(12, variety=1)))
+        page.get_by_label("Genre").select_option("Horror")
+        page.get_by_label("From year").fill("2015")
+        page.keyboard.press("Enter")
+        recent = node.recommend(12, genres=["Horror"], years=(2015, None), variety=1)
+        expect(titles(page)).to_have_text(names(recent))
+        press(page, "More like this")
+        expect(titles(page)).to_have_text(names(node.similar(recent[0].id, 12)))
+        assert page.url == f"{access.url}/#/similar"
+
+        visit(page, "Shortlist")
+        expect(titles(page)).to_have_text([best[0].title, best[9].title])
+        visit(page, "Taste")
+        expect(page.locator(".plot circle.liked", has_text="Gattaca (1997): you gave it 4.5")).to_be_visible()
+        expect(page.locator(".plot circle.you")).to_be_visible()
+        visit(page, "My ratings")
+        with page.expect_download() as download:
+            press(page, "Export")
+        assert download.value.path().read_bytes().decode() == node.export()
+        press(page, "Not in the catalogue")
+        page.get_by_label("Aftersun (2022)").check()
+        press(page, "Propose the ticked titles")
+        press(page.get_by_role("dialog"), "Propose")
+        expect(page.get_by_role("status")).to_contain_text("Proposed 1 title")
+        assert [each.item.label for each in club.organiser.proposals()] == ["Aftersun (2022)"]
+
+
+def test_consent_is_given_and_withdrawn_on_the_page(club, serve, browser):
+    node = club.found(allow=["open-profiles"]).join({"f0": 5})
+    access = serve(node)
+    with watched_page(browser, access) as page:
+        page.goto(access.link)
+        visit(page, "Privacy")
+        expect(page.get_by_text("No contribution has left this device.")).to_be_visible()
+        press(page, "My ratings are ready")
+        press(page, "Yes, contribute")
+        expect(page.get_by_text(re.compile("masked bytes, covering 1 rating"))).to_be_visible()
+        expect(page.locator(".amount")).to_contain_text(f"{node.privacy().epsilon_spent:.2f} of 4")
+
+        press(page, "Turn on")
+        press(page, "Cancel")
+        expect(page.locator("button[aria-busy]")).to_have_count(0)
+        assert node.privacy().sharing == []
+        press(page, "Turn on")
+        press(page, "Agree and turn on")
+        expect(page.get_by_role("button", name="Turn off")).to_be_visible()
+        assert node.privacy().sharing == ["open-profiles"]
+        press(page, "Turn off")
+        expect(page.get_by_role("button", name="Turn on")).to_be_visible()
+        assert node.privacy().sharing == []
+
+        club.organiser.amend(epsilon=8, abandon=True)
+        visit(page, "Community")
+        press(page, "Sync now")
+        expect(page.locator("#notices")).to_contain_text("ε rose from 4 to 8")
+        press(page, "Read the new terms")
+        press(page.get_by_role("dialog"), "Agree")
+        expect(page.locator("#notices")).to_be_empty()
+        assert node.privacy().epsilon == 8
+
+        with page.expect_download() as download:
+            press(page, "Download a backup")
+        press(page, "Leave")
+        press(page.get_by_role("dialog"), "Leave")
+        expect(page.get_by_label("Your invite")).to_be_visible()
+        download.value.save_as(club.folder / "backup")
+    access = serve(club.node())
+    with watched_page(browser, access) as page:
+        page.goto(access.link)
+        page.locator("input[type=file]").set_input_files(club.folder / "backup")
+        expect(titles(page)).to_have_text(["Film 0"])
+
+
+def test_an_organiser_runs_the_club_and_others_words_stay_text(club, serve, browser):
+    club.found(min_batch=2)
+    access = serve(club.organiser)
+    with watched_page(browser, access) as page:
+        page.goto(access.link)
+        visit(page, "Organise")
+        press(page, "Make an invite")
+        member = club.node()
+        member.join(page.get_by_label("Send it privately").input_value(), name=MARKUP)
+        member.propose([Item("odd", MARKUP, genres=(MARKUP,))])
+        club.contributors(2)
+        page.reload()
+        expect(page.get_by_text(MARKUP)).to_have_count(3)
+        press(page, "Admit")
+        expect(page.get_by_text("Catalogue · 21 titles")).to_be_visible()
+        press(page, "Close now")
+        press(page, "Close it")
+        expect(page.get_by_text("Being checked")).to_be_visible()
+        press(page.locator(".line", has_text=MARKUP), "Revoke")
+        expect(page.get_by_role("dialog")).to_contain_text(MARKUP)
+        press(page.get_by_role("dialog"), "Revoke")
+        expect(page.get_by_text("Revoked")).to_be_visible()
+
+        page.get_by_label("Search titles").fill("bold")
+        expect(titles(page)).to_have_text([MARKUP])
+        press(page, "More like this")
+        expect(page.get_by_role("heading", level=1)).to_have_text(f"More like {MARKUP}")
+        expect(page.locator("main :is(img, b)")).to_have_count(0)
+
+
+def test_by_keyboard_on_a_phone_in_the_communitys_own_scale(club, serve, browser):
+    long = Item("long", "Unbroken" * 40, creator="Name" * 30)
+    node = club.found(seats=False, starter=film_starter(), catalogue=[long], scale="1:10").organiser
+    node.rate("long", 10)
+    access = serve(node)
+    with watched_page(browser, access, viewport=PHONE, color_scheme="dark") as page:
+        page.goto(access.link)
+        expect(titles(page)).to_have_count(12)
+        page.keyboard.press("/")
+        page.keyboard.type("casablanca")
+        expect(page.get_by_role("heading", level=1)).to_contain_text("casablanca")
+        for _ in range(12):
+            page.keyboard.press("Tab")
+            if page.locator(".stars :focus").count():
+                break
+        for key in ["ArrowRight"] * 6 + ["Enter"]:
+            page.keyboard.press(key)
+        expect(page.get_by_text("You gave it 7")).to_be_visible()
+        assert ("Casablanca", 3.5) in [(rated.title, rated.stars) for rated in node.ratings()]
+
+        for view in (
+            "Add ratings",
+            "My ratings",
+            "Shortlist",
+            "Taste",
+            "Privacy",
+            "Community",
+            "Organise",
+            "Picks",
+        ):
+            page.get_by_role("button", name="More", exact=True).press("Enter")
+            page.get_by_role("navigation").get_by_role("link", name=view, exact=True).press("Enter")
+            expect(page).to_have_title(f"{view} · Likemind")
+            expect(page.get_by_role("heading", level=1)).to_be_visible()
+            assert page.evaluate("() => document.documentElement.scrollWidth") <= PHONE["width"], view
+
+        second = titles(page).nth(1).inner_text()
+        page.get_by_role("button", name="Not interested").nth(1).press("Enter")
+        expect(titles(page).nth(1)).not_to_have_text(second)
+        expect(page.locator(".card").nth(1)).to_be_focused()
+        page.keyboard.press("Control+z")
+        expect(titles(page).nth(1)).to_have_text(second)

@@ -54,7 +54,7 @@ def test_a_bucket_under_the_minimum_is_never_released(club):
     members = sharers(club, NAME, FAN, FAN)
     run_round(club, members, days=10)
     assert not rounds(club)
-    assert "Awaits 1 more members" in status(members[0], NAME)
+    assert "Awaits a bucket of 3" in status(members[0], NAME)
 
     sharers(club, NAME, FAN)  # who then stays away
     run_round(club, members, days=10)
@@ -97,9 +97,7 @@ def test_subtracting_two_releases_leaves_a_newcomer_under_the_noise_and_the_budg
     newcomer = rounds(club)[1].layout.weight_of(rounds(club)[1].layout.blocks[1])
     assert np.std((after - before)[10:]) > 0.2 * sigma and sigma > 2 * newcomer
     assert members[0].privacy().epsilon_spent == spent_on_the_model
-    assert re.search(
-        r"2 masked contributions to bucket sums: ε = 3\.9\d of their own 4", disclosed(members[0], NAME)
-    )
+    assert re.search(r"Masked contributions: 2, at ε = 3\.9\d of their own 4", disclosed(members[0], NAME))
 
 
 def test_a_contribution_of_the_wrong_size_is_left_out_and_the_round_goes_on(club):

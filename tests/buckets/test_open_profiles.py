@@ -67,7 +67,8 @@ def test_an_unchanged_rating_keeps_its_noise_through_edits_levels_and_rejoining(
     first = published(member)
 
     member.share(NAME, {"level": 3})
-    assert member.sync().new_entries == 0
+    member.sync()
+    member.share(NAME, {"level": 1})
     member.rate("f12", 2)
     member.sync()
     assert set(np.flatnonzero(published(member) != first)) <= {12}
@@ -82,18 +83,31 @@ def test_an_unchanged_rating_keeps_its_noise_through_edits_levels_and_rejoining(
 
 
 def test_a_member_may_raise_the_noise_but_not_lower_it(club):
-    found(club, NAME, space="ratings")
+    found(club, NAME, space="ratings", amount=0.3)
     member = club.join(LOVER)
     for level in (0, 0.5, 11, "lots"):
         with pytest.raises(BadInput, match="level"):
             member.share(NAME, {"level": level})
 
-    assert "raised 10 times" in member.share(NAME, {"level": 10}).disclosures[NAME]
+    assert "applied 10 times" in member.share(NAME, {"level": 10}).disclosures[NAME]
     member.sync(ready=True)
 
-    # At this level every cell is drawn at random, and fewer than 7 of 20 differ once in 5 million runs.
+    # Ten passes leave every cell nearly random: fewer than 7 of 20 differ about once in a million runs.
     assert (published(member) != cells_of(member.library.profile())[0]).sum() >= 7
     assert post_of(member, NAME).level == 10
+
+
+def test_weak_noise_from_earlier_terms_is_not_shown_again_under_stronger_ones(club):
+    found(club, NAME, amount=0, **EXACT)
+    [member] = sharers(club, NAME, LOVER)
+    exact = published(member)
+
+    club.organiser.amend(allow={NAME: {"amount": 1}})
+    club.settle()
+    member.agree()
+    member.sync()
+
+    assert (published(member) != exact).sum() >= 7
 
 
 def test_bad_profiles_are_left_out_and_named_and_the_rest_still_count(club):

@@ -55,7 +55,7 @@ def test_like_tastes_share_a_bucket_and_a_lone_member_is_moved(club):
     bucket = post_of(first, OPEN).bucket
     assert post_of(second, OPEN).bucket == bucket != post_of(lone, OPEN).bucket
     assert f"In bucket {bucket} of 256 (moved from" in status(lone, OPEN)
-    assert f"In bucket {bucket} of 256, with 2 other members" in status(first, OPEN)
+    assert f"In bucket {bucket} of 256, which has 3 of the 3" in status(first, OPEN)
 
 
 def test_the_function_follows_the_communitys_size_and_an_amendment_needs_consent_again(club):
@@ -110,14 +110,13 @@ def test_a_basis_that_is_not_the_models_is_not_used(club):
     assert "a hash function for your model" in status(member, OPEN)
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_a_bucket_out_of_range_is_refused_and_named(club, method):
-    found(club, method, **EXACT)
+def test_a_bucket_out_of_range_is_refused_and_named(club):
+    found(club, OPEN, **EXACT)
     member = club.join(name="Ada")
 
     with pytest.raises(Refused, match=r"Ada .* posted bucket 1, but there are only 1"):
-        post(member, method, Post(1))
-    assert not board(member, method).posts
+        post(member, OPEN, Post(1))
+    assert not board(member, OPEN).posts
 
 
 def test_a_revoked_members_post_and_blob_are_dropped(club):

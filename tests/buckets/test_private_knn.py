@@ -70,8 +70,8 @@ def test_the_nearest_mate_is_asked_first_and_the_next_only_if_it_has_no_rating(c
         for member in (asker, near)
     )
     assert mate(asker, near).product == own @ theirs
-    assert "Compared with 2 of 2 mates, who have answered 5 questions" in status(asker, NAME)
-    assert "answers on 3 items" in disclosed(near, NAME) and "questions on 3 items" in disclosed(asker, NAME)
+    assert "Compared with 2 of 2 mates, who have answered 5 of 5 questions" in status(asker, NAME)
+    assert "answered on: 3" in disclosed(near, NAME) and "asked about: 3" in disclosed(asker, NAME)
 
 
 def test_a_question_waits_for_a_mate_who_is_offline_while_the_next_is_asked(club):
@@ -123,7 +123,7 @@ def test_by_default_the_vector_is_noisy_and_frozen_and_answers_are_remembered(cl
     assert not math.isinf(frozen.rho)
     assert mate(later, answerer).product == product
     assert mate(answerer, later).told == told
-    assert "1 noisy taste vectors (ε = 2.7" in disclosed(answerer, NAME)
+    assert "Noisy taste vectors: 1, at ε = 2.7" in disclosed(answerer, NAME)
 
 
 def test_an_asker_who_keeps_changing_its_questions_meets_both_limits_even_after_a_restart(club):

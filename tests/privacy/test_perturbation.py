@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -26,8 +27,8 @@ def test_sized_noise_meets_its_epsilon_for_every_pair_of_cells_with_little_to_sp
     noise = Perturbation.sized(kind, scale, epsilon, 1e-6)
 
     assert worst_delta(noise, epsilon) <= 1e-6
-    assert worst_delta(noise.raised(2), epsilon) <= 1e-6
-    assert worst_delta(noise.raised(0.9), epsilon) > 1e-6
+    assert worst_delta(noise.raised(2), epsilon / 2) < worst_delta(noise, epsilon / 2)
+    assert worst_delta(replace(noise, amount=0.9 * noise.amount), epsilon) > 1e-6
 
 
 @pytest.mark.parametrize("kind", ["randomised-response", "gaussian", "laplace"])

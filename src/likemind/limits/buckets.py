@@ -2,7 +2,7 @@
 
 BUCKETS = 4_096
 FUNCTIONS = 200  # for each method, in a community's life: each makes members disclose a few more bits
-PLANE_CELLS = 2**26  # bits times dimensions
+PLANE_CELLS = 2**24  # bits times dimensions
 MATES = 1_000  # a larger bucket is cut into circles, whose members compare only with each other
 NOISE_LEVEL = 10
 ANSWERS = 100_000  # the highest that a charter may set either limit of private-knn

@@ -25,8 +25,8 @@ _COUNTS_SHARE = 0.3
 class Settings(BucketSettings, frozen=True, kw_only=True):
     bucket_size: Positive = 200
     smallest: Annotated[int, Meta(ge=3, le=10_000)] = 10
-    shrinkage: Amount = 30.0
-    pull: Amount = 0.1
+    shrinkage: Amount = 40.0
+    pull: Amount = 0.03
     average: Literal["rated", "filled"] = "rated"
     """Whether an item's average is over its raters, or over everyone, with the public mean for the rest."""
     clip: Annotated[float, Meta(ge=0.1, le=5)] = 1.5

@@ -16,7 +16,7 @@ NAME = "open-profiles"
 class Settings(CellSettings, frozen=True, kw_only=True):
     bucket_size: Positive = 200
     neighbours: Positive = 60
-    pull: Amount = 0.3
+    pull: Amount = 0.1
 
 
 PAPER = msgspec.convert({**AS_PUBLISHED, "noise": "gaussian", "amount": 0.25, "neighbours": 1000}, Settings)

@@ -73,6 +73,7 @@ class Perturbation:
     scale: tuple[float, float]
     fills_unrated: bool = True
     """Whether Gaussian and Laplace noise treat an unrated item as rated at the scale's middle."""
+    passes: int = 1
 
     @classmethod
     def sized(cls, kind: NoiseKind, scale: tuple[float, float], epsilon: float, delta: float) -> Self:
@@ -100,15 +101,24 @@ class Perturbation:
                 break
         return cls(kind, enough, scale)
 
-    def raised(self, level: float) -> Self:
-        return replace(self, amount=self.amount * level)
+    def raised(self, level: int) -> Self:
+        """This noise, `level` times over."""
+        return replace(self, passes=level)
+
+    def on_top(self, level: int) -> Self:
+        """What raises cells that have had this noise once. Substitution, which twice over changes nothing
+        more, widens what it counts as rare."""
+        if self.kind == "substitution":
+            return replace(self, amount=self.amount * level)
+        return self.raised(level - 1)
 
     @cached_property
     def table(self) -> Floats:
         """Rows are true cells, columns noisy ones. Substitution leaves values that readers take as true."""
         if self.amount == 0 or self.kind == "substitution":
             return np.eye(UNRATED + 1)
-        return self._answers_at_random() if self.kind == "randomised-response" else self._additions()
+        once = self._answers_at_random() if self.kind == "randomised-response" else self._additions()
+        return np.linalg.matrix_power(once, self.passes)
 
     def apply(self, cells: Cells, random_bytes: Callable[[int], bytes]) -> Cells:
         """Fresh noise on members by items. The caller remembers it: a second draw would average it away."""

@@ -5,11 +5,10 @@ from likemind.methods.bucket_average import NAME
 from likemind.roles.host import QUIET_SECONDS
 
 SETTINGS: Settings = {"bucket_size": 50}
-MOST_MEMBERS = 1_000
 
 
 def perform(stage: Stage) -> list[int]:
-    members = buckets.share(stage, NAME, MOST_MEMBERS)
+    members = buckets.share(stage, NAME)
     stage.settle()
     buckets.sync(stage, members, f"{NAME}: members contribute")
     stage.skip(QUIET_SECONDS + 1)

@@ -4,10 +4,9 @@ from likemind.lab.demo.stage import Stage
 from likemind.methods.open_profiles import NAME
 
 SETTINGS: Settings = {"bucket_size": 50}
-MOST_MEMBERS = 1_000
 
 
 def perform(stage: Stage) -> list[int]:
-    members = buckets.share(stage, NAME, MOST_MEMBERS)
+    members = buckets.share(stage, NAME)
     buckets.sync(stage, members, f"{NAME}: members read their buckets")
     return members

@@ -15,10 +15,10 @@ Answers = Annotated[int, Meta(ge=0, le=limits.ANSWERS)]
 class Settings(CellSettings, frozen=True, kw_only=True):
     noise: Literal["randomised-response", "gaussian", "laplace"] = "randomised-response"
     neighbours: Positive = 20
-    pull: Amount = 0.3
+    pull: Amount = 0.1
     noisy_taste: bool = True
     """Whether similarities come from a noised vector. An asker who cheats can read that vector whole."""
-    ratings_wanted: Positive = 3
+    ratings_wanted: Positive = 10
     """Mates are asked about an item, nearest first, until this many have rated it."""
     candidates: Answers = 20
     """How many of the baseline's best items a member asks about, for its list."""

@@ -8,6 +8,7 @@ from likemind.community.buckets import current_board
 from likemind.community.state import State
 from likemind.methods.private_knn.settings import NAME, Settings
 from likemind.node.base import NodeBase
+from likemind.node.buckets.lasting_noise import Outcome
 from likemind.node.buckets.place import mates_of, own_key
 from likemind.privacy.accounting import Privacy, epsilon_of
 
@@ -28,11 +29,15 @@ class Mate(Struct):
 
 
 class Correspondence(Struct):
-    """In one community. `query` encrypts `vector`, and `bundle` seals the letters that `written` digests."""
+    """In one community. The first three fields say when `query` and `candidates` were made.
 
+    `bundle` seals the letters of which `written` is a digest.
+    """
+
+    key: bytes = b""
     function: int = 0
+    ratings: int = 0
     candidates: list[int] = []
-    vector: bytes = b""
     query: bytes = b""
     written: bytes = b""
     bundle: bytes = b""
@@ -47,7 +52,7 @@ class Frozen(Struct, frozen=True):
 class Memory(Struct):
     """`said` is by item name, `frozen` by space, and the rest by community."""
 
-    said: dict[str, int] = {}
+    said: dict[str, Outcome] = {}
     frozen: dict[str, Frozen] = {}
     communities: dict[bytes, Correspondence] = {}
 
@@ -69,7 +74,10 @@ def describe_mates(node: NodeBase, state: State, settings: Settings) -> list[str
     mates = {mate: known.get(mate, Mate()) for mate in mates_of(key, board, settings)}
     compared = sum(mate.product is not None for mate in mates.values())
     heard = sum(len(mate.heard) for mate in mates.values())
-    lines = [f"Compared with {compared} of {len(mates)} mates, who have answered {heard} questions."]
+    asked = sum(len(mate.asked) for mate in mates.values())
+    lines = [
+        f"Compared with {compared} of {len(mates)} mates, who have answered {heard} of {asked} questions."
+    ]
     awaited = [
         key for key, mate in mates.items() if mate.product is None or len(mate.heard) < len(mate.asked)
     ]
@@ -86,12 +94,13 @@ def answers_disclosed(node: NodeBase) -> list[str]:
     mates = [mate for correspondence in memory.communities.values() for mate in correspondence.mates.values()]
     exact = sum(math.isinf(frozen.rho) for frozen in memory.frozen.values())
     epsilon = epsilon_of(memory.spent, (membership.terms.privacy if membership else Privacy()).delta)
-    counted = {
-        f"similarities, from {len(memory.frozen) - exact} noisy taste vectors (ε = {epsilon:.2f} together)"
-        + (f" and {exact} exact ones" if exact else ""): sum(bool(mate.reply) for mate in mates),
-        f"answers on {len(memory.said)} items": sum(bool(mate.told) for mate in mates),
-        f"questions on {len({item for mate in mates for item in mate.asked})} items": sum(
-            bool(mate.asked) for mate in mates
-        ),
+    compared, told = sum(bool(mate.reply) for mate in mates), sum(bool(mate.told) for mate in mates)
+    asked = {item for mate in mates for item in mate.asked}
+    lines = {
+        f"Noisy taste vectors: {len(memory.frozen) - exact}, at ε = {epsilon:.2f} together.": memory.spent,
+        f"Taste vectors without noise: {exact}.": exact,
+        f"Mates who were sent a similarity: {compared}.": compared,
+        f"Items answered on: {len(memory.said)} (mates answered: {told}).": memory.said,
+        f"Items asked about: {len(asked)}.": asked,
     }
-    return [f"To {count} mates: {what}." for what, count in counted.items() if count]
+    return [line for line, happened in lines.items() if happened]

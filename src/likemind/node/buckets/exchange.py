@@ -3,11 +3,8 @@
 All that was decided is stored in the transaction that queues the post, so a crash cannot reset a limit.
 """
 
-import math
-import os
-from collections import Counter
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import partial
 from hashlib import blake2b, sha256
 from typing import NamedTuple
 
@@ -21,17 +18,18 @@ from likemind.maths.profiles import Floats, Ints
 from likemind.methods.buckets.reading import Reader
 from likemind.methods.buckets.scoring import Evidence
 from likemind.methods.private_knn import asking, comparing
-from likemind.methods.private_knn.answering import SILENT, Answerers
+from likemind.methods.private_knn.answering import SILENT
 from likemind.methods.private_knn.settings import NAME, Settings
-from likemind.node.buckets import correspondence
-from likemind.node.buckets.correspondence import Correspondence, Frozen, Mate
-from likemind.node.buckets.lasting_noise import first_noise, item_names
+from likemind.node.buckets import answers, correspondence
+from likemind.node.buckets.correspondence import Correspondence, Mate
+from likemind.node.buckets.lasting_noise import LastingNoise
 from likemind.node.buckets.letters import Letter, largest_bundle, open_letter, seal_letters
 from likemind.node.buckets.place import Place
 from likemind.node.buckets.wrapper import Wrapper
-from likemind.node.restored import restored_at, spent_by_the_original
 from likemind.privacy import elgamal, masking
-from likemind.privacy.perturbation import UNRATED, Cells, cells_of, on_scale, read_cells
+from likemind.privacy.perturbation import UNRATED, Cells, read_cells
+
+_GROWTH = 1.5
 
 
 class Hearing(NamedTuple):
@@ -50,8 +48,7 @@ class Exchange:
     def __init__(self, place: Place, settings: Settings, level: int) -> None:
         self._place, self._settings, self._level = place, settings, level
         self._party, self._scale = place.party, place.scorer.scale
-        self._privacy = place.node.home.joined.terms.privacy
-        self._noise = settings.perturbation(self._scale, self._privacy)
+        self._noise = settings.perturbation(self._scale, place.node.home.joined.terms.privacy)
         self._memory = correspondence.recall(place.node)
         self._own = self._memory.communities.setdefault(place.party.state.community, Correspondence())
 
@@ -84,22 +81,24 @@ class Exchange:
         return asking.gather(hearing.heard, owners, hearing.items, hearing.weights, reader, scorer)
 
     def _renew_query(self) -> None:
-        place, own = self._place, self._own
-        if own.function != place.board.number:
-            # Chosen once for each function: a list that followed every new rating would give those away.
-            own.candidates = asking.candidates(place.profile, self._settings, place.scorer)[1].tolist()
-            own.function = place.board.number
+        """Seldom: a query and a list that followed every new rating would give those ratings away."""
+        place, own, key = self._place, self._own, self._party.key
+        is_same_function = (own.key, own.function) == (key, place.board.number)
+        if is_same_function and len(place.profile.items) <= _GROWTH * own.ratings:
+            return
+        if not is_same_function:
             for mate in own.mates.values():
                 mate.product, mate.replied_to, mate.compared = None, "", ""
-        vector = comparing.asking_vectors(place.profile, place.space, self._scale)[0]
-        if (source := sha256(self._party.key + vector.tobytes()).digest()) != own.vector:
-            own.vector, own.query = source, elgamal.encrypt(self._secret("products"), vector)
+        own.key, own.function, own.ratings = key, place.board.number, len(place.profile.items)
+        own.candidates = asking.candidates(place.profile, self._settings, place.scorer)[1].tolist()
+        [vector] = comparing.asking_vectors(place.profile, place.space, self._scale)
+        own.query = elgamal.encrypt(self._secret("products"), vector)
 
     def _read(self, wrapper: Wrapper, key: bytes, post: Post, mate: Mate) -> bool:
         """Returns whether the mate can be written to."""
         if post.blob != mate.replied_to:
-            size, reply = elgamal.query_bytes(self._place.space.dimension), self._reply
-            if (replied := wrapper.collect(key, "query", post.blob, size, reply)) is None:
+            size = elgamal.query_bytes(self._place.space.dimension)
+            if (replied := wrapper.collect(key, "query", post.blob, size, self._reply)) is None:
                 return False
             mate.replied_to, mate.reply = post.blob or "", replied
         try:
@@ -112,24 +111,7 @@ class Exchange:
         return True
 
     def _reply(self, query: bytes) -> bytes:
-        return elgamal.reply(query, self._frozen)
-
-    @cached_property
-    def _frozen(self) -> Ints:
-        place, memory, noisy = self._place, self._memory, self._settings.noisy_taste
-        space = place.board.function.basis or f"{self._party.state.community.hex()} {place.space.dimension}"
-        if (name := f"{space} {noisy}") not in memory.frozen:
-            rho = (
-                comparing.SHARE_OF_THE_BUDGET * max(self._privacy.rho - memory.spent, 0)
-                if noisy
-                else math.inf
-            )
-            profile = place.profile.where(
-                ~np.isin(place.profile.items, list(spent_by_the_original(place.node)))
-            )
-            vector = comparing.answering_vectors(profile, place.space, self._scale, rho, os.urandom)[0]
-            memory.frozen[name] = Frozen(rho, vector.tolist())
-        return np.array(memory.frozen[name].vector)
+        return elgamal.reply(query, answers.frozen_vector(self._place, self._settings, self._memory))
 
     def _take_in(self, writer: bytes, mate: Mate, bundle: bytes) -> None:
         party, items = self._party, self._place.scorer.items
@@ -152,34 +134,15 @@ class Exchange:
         mate.heard = {item: cell for item, cell in letter.answers.items() if item in mate.asked} | mate.heard
         if letter.questions != mate.questions:
             mate.questions = letter.questions
-            self._answer(
-                mate,
-                np.array([item for item in dict.fromkeys(letter.questions) if item not in mate.told], int),
-            )
-
-    def _answer(self, mate: Mate, items: Ints) -> None:
-        place, said, row = self._place, self._memory.said, np.zeros_like(items)
-        names, cells = item_names(place, items), cells_of(place.profile)
-        noisy, earlier = cells.copy(), np.full_like(cells, SILENT)
-        noisy[0, items] = first_noise(place, self._noise.raised(self._level), cells, items)
-        earlier[0, items] = [said.get(name, SILENT) for name in names]
-        # The original of a restored home may have gone on answering.
-        spoken = len(said) if restored_at(place.node) is None else self._settings.answers_in_all
-        answered = Counter({(0, 0): len(mate.told)})
-        answerer = Answerers(cells, noisy, earlier, np.array([spoken]), self._settings, answered)
-        for item, name, cell in zip(
-            items.tolist(), names, answerer.answer(row, row, items).tolist(), strict=True
-        ):
-            if cell != SILENT:
-                said[name], mate.told[item] = cell, int(on_scale(cell, self._scale))
+            noise = LastingNoise(self._place, self._noise, self._level, self._settings.exact_answers)
+            answers.answer(self._place, self._settings, self._memory, noise, mate)
 
     def _ask(self, mates: list[Mate], wanted: list[int]) -> Hearing:
         settings, now = self._settings, self._party.clock()
         items = np.array(list(dict.fromkeys([*wanted, *self._own.candidates])), np.int64)
         compared = [mate for mate in mates if mate.product is not None]
-        order, weights = asking.ranked_mates(
-            np.array([[mate.product for mate in compared]], int), settings.neighbours
-        )
+        products = np.array([[mate.product for mate in compared]], int)
+        order, weights = asking.ranked_mates(products, settings.neighbours)
         nearest = [compared[column] for column in order[0]]
         while True:
             cells = [[self._standing(mate, item, now) for mate in nearest] for item in items.tolist()]
@@ -202,16 +165,13 @@ class Exchange:
     def _write(self, mates: dict[bytes, tuple[bytes, Mate]]) -> None:
         letters, party, most = {}, self._party, self._settings.answers_each
         for key, (sealing_key, mate) in mates.items():
-            answers = {item: mate.told.get(item, SILENT) for item in mate.questions}
-            letters[key] = sealing_key, Letter(mate.replied_to, mate.reply, list(mate.asked)[:most], answers)
+            told = {item: mate.told.get(item, SILENT) for item in mate.questions}
+            letters[key] = sealing_key, Letter(mate.replied_to, mate.reply, list(mate.asked)[:most], told)
         if (written := sha256(party.key + encode(letters)).digest()) != self._own.written:
-            self._own.written, self._own.bundle = (
-                written,
-                seal_letters(letters, party.state.community, party.key),
-            )
+            self._own.written = written
+            self._own.bundle = seal_letters(letters, party.state.community, party.key)
 
     def _secret(self, purpose: str) -> bytes:
         """Derived from the member's key, so that a restored home can still open its letters."""
-        return blake2b(
-            purpose.encode(), key=self._party.signer.secret, person=b"likemind knn", digest_size=32
-        ).digest()
+        secret = self._party.signer.secret
+        return blake2b(purpose.encode(), key=secret, person=b"likemind knn", digest_size=32).digest()

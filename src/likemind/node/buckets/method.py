@@ -158,8 +158,8 @@ class CellMethod(BucketMethod[C]):
         level = str(given.get("level", 1))
         if given.keys() - {"level"} or level not in map(str, range(1, limits.NOISE_LEVEL + 1)):
             raise BadInput(
-                f"{cls.name} has one option, which multiplies its noise; use `--set level=N` with a whole "
-                f"number from 1 to {limits.NOISE_LEVEL}."
+                f"{cls.name} has one option, how many times its noise is applied; use `--set level=N` "
+                f"with a whole number from 1 to {limits.NOISE_LEVEL}."
             )
         return {"level": int(level)}
 
@@ -181,4 +181,4 @@ class CellMethod(BucketMethod[C]):
             if settings.amount is None
             else f"of strength {settings.amount:g}, which promises no ε and may hide almost nothing"
         )
-        return f"{noise} {strength}" + (f", and raised {level} times at your wish" if level > 1 else "")
+        return f"{noise} {strength}" + (f", applied {level} times over at your wish" if level > 1 else "")

@@ -20,6 +20,7 @@ from likemind.community.buckets import (
     is_function_due,
 )
 from likemind.community.keys import Signer
+from likemind.community.rounds import MODEL
 from likemind.community.state import State
 from likemind.community.wire import encode, short
 from likemind.errors import Untrustworthy
@@ -83,6 +84,10 @@ def issue_function(party: Party, method: Method, scorer: Scorer) -> None:
     buckets = hashing.bucket_count(settings, len(state.active_members()))
     if not scorer.items or not is_function_due(state, method, buckets, scorer.items):
         return
+    # Each function costs members some budget, so one is not made for a model that the next round replaces.
+    released = [round for round in state.rounds_on(MODEL) if round.phase == "released"]
+    if released and released[-1].layout.preliminary and current_board(state, method):
+        return
     function, blobs = Function(secrets.randbelow(SEEDS), buckets, scorer.items), []
     if settings.space == "taste":
         if (space := TasteSpace.of(scorer.model)) is None:
@@ -90,7 +95,7 @@ def issue_function(party: Party, method: Method, scorer: Scorer) -> None:
         blobs = [space.encode()]
         function = Function(function.seed, buckets, space.dimension, cid_of(blobs[0]))
     party.queue(SetBuckets(method, function), blobs)
-    party.notes.append(f"{method}: published a hash function with {buckets} buckets.")
+    party.notes.append(f"{method}: published a hash function (buckets: {buckets}).")
 
 
 def find_place(node: NodeBase, party: Party, method: Method, scorer: Scorer) -> Place | None:
@@ -156,20 +161,19 @@ def describe_place(node: NodeBase, state: State, method: Method, settings: Bucke
     if board is None:
         return ["Awaits a hash function from the organiser, who must run `likemind sync`."]
     if key not in board.posts:
-        if board.function.basis and _checked_basis(node, method)[0] != board.function.basis:
-            awaits = (
-                "a hash function for your model; you, then the organiser, must run `likemind sync --ready`"
-            )
-            if is_ready(node.home.joined, node.clock()) and len(node.library.profile().items):
-                return [f"Awaits {awaits}."]
-        return ["Awaits your bucket: rate or import something, then run `likemind sync --ready`."]
+        if not is_ready(node.home.joined, node.clock()) or not len(node.library.profile().items):
+            return ["Awaits your ratings: rate or import some, then run `likemind sync --ready`."]
+        if board.function.basis not in (None, _checked_basis(node, method)[0]):
+            return ["Awaits a hash function for your model: run `likemind sync`, or else the organiser must."]
+        return ["Awaits your bucket: run `likemind sync`."]
     buckets, posted = settled_buckets(board, settings), board.posts[key].bucket
     size = sum(bucket == buckets[key] for bucket in buckets.values())
     moved = f" (moved from bucket {posted}, which is too small)" if buckets[key] != posted else ""
-    lines = [f"In bucket {buckets[key]} of {board.function.buckets}{moved}, with {size - 1} other members."]
+    sharing = f"{size} of the {len(buckets)} members who take part"
+    lines = [f"In bucket {buckets[key]} of {board.function.buckets}{moved}, which has {sharing}."]
     if size < settings.smallest:
         lines.append(
-            f"Awaits {settings.smallest - size} more members, who must run `likemind share {method}`."
+            f"Awaits a bucket of {settings.smallest}: more members must run `likemind share {method}`."
         )
     return lines + left_out(node, method)
 

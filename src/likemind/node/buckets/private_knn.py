@@ -36,7 +36,8 @@ class PrivateKnn(CellMethod[Settings]):
             f"whether and how you rated an item: {settings.answers_each} items each, and "
             f"{settings.answers_in_all} in all. {exact} carry {cls.noise_disclosure(consent)}, and never "
             f"change. Your nearest mates see what you ask about: {settings.candidates} unrated items that "
-            f"you may like, and any that you estimate by this method. {cls.bucket_disclosure(settings)}"
+            "you may like, and any that you estimate by this method. From those they can guess at your "
+            f"tastes. {cls.bucket_disclosure(settings)}"
         )
 
     def take_part(self, place: "Place", settings: Settings, consent: Consent) -> None:

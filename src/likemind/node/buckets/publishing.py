@@ -1,46 +1,47 @@
 """Publishing a noisy profile, and reading those of the bucket."""
 
 from functools import partial
+from hashlib import sha256
 
 import numpy as np
 from msgspec import Struct
 
 from likemind.blobs.cid import cid_of
 from likemind.community.buckets import Post
+from likemind.community.wire import encode
 from likemind.methods import open_profiles
 from likemind.methods.buckets.reading import Reader
 from likemind.methods.buckets.scoring import Evidence
 from likemind.methods.open_profiles import NAME, Settings
 from likemind.node.base import NodeBase
-from likemind.node.buckets.lasting_noise import first_noise, item_names
+from likemind.node.buckets.lasting_noise import LastingNoise, Outcome
 from likemind.node.buckets.place import Place
 from likemind.node.buckets.wrapper import Wrapper
-from likemind.privacy.perturbation import UNRATED, Cells, Perturbation, cells_of, on_scale, read_cells
+from likemind.privacy.perturbation import Cells, Perturbation, read_cells
 
-Remembered = dict[str, dict[int, int]]
-"""By item name and true cell, the noisy cell. A rating that is changed back gets its old noise back."""
+Remembered = dict[str, dict[int, Outcome]]
+"""By item name and true cell. A rating that is changed back gets its old noise back."""
 
 
 class Publication(Struct, frozen=True):
-    community: bytes
-    cells: bytes
+    """`source` is a digest of the true cells and the noise."""
+
+    source: bytes
     blob: bytes
-    number: int
+    ratings: int
+    versions: int
 
 
-def publish(place: Place, noise: Perturbation, level: int) -> bool:
-    """Returns whether a post was queued. A raised level holds for cells that have no noise yet."""
-    home, community, cells = place.node.home, place.party.state.community, cells_of(place.profile)
+def publish(place: Place, perturbation: Perturbation, level: int) -> bool:
+    """Returns whether a post was queued."""
+    home, noise = place.node.home, LastingNoise(place, perturbation, level)
+    source = sha256(encode([place.party.key, noise.terms, level, noise.cells.tobytes()])).digest()
     with home.database.transaction():
-        last = home.recall(f"{NAME} publication", Publication)
-        if not last or (last.community, last.cells) != (community, cells.tobytes()):
-            blob = _noisy(place, noise.raised(level), cells)
-            number = last.number + (blob != last.blob) if last else 1
-            last = Publication(community, cells.tobytes(), blob, number)
+        last = home.recall(f"{NAME} publication", Publication) or Publication(b"", b"", 0, 0)
+        if last.source != source:
+            blob = _noisy(place, noise)
+            last = Publication(source, blob, len(place.profile.items), last.versions + (blob != last.blob))
             home.remember(f"{NAME} publication", last)
-        posted = place.board.posts.get(place.party.key)
-        # The level tells readers how far to trust the blob, so it changes only when the blob does.
-        level = posted.level if posted and posted.blob == cid_of(last.blob) else level
         return place.post(Post(place.bucket, cid_of(last.blob), len(last.blob), level), [last.blob])
 
 
@@ -71,16 +72,17 @@ def gather(
 def profiles_disclosed(node: NodeBase) -> list[str]:
     if (last := node.home.recall(f"{NAME} publication", Publication)) is None:
         return []
-    ratings = len(last.cells) - last.cells.count(UNRATED)
-    return [f"Your whole profile with noise, in {last.number} versions; the last covers {ratings} ratings."]
+    return [
+        f"Your whole profile with noise (versions: {last.versions}; ratings in the last: {last.ratings})."
+    ]
 
 
-def _noisy(place: Place, noise: Perturbation, cells: Cells) -> bytes:
-    home, true = place.node.home, cells[0].tolist()
+def _noisy(place: Place, noise: LastingNoise) -> bytes:
+    home, items, true = place.node.home, np.arange(noise.cells.size), noise.cells[0].tolist()
     remembered = home.recall(f"{NAME} noise", Remembered) or {}
-    known = [remembered.setdefault(name, {}) for name in item_names(place, np.arange(len(true)))]
-    new = np.flatnonzero([cell not in noisy for cell, noisy in zip(true, known, strict=True)])
-    for item, cell in zip(new.tolist(), first_noise(place, noise, cells, new).tolist(), strict=True):
-        known[item][true[item]] = cell
+    known = [remembered.setdefault(name, {}) for name in noise.names(items)]
+    new = items[[true[item] not in known[item] for item in items.tolist()]]
+    for item, cell in zip(new.tolist(), noise.first(new).tolist(), strict=True):
+        known[item][true[item]] = Outcome(noise.terms, cell)
     home.remember(f"{NAME} noise", remembered)
-    return on_scale([noisy[cell] for cell, noisy in zip(true, known, strict=True)], noise.scale).tobytes()
+    return noise.shown(items, [known[item][true[item]] for item in items.tolist()]).tobytes()

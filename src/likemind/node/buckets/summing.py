@@ -154,9 +154,7 @@ def sums_disclosed(node: NodeBase) -> list[str]:
     terms = membership.terms.privacy if membership else Privacy()
     spent = budget.most_spent(membership.community if membership else b"", node.library.works_by_position())
     epsilon = terms.epsilon if math.isinf(spent) else epsilon_of(spent, terms.delta)
-    return [
-        f"{len(sent)} masked contributions to bucket sums: ε = {epsilon:.2f} of their own {terms.epsilon:g}."
-    ]
+    return [f"Masked contributions: {len(sent)}, at ε = {epsilon:.2f} of their own {terms.epsilon:g}."]
 
 
 def _topic(board: Board, bucket: int | str) -> str:

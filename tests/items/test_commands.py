@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from likemind import Item
 from likemind.cli import main
 from tests.items.samples import EXPORTS
 
@@ -70,3 +71,14 @@ def test_an_exported_file_is_private_and_replaces_nothing(run, tmp_path):
     run("export", path := tmp_path / "mine.csv")
     assert stat.S_IMODE(path.stat().st_mode) == 0o600 and path.read_text() == run("export")
     assert "already exists" in run("export", path, fails=True)
+
+
+def test_the_id_of_a_rating_outside_the_catalogue_leads_back_to_it(club, tmp_path):
+    films = [Item("a", "Alien", 1979), Item("d1", "Dune", 1984), Item("d2", "Dune", 2021)]
+    node = club.found(seats=False, catalogue=films).organiser
+    (tmp_path / "own.csv").write_text("title,year,rating\nAlien,1980,4\nDune,,3\n")
+    node.import_file(tmp_path / "own.csv")
+    node.match("Alien (1980)", None)
+    for rated in node.ratings():
+        node.rate(rated.id, 5)
+    assert [(rated.id, rated.stars) for rated in node.ratings()] == [("Alien (1980)", 5), ("Dune", 5)]

@@ -14,7 +14,7 @@ from likemind.items.entry import Entry
 from likemind.items.grouping import combine
 from likemind.items.index import as_json
 from likemind.items.item import Item, parse_item, readings
-from likemind.items.matching import Fit, Identity, Match, choose
+from likemind.items.matching import Fit, Identity, Match, choose, id_key
 from likemind.maths.profiles import Profiles
 from likemind.node.library_matching import identify, merge, place, with_free_id
 from likemind.node.works import Work, Works
@@ -107,7 +107,10 @@ class Library:
         return _one_for_each_position(self._works.at(positions))
 
     def with_own_id(self, id: str) -> Work | None:
-        return next(iter(self._works.where("own_id = ?", id)), None)
+        """The work that `ratings` shows under an id that is not the catalogue's."""
+        held = self._works.numbered(self._works.index.holders(id_key(id))).values()
+        unlisted = [work for work in held if work.position is None and work.is_marked and work.item.id == id]
+        return next(iter(self._works.where("own_id = ?", id) or unlisted), None)
 
     def named(self, text: str) -> Work | None:
         """The member's work with this id or title."""

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from likemind.database import Database
@@ -6,7 +8,7 @@ from likemind.limits.overlay import DAY, MAX_PAYLOAD_BYTES
 from likemind.overlay import Publication, alias_key, storer
 from likemind.overlay.keys import Identity
 from likemind.overlay.statements import Record, sign
-from likemind.overlay.wire import Done, Store
+from likemind.overlay.wire import Done, Fetch, Records, Store
 from tests.overlay.cheats import censor, deny, drop, forge
 from tests.overlay.trials import churn_trial, liar_trial
 
@@ -145,6 +147,23 @@ def test_two_honest_storers_are_enough(network, cheat):
         cheat(peer)
 
     assert network.read(network.visitor(), b"bucket") == [b"tips"]
+
+
+def test_a_storer_that_dawdles_over_every_page_cannot_stall_a_get(network):
+    slow, origin = network.closest(b"bucket")[0], network.visitor()
+    for _ in range(200):
+        store(network, slow, slow, signed_record(network))
+    honest = slow.links.handlers[Fetch]
+
+    async def dawdle(link, ask):
+        await asyncio.sleep(2.9)
+        return Records((await honest(link, ask)).records[:1])
+
+    slow.links.handlers[Fetch] = dawdle
+    for _ in range(3):
+        started = network.loop.time()
+        network.read(origin, b"bucket")
+        assert network.loop.time() - started < 32
 
 
 def test_a_last_hop_that_lets_only_liars_speak_does_not_hide_a_record(network):

@@ -23,6 +23,8 @@ REPLICAS = 7
 QUORUM = 4
 # After so many circuits that reached a storer, the missing ones are taken to be gone.
 MOST_ROUNDS = 3
+# In units of patience. Without it, a storer that answers each page at the last moment could stall a get.
+LONGEST_WAIT = 30
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS overlay_published (
     bucket BLOB NOT NULL, alias BLOB NOT NULL, expires INTEGER NOT NULL, PRIMARY KEY (bucket, alias));
@@ -94,9 +96,11 @@ class Lookups:
             progress = False
             # The shortest first: a storer that invents records cannot then crowd out the real ones.
             for replica, index in sorted(indexes.items(), key=lambda item: len(item[1])):
-                if await replica.fetch(self._wanted(index, found), found):
-                    read.add(replica.storer)
-                    progress = True
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(LONGEST_WAIT * self._context.settings.patience):
+                        if await replica.fetch(self._wanted(index, found), found):
+                            read.add(replica.storer)
+                            progress = True
             rounds += progress or (rounds > 0 and circuit.answered)
             return len(read & closest) >= QUORUM or rounds > MOST_ROUNDS
 
@@ -145,7 +149,7 @@ class Lookups:
         context = self._context
         answers: dict[Replica, T] = {}
         with suppress(TimeoutError):
-            async with asyncio.timeout(None) as deadline:
+            async with asyncio.timeout(LONGEST_WAIT * context.settings.patience) as deadline:
 
                 async def collect(replica: Replica) -> None:
                     if (answer := await context.attempt(ask(replica))) is not None:

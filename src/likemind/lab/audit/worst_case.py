@@ -13,6 +13,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import betaincinv, log_ndtr, ndtr, ndtri
 
+from likemind.lab.measure import LIKED
 from likemind.lab.simulations.model import private_rounds
 from likemind.lab.trial import Trial
 from likemind.maths.profiles import Floats, Ints, Profiles
@@ -64,13 +65,13 @@ def lower_bounds(trial: Trial, noise_shares: list[float]) -> list[Bound]:
 
 
 def _candidates(trial: Trial, layouts: list[Layout]) -> list[list[Ints]]:
-    """What an extreme rating of an item in every block adds to each round, alone or beside others."""
-    size = trial.train.catalogue_size
+    """What a rating of an item that is in every block adds to each round, alone or beside some likes."""
+    size, (lowest, highest) = trial.train.catalogue_size, trial.scale
     items = max((block.items for block in layouts[-1].blocks), key=len) or range(size)
     candidates: list[list[Ints]] = []
-    for stars, others in product(trial.scale, _OTHER_RATINGS):
+    for stars, others in product((lowest, LIKED, highest), _OTHER_RATINGS):
         rated = sorted(items[: others + 1])
-        present = Profiles.single(rated, np.full(len(rated), stars), size)
+        present = Profiles.single(rated, [stars] + [highest] * (len(rated) - 1), size)
         absent = present.where((np.arange(len(rated)) > 0) & (trial.privacy.unit == "rating"))
         worlds = zip(_lifetime(trial, present, layouts), _lifetime(trial, absent, layouts), strict=True)
         candidates.append([(one - other).astype(np.int32) for one, other in worlds])

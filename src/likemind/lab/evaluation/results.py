@@ -114,7 +114,7 @@ class Evaluation(Report):
         ]
         notes = [
             "CPU is the simulation's, divided among the members, without the network's cryptography.",
-            "A method that stands on the model costs what the model costs as well.",
+            "Other methods need the model too. Its CPU counts once, in the first row that needs it.",
         ]
         for result in self.results:
             if figures := ", ".join(f"{key} {number(value)}" for key, value in result.figures.items()):

@@ -113,8 +113,9 @@ def whole_round(count):
         ended = time.perf_counter()
         assert organiser.status().rounds_in_model == 1
     print(
-        f"A round of {count:,} members and {length:,} words: {ended - began:.1f} s, of which {ended - contributed:.1f} s "
-        f"after closing; at most {max(organising, *host_memory):.0f} MB at the host and {memory:.0f} MB at a trustee"
+        f"A round of {count:,} members and {length:,} words: {ended - began:.1f} s, "
+        f"of which {ended - contributed:.1f} s after closing; "
+        f"at most {max(organising, *host_memory):.0f} MB at the host and {memory:.0f} MB at a trustee"
     )
     return ended - began
 

@@ -56,7 +56,7 @@ def demo(
     if members is not None and members < 2:
         raise BadInput("A sum needs at least two members; pass a larger `--members`.")
     wanted = methods or ([] if ratings else ["neighbours"])
-    acts = {name: _act(name) for name in wanted if name != "model"}
+    acts = {name: act_of(name) for name in wanted if name != "model"}
     # The seed only invents ratings. Keys, masks and noise come from the system, as in any community.
     made_up = made_up_members(members or MADE_UP_MEMBERS, np.random.default_rng(1)) if not ratings else None
     dataset = made_up or _first_members(read_dataset(ratings or ""), members)
@@ -85,7 +85,7 @@ def demo(
                 )
 
 
-def _act(method: str) -> ModuleType:
+def act_of(method: str) -> ModuleType:
     """Each opt-in method has a module here: its `SETTINGS`, and a `perform` that returns who took part."""
     method_class(method)
     return import_module(f"likemind.lab.demo.{method.replace('-', '_')}")

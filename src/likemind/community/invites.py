@@ -6,6 +6,7 @@ from typing import Self
 
 from msgspec import Struct
 
+from likemind.community.chain import Chain
 from likemind.community.membership import Address
 from likemind.community.wire import Digest, Key, decode, encode
 from likemind.errors import BadInput, Refused
@@ -15,13 +16,15 @@ PREFIX = "likemind1"
 CHECK_BYTES = 4
 
 
-class InviteCode(Struct, frozen=True, array_like=True):
-    """`pin` is the SHA-256 of the host's certificate."""
+class InviteCode(Struct, frozen=True, array_like=True, omit_defaults=True):
+    """`pin` is the SHA-256 of the host's certificate. With both a chain and IPFS there is no host."""
 
     address: Address
     community: Digest
-    pin: Digest
+    pin: Digest | None
     secret: Key
+    chain: Chain | None = None
+    ipfs: bool = False
 
     def __str__(self) -> str:
         # Letters and digits only: a double click selects it all, and no chat program restyles it.

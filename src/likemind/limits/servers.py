@@ -16,7 +16,7 @@ SENDINGS = 5  # of one transaction that the node drops, in one sync
 
 KUBO_REPLY_BYTES = MIB  # other than a blob
 SEARCH_SECONDS = 10.0  # for a blob, or for its next chunk
-REPEATED_SEARCH_SECONDS = 2.0  # once a search in this sync has failed
+HURRY = 5  # times less, once a search in this sync has failed
 LATE_BLOB_SECONDS = DAY  # a blob that nobody offers counts as lost after this
 COPYING_SECONDS = 20  # that one sync spends on copying others' blobs
 

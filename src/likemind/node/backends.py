@@ -1,17 +1,20 @@
-"""Picks the ledger and the blob store that a membership uses."""
+"""Picks the ledger and the blob store that a membership uses. The host serves whichever has no node."""
 
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 from likemind.blobs.files import FileBlobs
 from likemind.blobs.http import HttpBlobs
 from likemind.blobs.port import Blobs
+from likemind.community.chain import DEFAULT_CONFIRMATIONS
 from likemind.community.charter import Charter
 from likemind.community.entries import entry_hash, sign_entry
 from likemind.community.invites import InviteCode
 from likemind.community.keys import Signer
 from likemind.community.membership import Found, Invite
+from likemind.community.state import State
+from likemind.errors import BadInput, Unreachable, Untrustworthy
 from likemind.ledger.http import HttpLedger
 from likemind.ledger.port import Ledger
 from likemind.ledger.sqlite import SqliteLedger
@@ -20,21 +23,33 @@ from likemind.link.certificates import fetch_certificate, new_certificate, pin_o
 from likemind.link.client import HostClient
 from likemind.link.passes import make_pass
 from likemind.node.home import Hosting, Membership, Servers
+from likemind.node.servers import check_confirmations, check_ipfs, check_named, ethereum_ledger, ipfs_blobs
 from likemind.roles.commons import Commons
 from likemind.roles.party import Party
 
 Clock = Callable[[], float]
+NO_HOST = "A community on both Ethereum and IPFS has no host; leave out `--address`."
 
 
 @contextmanager
 def connect(membership: Membership, commons: Commons, clock: Clock) -> Iterator[tuple[Ledger, Blobs]]:
     """Nothing is sent until a port is used."""
-    if membership.hosting:
-        with closing(FileBlobs(commons.folder / "blobs", clock)) as blobs:
-            yield SqliteLedger(commons.replica, clock), blobs
-    else:
-        with closing(host_client(membership)) as client:
-            yield HttpLedger(client), HttpBlobs(client)
+    ledger: Ledger
+    blobs: Blobs
+    with ExitStack() as stack:
+        has_host = membership.certificate and not membership.hosting
+        host = stack.enter_context(closing(host_client(membership))) if has_host else None
+        if membership.chain:
+            ledger = stack.enter_context(closing(ethereum_ledger(membership)))
+        else:
+            ledger = HttpLedger(host) if host else SqliteLedger(commons.replica, clock)
+        if membership.servers.ipfs:
+            blobs = stack.enter_context(closing(ipfs_blobs(membership, commons, clock)))
+        elif host:
+            blobs = HttpBlobs(host)
+        else:
+            blobs = stack.enter_context(closing(FileBlobs(commons.folder / "blobs", clock)))
+        yield ledger, blobs
 
 
 def host_client(membership: Membership) -> HostClient:
@@ -62,45 +77,101 @@ def host_ports(
         tls.write_text(membership.hosting.tls_key + membership.certificate)
         # The server's thread has a replica of its own.
         replica = stack.enter_context(closing(commons.open_replica()))
-        blobs = stack.enter_context(closing(FileBlobs(commons.folder / "blobs", clock)))
-        ledger, pin = SqliteLedger(replica, clock), pin_of(membership.certificate)
-        app = Gateway(lambda: replica.state, ledger, blobs, pin, clock).app
+        chain = stack.enter_context(closing(ethereum_ledger(membership))) if membership.chain else None
+        blobs = None
+        if not membership.servers.ipfs:
+            blobs = stack.enter_context(closing(FileBlobs(commons.folder / "blobs", clock)))
+
+        def state() -> State:
+            # A newcomer asks for blobs the moment that the chain has admitted them.
+            if chain:
+                with suppress(Unreachable, Untrustworthy):
+                    replica.follow(chain)
+            return replica.state
+
+        ledger = None if chain else SqliteLedger(replica, clock)
+        app = Gateway(state, ledger, blobs, pin_of(membership.certificate), clock).app
         yield stack.enter_context(running(app, listener, tls))
 
 
+def tend_backends(membership: Membership, party: Party) -> None:
+    """The last step of a sync: drop and keep blobs, and shut the contract to all but members."""
+    party.blobs.retain(party.state.live_blobs())
+    if membership.chain and party.organises:
+        from likemind.ledger.ethereum.door import keep_door
+
+        with closing(ethereum_ledger(membership)) as ledger:
+            keep_door(ledger, party.state, party.commons.database)
+
+
 def founder(
-    charter: Charter, takes_seat: bool, listen: str, address: str | None, servers: Servers, now: float
+    charter: Charter,
+    takes_seat: bool,
+    listen: str,
+    address: str | None,
+    servers: Servers,
+    now: float,
+    confirmations: int | None = None,
 ) -> tuple[Membership, bytes]:
-    """The organiser's membership, and the first entry for its ledger."""
+    """The organiser's membership, and the first entry for its ledger. Deploys the contract, if any."""
     split_address(listen)
-    signer, (certificate, tls_key) = Signer(), new_certificate()
-    entry = sign_entry(signer, None, 0, Found(charter, public_url(address or listen), takes_seat))
+    check_confirmations(confirmations, servers.ledger is not None)
+    signer, chain, url, certificate, hosting = Signer(), None, "", "", None
+    if servers.ledger is None or servers.ipfs is None:
+        certificate, tls_key = new_certificate()
+        url, hosting = public_url(address or listen), Hosting(listen, tls_key)
+    elif address:
+        raise BadInput(NO_HOST)
+    entry = sign_entry(signer, None, 0, Found(charter, url, takes_seat))
+    check_ipfs(servers)
+    if servers.ledger is not None:
+        from likemind.ledger.ethereum.ledger import deploy
+
+        chain = deploy(
+            servers.ledger, signer, DEFAULT_CONFIRMATIONS if confirmations is None else confirmations
+        )
     membership = Membership(
         community=entry_hash(entry),
         secret=signer.secret,
         joined=now,
         servers=servers,
+        chain=chain,
         certificate=certificate,
-        hosting=Hosting(listen, tls_key),
+        hosting=hosting,
     )
     return membership, entry
 
 
 def issue_invite(organiser: Membership, party: Party, uses: int, expires: int, trustee: bool) -> InviteCode:
     key = Signer()
+    if organiser.chain:
+        from likemind.ledger.ethereum import contract, ledger
+
+        assert isinstance(party.ledger, ledger.EthereumLedger)
+        party.ledger.call(contract.open_invite(key, uses, expires), more=True)
     party.post(Invite(key.public, uses, expires, trustee))
-    return InviteCode(party.state.address, organiser.community, pin_of(organiser.certificate), key.secret)
+    address, pin = (party.state.address, pin_of(organiser.certificate)) if organiser.hosting else ("", None)
+    on_ipfs = organiser.servers.ipfs is not None
+    return InviteCode(address, organiser.community, pin, key.secret, organiser.chain, on_ipfs)
 
 
 def newcomer(code: InviteCode, address: str | None, servers: Servers, now: float) -> Membership:
     """A fresh key, and the way to the community that the invite names. Its terms are not known yet."""
-    url = public_url(address or code.address)
+    check_named(servers, code.chain is not None, code.ipfs)
+    check_ipfs(servers)
+    addresses, certificate = [], ""
+    if not (code.chain and code.ipfs):
+        addresses = [public_url(address or code.address)]
+        certificate = fetch_certificate(addresses[0], code.pin or b"")
+    elif address:
+        raise BadInput(NO_HOST)
     return Membership(
         community=code.community,
         secret=Signer().secret,
         joined=now,
         servers=servers,
-        certificate=fetch_certificate(url, code.pin),
-        addresses=(url,),
+        chain=code.chain,
+        certificate=certificate,
+        addresses=tuple(addresses),
         invite=code.secret,
     )

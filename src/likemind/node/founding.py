@@ -43,11 +43,13 @@ class Founding(Curating):
         allow: Iterable[str] | Mapping[str, Settings] = (),
         ledger: str | None = None,
         ipfs: str | None = None,
+        confirmations: int | None = None,
     ) -> str:
         """Found a community with this node as its organiser and host, and return its id.
 
         `address` is where members reach `listen`, if that differs. Nothing listens until `serve` runs.
         `ledger` and `ipfs` are the URLs of an Ethereum and an IPFS node, to use in the host's place.
+        An entry on Ethereum is final once `confirmations` blocks stand on its own.
         """
         from likemind.items.datasets import Dataset, read_dataset
         from likemind.node.backends import founder
@@ -65,7 +67,8 @@ class Founding(Curating):
         public = starter if starter is None or isinstance(starter, Dataset) else read_dataset(starter)
         items = items_from(catalogue, kind)
 
-        membership, entry = founder(charter, take_seat, listen, address, Servers(ledger, ipfs), self.clock())
+        servers = Servers(ledger, ipfs)
+        membership, entry = founder(charter, take_seat, listen, address, servers, self.clock(), confirmations)
         try:
             with self.party(membership) as party:
                 party.ledger.append(entry)

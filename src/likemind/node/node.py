@@ -17,12 +17,14 @@ from likemind.node.founding import Founding
 from likemind.node.governing import Governing
 from likemind.node.neighbours.scenarios import Neighbouring
 from likemind.node.rating import Rating
+from likemind.node.switching import Switching
+from likemind.node.verifying import Verifying
 
 if TYPE_CHECKING:
     from likemind.node.reports import MemberInfo, PrivacyReport, RoundInfo, Status
 
 
-class Node(Rating, Choosing, Belonging, Founding, Governing, Neighbouring, Backups):
+class Node(Rating, Choosing, Belonging, Founding, Governing, Neighbouring, Backups, Switching, Verifying):
     """Open one with `Node.open(folder)`. Threads and processes may use the same home at once."""
 
     def status(self) -> "Status":

@@ -7,6 +7,7 @@ from functools import partial
 from likemind.community.rounds import MODEL
 from likemind.errors import BadInput, LikemindError, Refused, StorageFailed, Unreachable
 from likemind.link.addresses import public_url
+from likemind.node.backends import tend_backends
 from likemind.node.base import NodeBase
 from likemind.node.contributing import contribute_to_model
 from likemind.node.methods import OPT_IN_METHODS
@@ -39,7 +40,7 @@ def do_what_is_due(node: NodeBase, party: Party) -> None:
                 break
         else:
             break
-    party.blobs.retain(party.state.live_blobs())
+    tend_backends(node.home.joined, party)
 
 
 def remember_address(node: NodeBase, address: str) -> None:

@@ -3,17 +3,18 @@
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TypeVar
 
 from likemind.community.charter import DEFAULT_MIN_BATCH, Settings
 from likemind.community.rounds import MODEL
-from likemind.errors import Untrustworthy
+from likemind.errors import Unreachable, Untrustworthy
 from likemind.items.datasets import Dataset
 from likemind.items.entry import Entry
 from likemind.items.item import DEFAULT_KIND, KINDS
+from likemind.lab.demo.hasty import HastyNode
 from likemind.link.addresses import join_address, listen_on
 from likemind.node.home import Servers
 from likemind.node.node import Node
@@ -23,6 +24,7 @@ from likemind.roles.commons import Commons
 AT_ONCE = 4
 
 T = TypeVar("T")
+Act = Callable[[int, Node], object]
 # Hears a label, how many steps of it are done, and how many there are.
 Progress = Callable[[str, int, int], None]
 
@@ -53,30 +55,18 @@ class Stage:
             yield step
         self._progress(label, len(steps), len(steps))
 
-    def visit(self, member: int, commons: Commons | None = None) -> Node:
+    def visit(self, member: int) -> Node:
         """Close it afterwards: thousands of open homes would run out of file handles."""
-        return Node(self._folder / f"member-{member}", self.clock, commons=commons or self._shared[0])
+        return Node(self._home(member), self.clock, commons=self._shared[0])
 
-    def each(self, members: Collection[int], label: str, act: Callable[[int, Node], object]) -> None:
-        """A few members at a time, so that one works while another waits for the disk or the host."""
-        idle: SimpleQueue[Commons] = SimpleQueue()
-        for commons in self._shared:
-            idle.put(commons)
-
-        def visit(member: int) -> None:
-            commons = idle.get()
-            try:
-                with self.visit(member, commons) as node:
-                    act(member, node)
-            finally:
-                idle.put(commons)
-
-        pool = ThreadPoolExecutor(AT_ONCE)
-        try:
-            for visiting in self.track([pool.submit(visit, member) for member in members], label):
-                visiting.result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+    def each(self, members: Collection[int], label: str, act: Act) -> None:
+        """Returns when all have acted, and what they posted is final."""
+        unfinished = self._visit_all(members, label, act)
+        while unfinished:
+            # Only the last one waits. What the others sent before is then final too.
+            with self.visit(unfinished.pop()) as node:
+                node.sync()
+            unfinished = self._visit_all(unfinished, None, lambda _, node: node.sync())
 
     def settle(self) -> None:
         """The host and the trustees sync until none has anything left to do."""
@@ -114,6 +104,8 @@ class Stage:
                 trustee = stack.enter_context(Node(self._folder / f"trustee-{seat}", self.clock))
                 self._join(trustee, self.organiser.invite(trustee=True))
                 self.trustees.append(trustee)
+            if self._servers.ipfs:
+                stack.callback(self._unpin_all)
             self.settle()
             yield
 
@@ -134,6 +126,42 @@ class Stage:
             if not round.layout.preliminary:
                 break
         self._read_ledger()
+
+    def _home(self, member: int) -> Path:
+        return self._folder / f"member-{member}"
+
+    def _visit_all(self, members: Collection[int], label: str | None, act: Act) -> list[int]:
+        """A few at a time, so that one works while another waits. Returns those who have not finished."""
+        idle: SimpleQueue[Commons] = SimpleQueue()
+        for commons in self._shared:
+            idle.put(commons)
+
+        def visit(member: int) -> list[int]:
+            commons = idle.get()
+            try:
+                with HastyNode(self._home(member), self.clock, commons=commons) as node:
+                    act(member, node)
+                    return [member] if node.unfinished else []
+            finally:
+                idle.put(commons)
+
+        pool = ThreadPoolExecutor(AT_ONCE)
+        try:
+            visits = [pool.submit(visit, member) for member in members]
+            return [m for each in (self.track(visits, label) if label else visits) for m in each.result()]
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _unpin_all(self) -> None:
+        """These homes are about to be deleted, and nobody else could take their pins off."""
+
+        def unpin(node: Node) -> None:
+            with suppress(Unreachable), node.party() as party:
+                party.blobs.retain(set())
+
+        for node in (self.organiser, *self.trustees):
+            unpin(node)
+        self._visit_all(range(self.members), None, lambda _, node: unpin(node))
 
     def _read_ledger(self) -> None:
         """Only reading: a sync would also pay into the open round."""

@@ -1,0 +1,124 @@
+"""The calls to Kubo's RPC API that the blob store needs."""
+
+import secrets
+from typing import Any
+from urllib.parse import urlencode
+
+import msgspec
+
+from likemind.blobs.cid import CHUNK_BYTES, LINKS_IN_A_NODE, cid_of
+from likemind.errors import BadInput, Unreachable
+from likemind.limits import servers as limits
+from likemind.link.daemons import Daemon, Silent, quoted
+
+API = "/api/v0"
+# Every choice that bears on the CID, since the node's own defaults can differ.
+LAYOUT = {
+    "cid-version": 1,
+    "hash": "sha2-256",
+    "raw-leaves": "true",
+    "chunker": f"size-{CHUNK_BYTES}",
+    "max-file-links": LINKS_IN_A_NODE,
+    "trickle": "false",
+}
+EMPTY = cid_of(b"")
+PUBLIC_BOOTSTRAP = ("auto", "bootstrap.libp2p.io")
+
+
+class Kubo:
+    def __init__(self, url: str) -> None:
+        self.node = Daemon(url, "IPFS", "--ipfs")
+        self._root = self.node.path.rstrip("/").removesuffix(API) + API
+
+    def add(self, data: bytes) -> str:
+        """Stores the data without pinning it."""
+        cid = self._text(self._ask("add", {**LAYOUT, "pin": "false", "quieter": "true"}, data), "Hash")
+        if cid != cid_of(data):
+            raise Unreachable(self.node.complaint("gave a blob the wrong CID", "upgrade Kubo"))
+        return cid
+
+    def fetch(self, cid: str, limit: int, seconds: float) -> bytes | None:
+        """Unchecked, and at most one byte over the limit. None if no peer offers it in time."""
+        if cid == EMPTY:  # peers never send each other an empty block
+            self.add(b"")
+        path = self._path("cat", {"arg": cid, "length": limit + 1})
+        try:
+            status, data = self.node.post(path, b"", "text/plain", limit, seconds)
+        except Silent:
+            status, data = 0, b""
+        if status == 200:
+            return data
+        self.identify()  # or the trouble is the node's, not the blob's
+        return None
+
+    def pin(self, cid: str, holder: str) -> str:
+        """Pins a small block that links to the blob, and returns that block's CID.
+
+        Kubo does not count pins. With a block for each holder, one who unpins leaves the others' in place.
+        """
+        claim = msgspec.json.encode({"holder": holder, "blob": {"/": cid}})
+        pin = self._text(self._ask("dag/put", {"store-codec": "dag-cbor"}, claim).get("Cid"), "/")
+        self._ask("pin/add", {"arg": pin, "name": f"likemind {holder} {cid}", "offline": "true"})
+        return pin
+
+    def unpin(self, pin: str) -> None:
+        self._ask("pin/rm", {"arg": pin}, harmless="not pinned")
+
+    def identify(self) -> dict[str, Any]:
+        identity = self._ask("id", {}, silence=limits.ANSWER_SECONDS)
+        self._text(identity, "ID")
+        return identity
+
+    def check_private(self) -> None:
+        """On the public network, anyone who learnt a CID could read the blob."""
+        online = self.identify().get("Addresses")
+        peers = self._ask("config", {"arg": "Bootstrap"}).get("Value") if online else None
+        if isinstance(peers, list) and any(
+            peer == PUBLIC_BOOTSTRAP[0] or PUBLIC_BOOTSTRAP[1] in str(peer) for peer in peers
+        ):
+            cure = "give it the community's swarm key and empty its `Bootstrap` list"
+            raise BadInput(self.node.complaint("is on the public IPFS network", cure))
+
+    def close(self) -> None:
+        self.node.close()
+
+    def _ask(
+        self,
+        command: str,
+        options: dict[str, Any],
+        file: bytes | None = None,
+        harmless: str | None = None,
+        silence: float = limits.WORK_SECONDS,
+    ) -> dict[str, Any]:
+        body, media = (b"", "text/plain") if file is None else _form(file)
+        path = self._path(command, options)
+        status, data = self.node.post(path, body, media, limits.KUBO_REPLY_BYTES, silence)
+        try:
+            reply = msgspec.json.decode(data, type=dict[str, Any])
+        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+            raise self._nonsense() from None
+        words = quoted(str(reply.get("Message", status)))
+        if status != 200 and not (harmless and harmless in words):
+            raise Unreachable(self.node.complaint(f"declined {command} ({words})"))
+        return reply
+
+    def _path(self, command: str, options: dict[str, Any]) -> str:
+        return f"{self._root}/{command}?{urlencode(options)}"
+
+    def _text(self, reply: object, key: str) -> str:
+        value = reply.get(key) if isinstance(reply, dict) else None
+        if not isinstance(value, str):
+            raise self._nonsense()
+        return value
+
+    def _nonsense(self) -> Unreachable:
+        return Unreachable(
+            self.node.complaint("does not answer as Kubo's RPC API does", "use its API's port")
+        )
+
+
+def _form(file: bytes) -> tuple[bytes, str]:
+    boundary = secrets.token_hex(16)
+    opening = f'--{boundary}\r\nContent-Disposition: form-data; name="file"; filename="blob"\r\n\r\n'
+    body = b"".join((opening.encode(), file, f"\r\n--{boundary}--\r\n".encode()))
+    return body, f"multipart/form-data; boundary={boundary}"

@@ -1,0 +1,129 @@
+"""The ledger port, on the community's contract."""
+
+from contextlib import closing
+from itertools import accumulate, takewhile
+
+from likemind.community.chain import Chain
+from likemind.community.entries import Record, read_entry
+from likemind.community.keys import Signer
+from likemind.community.membership import Join
+from likemind.errors import NotFinal, Unreachable, Untrustworthy
+from likemind.ledger.ethereum import contract
+from likemind.ledger.ethereum.accounts import Account
+from likemind.ledger.ethereum.rpc import Declined, Rpc
+from likemind.ledger.ethereum.sending import Call, Sender
+from likemind.limits.community import PAGE_BYTES
+from likemind.limits.servers import FINALITY_SECONDS, LOG_BLOCKS
+
+
+def deploy(url: str, organiser: Signer, confirmations: int) -> Chain:
+    """The organiser's key must be new. The contract is final once its first entry is."""
+    account = Account.of(organiser.secret)
+    with closing(Rpc(url)) as rpc:
+        chain = Chain(rpc.chain_id(), account.first_contract, 0)
+        sender = Sender(rpc, chain, account, FINALITY_SECONDS)
+        sender.start(Call(b"", contract.code().deployment, contract.deployed()))
+        sender.finish()
+    return Chain(chain.id, chain.contract, confirmations)
+
+
+class EthereumLedger:
+    """`invite` lets a newcomer's account in. After `patience` seconds, `append` raises `NotFinal`."""
+
+    def __init__(
+        self,
+        url: str,
+        chain: Chain,
+        member: Signer,
+        invite: Signer | None = None,
+        patience: float = FINALITY_SECONDS,
+    ) -> None:
+        self.chain = chain
+        self._rpc, self._member, self._invite = Rpc(url), member, invite
+        self._account = Account.of(member.secret)
+        self._sender = Sender(self._rpc, chain, self._account, patience)
+        self._checked = False
+        self._log_blocks = LOG_BLOCKS
+
+    def append(self, entry: bytes, more: bool = False) -> None:
+        joins = isinstance(read_entry(entry, verify=False).action, Join)
+        if joins and self._invite:
+            # Waited for at once: until it is mined, the contract refuses this account's other entries.
+            address = self.chain.contract
+            self.call(contract.join(address, self._member, self._account.address, self._invite, entry))
+        else:
+            self.call(contract.append(entry), more)
+
+    def read(self, start: int) -> list[Record]:
+        return [event.record for event in self.events(start)]
+
+    def call(self, data: bytes, more: bool = False) -> None:
+        """Like `append`, for any of the contract's functions."""
+        self.check()
+        self._sender.start(Call(self.chain.contract, data, data))
+        if not more:
+            self._sender.finish()
+
+    def events(self, start: int) -> list[contract.Event]:
+        """One page of the final entries, from position `start` on."""
+        self.check()
+        final = self._rpc.latest_block() - self.chain.confirmations
+        [page] = self._rpc.simulate(self._account.address, self.chain.contract, [contract.page(start)])
+        mined = contract.read_page(page)
+        sizes = accumulate(place.size for place in takewhile(lambda place: place.block <= final, mined))
+        count = sum(size <= PAGE_BYTES for size in sizes)
+        # An empty page would tell a replica that its history was rolled back.
+        if mined and not count:
+            raise NotFinal(f"Entry {start + 1} awaits its confirmations; run `likemind sync` later.")
+        if not mined:
+            self._check_caught_up()
+        found = self._search(sorted({place.block for place in mined[:count]}))
+        if not all(position in found for position in range(start, start + count)):
+            raise Unreachable(
+                self._rpc.node.complaint("lacks some of the contract's logs", "let it keep every receipt")
+            )
+        return [found[position] for position in range(start, start + count)]
+
+    def check(self) -> None:
+        """The node is on the right chain, and the contract is Likemind's own, with no back door."""
+        if self._checked:
+            return
+        node, address = self._rpc.node, f"0x{self.chain.contract.hex()}"
+        if (seen := self._rpc.chain_id()) != self.chain.id:
+            trouble = f"is on chain {seen}, but the community is on chain {self.chain.id}"
+            raise Unreachable(node.complaint(trouble, "put it on that chain"))
+        if not (code := self._rpc.code(self.chain.contract)):
+            self._check_caught_up()
+            raise Unreachable(
+                node.complaint(f"has no contract at {address}", "give it the community's chain")
+            )
+        if code != contract.code().runtime:
+            raise Untrustworthy(
+                f"The contract at {address} is not the one that this Likemind ships; upgrade Likemind, "
+                "or ask the organiser."
+            )
+        self._checked = True
+
+    def close(self) -> None:
+        self._rpc.close()
+
+    def _check_caught_up(self) -> None:
+        if self._rpc.is_syncing():
+            raise Unreachable(self._rpc.node.complaint("is still catching up with its chain", "wait for it"))
+
+    def _search(self, blocks: list[int]) -> dict[int, contract.Event]:
+        """Nodes cap a search's range or its results, each in words of its own, so any refusal narrows it."""
+        found: dict[int, contract.Event] = {}
+        while blocks:
+            near = [block for block in blocks if block < blocks[0] + self._log_blocks]
+            try:
+                logs = self._rpc.logs(self.chain.contract, near[0], near[-1])
+                found |= {event.position: event for event in map(contract.read_event, logs)}
+                blocks = blocks[len(near) :]
+            except ValueError:
+                raise self._rpc.nonsense() from None
+            except Declined:
+                if len(near) == 1:
+                    raise
+                self._log_blocks = (near[-1] - near[0] + 1) // 2
+        return found

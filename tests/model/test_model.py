@@ -61,7 +61,8 @@ def test_one_row_gets_what_it_gets_in_a_matrix(model):
 def test_reasons_are_the_members_own_likes_of_the_same_kind(model):
     profile = Profiles.single([0, 1, 4, 8], [5, 5, 4, 1], 120)
     first, second, itself = model.reasons(profile, np.array([12, 13, 0]))
-    assert (set(first), second, itself[0]) == ({0, 4}, [1], 4) and 0 not in itself
+    assert (set(first), second[0], itself[0]) == ({0, 4}, 1, 4)
+    assert 0 not in itself and 8 not in first + second + itself
 
 
 @pytest.mark.parametrize(("items", "stars"), [([], []), ([0, 4], [1, 2]), ([150], [5])])

@@ -23,6 +23,8 @@ from likemind.privacy.noise import seeded, trustee_noise
 Noise = Callable[[Layout], Ints]
 """All trustees' noise for a round, added up."""
 
+_MEMBERS_AT_ONCE = 2048
+
 
 class Settings(msgspec.Struct, frozen=True):
     rounds: Annotated[int, msgspec.Meta(ge=1, le=20)] = 1
@@ -58,22 +60,32 @@ class Rounds:
 
     def update(self, members: Ints | None = None) -> Model:
         """One round among `members`, or everyone, and the rounds that follow it at once."""
-        members = np.arange(self.profiles.members) if members is None else np.sort(members)
+        members = np.arange(self.profiles.members) if members is None else members
         while self.run(members).layout.preliminary:
             pass
         return self.model
 
     def run(self, members: Ints) -> Release:
-        """One round among `members`, given in ascending order."""
         size, privacy = self.profiles.catalogue_size, self.privacy
         layout = plan_round(self.model, size, len(members), privacy, self.trustees)
-        payers = members if privacy.unit == "member" else np.isin(self.profiles.owners, members)
-        sent = contribute(self.profiles.rows(members), self.spent[payers], layout, privacy, self.lowest)
-        self.spent[payers] += sent.costs
-        total = (sent.vector + self.noise(layout)).astype(np.int32)
-        self.releases.append(Release(layout, privacy, self.trustees, len(members), size, total))
+        total = self.noise(layout)
+        for first in range(0, len(members), _MEMBERS_AT_ONCE):
+            total = total + self._contribute(members[first : first + _MEMBERS_AT_ONCE], layout)
+        self.releases.append(
+            Release(layout, privacy, self.trustees, len(members), size, total.astype(np.int32))
+        )
         self._build()
         return self.releases[-1]
+
+    def _contribute(self, members: Ints, layout: Layout) -> Ints:
+        rows, payers = self.profiles.rows(members), members
+        if self.privacy.unit == "rating":
+            payers = (self.profiles.starts[members] - rows.starts[:-1])[rows.owners] + np.arange(
+                len(rows.items)
+            )
+        sent = contribute(rows, self.spent[payers], layout, self.privacy, self.lowest)
+        self.spent[payers] += sent.costs
+        return sent.vector
 
     def _build(self) -> None:
         self.model = build_model(

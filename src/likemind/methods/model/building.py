@@ -15,9 +15,7 @@ from likemind.methods.model.starter import Starter, decode_starter
 from likemind.methods.model.traits import describe
 from likemind.privacy.encoding import Release
 
-_PENALTY = 2.5
-# A star more of mean rating raises an item's score by about this part.
-_QUALITY = 0.2
+_PENALTY = 1.8
 # Planning may trust a count of this many deviations, since the next round counts the item again.
 _LIKELY = 3
 
@@ -37,7 +35,7 @@ def build_model(
     average, means = pooled_means(public, evidence, rates, traits, lowest)
     popularity = (rates * liked_share(means)).astype(np.float32)
     placed = np.flatnonzero(popularity)
-    factors = pooled_factors(public, evidence, popularity, traits, items)
+    factors = pooled_factors(public, evidence, popularity, means - average, traits, items)
     penalties = _penalties(factors)
     vectors, gains = regression_filter(factors, penalties)
     rows = np.full(catalogue_size, -1, np.int32)
@@ -50,7 +48,7 @@ def build_model(
         rows=rows,
         vectors=vectors,
         voices=1 / penalties,
-        gains=(gains * np.exp(_QUALITY * (means[placed] - average))).astype(np.float32),
+        gains=(gains * _merit(means[placed] - average)).astype(np.float32),
         census=_census(public, evidence, releases, rates),
     )
 
@@ -63,6 +61,11 @@ def _penalties(factors: Floats) -> Floats:
     return np.asarray(_PENALTY * np.linalg.norm(lead) * np.sqrt(lead / typical), np.float32)
 
 
+def _merit(acclaim: Floats) -> Floats:
+    """A factor on scores. Pairs mostly say who would try an item, so one that disappoints is held back."""
+    return np.asarray(np.exp(0.1 * acclaim - np.maximum(-acclaim - 0.5, 0) ** 2))
+
+
 def _census(public: Starter, evidence: Evidence, releases: Sequence[Release], rates: Floats) -> Census:
     counted = max([public.items, *(min(each.catalogue_size, each.layout.items) for each in releases)])
     if public.members or (releases and releases[-1].layout.preliminary):
@@ -71,7 +74,7 @@ def _census(public: Starter, evidence: Evidence, releases: Sequence[Release], ra
         blur = float(evidence.blur.min(initial=1)) if 2 * counted > evidence.size else 1.0
     likely = np.where(evidence.rates > _LIKELY * evidence.blur, evidence.rates, 0)
     return Census(
-        rates=np.where(rates > 0, rates, likely).astype(np.float32).tobytes(),
+        rates=np.maximum(rates, likely).astype(np.float32).tobytes(),
         blur=blur,
         members=max((each.members for each in releases if not each.layout.preliminary), default=0),
         items=counted,

@@ -15,8 +15,9 @@ from scipy.optimize import minimize
 from likemind.maths.profiles import Floats
 from likemind.maths.spectral import leading
 
-_STEPS = 30
-_ITEMS_FOR_A_DIMENSION, _FEWEST_DIMENSIONS = 24, 12
+# A large head means a strong signal, whose fit settles sooner.
+_MOST_STEPS, _ITEM_STEPS = 30, 16_000
+_ITEMS_FOR_A_DIMENSION, _FEWEST_DIMENSIONS = 16, 12
 # Prior variances: of the first dimension of taste, with the k-th having a k-th of it, and of log u.
 _TASTE_VARIANCE, _POPULARITY_VARIANCE = 0.25, 0.25
 # The parts of an item's taste that are its own, that follow its traits, and that it shares with its kin.
@@ -72,7 +73,8 @@ class _Fit:
         self._units = precision**-0.5
 
     def best(self) -> Floats:
-        options: Any = {"maxiter": _STEPS, "maxfun": 2 * _STEPS, "maxcor": 5}
+        steps = min(_MOST_STEPS, _ITEM_STEPS // len(self._pairs))
+        options: Any = {"maxiter": steps, "maxfun": 2 * steps, "maxcor": 5}
         start = np.zeros(self._start.size)
         found = minimize(self._misfit, start, jac=True, method="L-BFGS-B", options=options)
         return self._expected(self._unknowns(found.x))

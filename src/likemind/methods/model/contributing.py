@@ -13,7 +13,7 @@ _FEWEST_STARS = 2.0
 
 def pair_weights(stars: Floats) -> Floats:
     """Flatter than `liking`: that a member chose to see both items is most of what a pair says."""
-    return np.asarray(np.interp(stars, [2, 3, 4, 5], [0.35, 0.7, 0.96, 1]))
+    return np.asarray(np.interp(stars, [2, 3, 4, 5], [0.5, 0.8, 0.97, 1]))
 
 
 def star_window(layout: Layout) -> tuple[float, float]:

@@ -52,8 +52,8 @@ class Evidence:
         return np.asarray(1 / np.sqrt(self._precision))
 
     def sure_rates(self) -> Floats:
-        """`rates`, or 0 where noise could explain them."""
-        rates = np.where(self.rates > self._deviations * self.blur, self.rates, 0)
+        """`rates`, or 0 where noise could explain them. Those that barely clear it are shrunk."""
+        rates = np.sqrt(np.maximum(self.rates.clip(0) ** 2 - (self._deviations * self.blur) ** 2, 0))
         for each in self._rounds:
             # An item that was taken up late shows in one round only, and the earlier ones would hide it.
             surge = each.counts > (self._deviations + 1) * each.count_sigma
@@ -108,7 +108,7 @@ class Evidence:
         covered = np.arange(self.size) < min(release.layout.items, release.catalogue_size)
         returning = carried * min(1, release.members / max(self.members, 1))
         fresh = max(0.0, release.members - self.members)
-        if (rates := self.sure_rates()).any():
+        if (rates := self.rates.clip(0) * (self.sure_rates() > 0)).any():
             # Earlier members go on rating, which shows as more signal than the newcomers explain.
             length = float(np.linalg.norm(rates))
             fresh = max(fresh, (float(rates @ (counts - rates * returning)) / length - 3 * sigma) / length)

@@ -21,9 +21,17 @@ _LIKES_TO_PLACE = 5
 
 
 def pooled_factors(
-    public: Starter, evidence: Evidence, popularity: Floats, traits: Floats, items: Sequence[Item]
+    public: Starter,
+    evidence: Evidence,
+    popularity: Floats,
+    acclaim: Floats,
+    traits: Floats,
+    items: Sequence[Item],
 ) -> Floats:
-    """A row for each item whose popularity is above 0. There are no columns until some pairs are known."""
+    """A row for each item whose popularity is above 0. There are no columns until some pairs are known.
+
+    `acclaim` is each item's mean less the average.
+    """
     placed = np.flatnonzero(popularity)
     theirs = _public_factors(public, popularity, traits, placed)
     candidates = np.intersect1d(evidence.paired(), np.flatnonzero(evidence.sure_rates() * popularity))
@@ -33,7 +41,9 @@ def pooled_factors(
     rows, most = np.searchsorted(placed, head), dimensions_for(len(placed))
     growth = evidence.members / max(public.members, 1)
     foreseen = theirs[rows] @ theirs[rows].T * growth if theirs.any() else None
-    pairs = clean_pairs(*evidence.pairs(head), traits[head], kinship(items, head), foreseen)
+    # Acclaimed items share an audience, as items of one genre do.
+    described = np.column_stack([traits[head], acclaim[head]]).astype(np.float32)
+    pairs = clean_pairs(*evidence.pairs(head), described, kinship(items, head), foreseen)
     if foreseen is None:
         found = leading(pairs.__matmul__, len(head), most)
         likes = popularity[placed]

@@ -166,7 +166,7 @@ class Model:
     def reasons(self, profile: Profiles, items: Ints, most: int = 3) -> list[list[int]]:
         """For each of `items`, the items that one member liked which add most to its score."""
         weights, rows = self._weights(profile), self._rows_of(items)
-        counted = (weights > 0) & (profile.stars >= _FAVOURABLE)
+        counted = weights > 0
         if not counted.any():
             return [[] for _ in items]
         liked, weights = profile.items[counted], weights[counted].astype(np.float32)
@@ -187,13 +187,15 @@ class Model:
     def _padded(self) -> tuple[Ints, Floats]:
         """Each position's row and voice, and a last entry that stands for all later positions."""
         voices = self._by_position(self.voices * (self.dimensions > 0))
-        return np.append(self.rows, -1), np.append(voices, 0)
+        return np.append(self.rows, -1).astype(np.intp), np.append(voices, np.float32(0))
 
     def _rows_of(self, items: Ints) -> Ints:
         return self._padded[0].take(items, mode="clip")
 
     def _weights(self, profiles: Profiles) -> Floats:
-        return liking(profiles.stars) * self._padded[1].take(profiles.items, mode="clip")
+        """A dislike must not draw in more of the same."""
+        voices = self._padded[1].take(profiles.items, mode="clip")
+        return np.asarray(liking(profiles.stars) * voices * (profiles.stars >= _FAVOURABLE))
 
     def _spread_out(self, by_row: Floats, catalogue_size: int) -> Floats:
         """Scores with a column for each row, as scores with a column for each position."""
@@ -231,6 +233,5 @@ class Model:
 
 
 def _has_likes(profiles: Profiles, weights: Floats) -> NDArray[np.bool_]:
-    """Dislikes alone say too little about what a member would choose."""
-    likes = np.logical_and(weights, profiles.stars >= _FAVOURABLE).nonzero()[0].searchsorted(profiles.starts)
+    likes = weights.nonzero()[0].searchsorted(profiles.starts)
     return likes[1:] > likes[:-1]

@@ -25,7 +25,7 @@ def plan_round(model: Model, catalogue_size: int, members: int, privacy: Privacy
     """`members` is how many are expected to contribute."""
     census, sigma, members = model.census, total_sigma(privacy, trustees), max(members, 1)
     # A round stays open for weeks, while the catalogue and the community grow.
-    items, batch = catalogue_size + max(256, catalogue_size // 4), max(10_000, 4 * members)
+    items, batch = catalogue_size + max(5000, catalogue_size // 2), max(10_000, 4 * members)
     # Even the most rated items seldom reach more than half of the members.
     could_pair = members / 2 >= _raters_needed(SMALLEST_HEAD, sigma)
     if could_pair and census.blur * members > max(_BLUR_ALLOWED * sigma, 0.5):

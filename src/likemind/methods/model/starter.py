@@ -13,7 +13,7 @@ from likemind.maths.spectral import leading
 from likemind.methods.model.contributing import pair_weights
 from likemind.methods.model.model import TOP_STARS
 
-_FEWEST_DIMENSIONS, _MOST_DIMENSIONS, _FACTOR_CELLS = 16, 128, 2_500_000
+_FEWEST_DIMENSIONS, _MOST_DIMENSIONS, _FACTOR_CELLS = 16, 192, 2_500_000
 # The part of an item's pair with itself that it shares with no other item.
 _UNSHARED = 0.5
 

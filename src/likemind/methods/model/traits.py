@@ -17,12 +17,17 @@ _SERIES = re.compile(r"\W*(?:(?:the|an?)\s+)?([^\W\d]+(?:\s+(?!i+\b|the\b|part\b
 
 def describe(items: Sequence[Item], popularity: Floats) -> Floats:
     """A row of genres and eras for each position. Both are chosen to tell the popular items apart."""
-    items = items[: len(popularity)]
-    known = np.flatnonzero(popularity[: len(items)])
-    columns = np.hstack([_genres(items, known), _eras(items, known, popularity)], dtype=np.float32)
-    if len(known):
-        columns -= np.average(columns[known], axis=0, weights=popularity[known])
-    return np.pad(columns, ((0, len(popularity) - len(items)), (0, 0)))
+    items, known = items[: len(popularity)], np.flatnonzero(popularity)
+    if not len(known):
+        return np.zeros((len(popularity), 0), np.float32)
+    years = np.full(len(popularity), np.nan)
+    years[: len(items)] = [item.year for item in items]
+    if np.isnan(years[known]).all():
+        # Items that were admitted together tend to be of one time, or from one source.
+        years = np.arange(len(popularity), dtype=np.float64)
+    genres = np.pad(_genres(items, known[known < len(items)]), ((0, len(popularity) - len(items)), (0, 0)))
+    columns = np.hstack([genres, _eras(years, known, popularity)], dtype=np.float32)
+    return np.asarray(columns - np.average(columns[known], axis=0, weights=popularity[known]), np.float32)
 
 
 def kinship(items: Sequence[Item], positions: Ints) -> NDArray[np.bool_]:
@@ -51,12 +56,9 @@ def _genres(items: Sequence[Item], known: Ints) -> Floats:
     return columns[mix_of]
 
 
-def _eras(items: Sequence[Item], known: Ints, popularity: Floats) -> Floats:
+def _eras(years: Floats, known: Ints, popularity: Floats) -> Floats:
     """Overlapping bands of years, each with an equal part of the ratings."""
-    years = np.array([item.year for item in items], np.float64)
     dated = known[np.isfinite(years[known])]
-    if not len(dated):
-        return np.zeros((len(items), 0))
     distinct, which = np.unique(years[dated], return_inverse=True)
     shares = np.bincount(which, popularity[dated]) / popularity[dated].sum()
     ranks = np.interp(years, distinct, np.cumsum(shares) - shares / 2)

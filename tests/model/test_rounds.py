@@ -17,6 +17,8 @@ from likemind.methods.model.model import UNKNOWN, Model
 from likemind.methods.model.planning import plan_round
 from likemind.methods.model.starter import fit_starter
 from likemind.privacy.accounting import Privacy
+from likemind.privacy.encoding import Release, is_plausible
+from likemind.privacy.layout import Block, Layout
 
 PRIVACY = Privacy()
 WORLD = planted(members=1200).profiles
@@ -136,7 +138,31 @@ def test_a_club_does_not_spoil_its_starter():
     assert measure(ModelSimulation(rounds), split).ndcg.mean > 0.97 * alone
 
 
-def test_a_plausible_sum_of_nothing_but_noise_still_builds():
-    rounds = community(Profiles.from_ratings([], [], [], 500, 50))
+def test_noise_alone_makes_no_item_popular_and_no_head():
+    rounds = community(Profiles.from_ratings([], [], [], 500, 50_000))
     assert rounds.update().is_empty
-    assert len(rounds.releases) == 2
+    assert [kinds(release.layout) for release in rounds.releases] == [["counts"], ["counts", "sums"]]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_plausible_sums_give_a_usable_model(seed):
+    """Members can send anything within bounds, and the host chooses the layouts."""
+    random, releases = np.random.default_rng(seed), []
+    for members in random.choice([1, 30, 10_000], 3).tolist():
+        head = tuple(random.permutation(130)[: random.integers(1, 130)].tolist())
+        shares = random.choice([1e-6, 0.33, 0.33], 3).tolist()
+        blocks = [Block("counts", shares[0]), Block("sums", shares[1]), Block("pairs", shares[2], head)]
+        layout = Layout.scaled(blocks[random.choice([0, 0, 0, 1]) :], 0.9, 130, 10_000, PRIVACY, 3)
+        parts = [
+            random.random(layout.length_of(block)) ** random.choice([0, 1, 30]) * layout.most_in(block)
+            for block in layout.blocks
+        ]
+        total = (np.concatenate(parts) * members * layout.scale).astype(np.int32)
+        releases.append(Release(layout, PRIVACY, 3, members, 125, total))
+    assert all(map(is_plausible, releases))
+    model = build_model(fit_starter(WORLD.rows(range(50)), 1) if seed % 2 else None, releases, 125, 1)
+    profile, items = Profiles.single([0, 5], [5, 4], 140), np.arange(140)
+    assert (
+        np.isfinite(model.scores(profile)).all() and np.isfinite(model.stars(profile, 0 * items, items)).all()
+    )
+    plan_round(model, 140, 500, PRIVACY, 3)

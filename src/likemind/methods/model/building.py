@@ -16,8 +16,6 @@ from likemind.methods.model.traits import describe
 from likemind.privacy.encoding import Release
 
 _PENALTY = 1.8
-# Planning may trust a count of this many deviations, since the next round counts the item again.
-_LIKELY = 3
 
 
 def build_model(
@@ -72,9 +70,8 @@ def _census(public: Starter, evidence: Evidence, releases: Sequence[Release], ra
         blur = 0.0
     else:
         blur = float(evidence.blur.min(initial=1)) if 2 * counted > evidence.size else 1.0
-    likely = np.where(evidence.rates > _LIKELY * evidence.blur, evidence.rates, 0)
     return Census(
-        rates=np.maximum(rates, likely).astype(np.float32).tobytes(),
+        rates=np.maximum(rates, evidence.likely_rates()).astype(np.float32).tobytes(),
         blur=blur,
         members=max((each.members for each in releases if not each.layout.preliminary), default=0),
         items=counted,

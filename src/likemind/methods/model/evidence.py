@@ -6,9 +6,9 @@ layouts before it and from how many ratings are new.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from likemind.maths.profiles import Floats, Ints
 from likemind.methods.model.contributing import star_window
@@ -17,6 +17,8 @@ from likemind.privacy.layout import Block, Kind
 
 # The chance that noise alone makes any item of the catalogue look rated.
 _FALSE_ALARMS = 0.002
+# Planning can bear this share of false items, since the next round counts them again.
+_FALSE_SHARE = 0.05
 # Stands for rounding where there is no noise.
 _LEAST_SIGMA = 1e-3
 
@@ -35,7 +37,7 @@ class Evidence:
         self.size, self.members = size, 0
         self._rounds: list[_Round] = []
         self._weighted, self._precision = np.zeros(size), np.full(size, 1e-12)
-        self._deviations = NormalDist().inv_cdf(1 - _FALSE_ALARMS / max(size, 1))
+        self._deviations = -float(ndtri(_FALSE_ALARMS / max(size, 1)))
         carried: Floats = np.zeros(size)
         for release in releases:
             if release.members and _block(release, "counts"):
@@ -59,6 +61,13 @@ class Evidence:
             surge = each.counts > (self._deviations + 1) * each.count_sigma
             rates = np.maximum(rates, surge * (each.counts - 2 * each.count_sigma) / self.members)
         return np.minimum(rates, 1)
+
+    def likely_rates(self) -> Floats:
+        """`rates`, or 0, by Benjamini and Hochberg's test, which lets a few false items through."""
+        chances = ndtr(-self.rates / self.blur)
+        ordered = np.sort(chances)
+        passing = ordered[ordered * self.size <= _FALSE_SHARE * np.arange(1, self.size + 1)]
+        return np.where(chances <= passing.max(initial=-1), self.rates, 0)
 
     def stars(self) -> tuple[Floats, Floats]:
         """Each item's mean rating, and the precision that the noise leaves it."""

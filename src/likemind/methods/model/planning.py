@@ -15,7 +15,8 @@ _RATERS = 6.5
 # Counts that are blurred by more than this many σ are too poor to choose a head by.
 _BLUR_ALLOWED = 12
 _SLOW_FRACTION, _FAST_FRACTION = 0.5, 0.9
-_PRELIMINARY_FRACTION = 0.05
+# Where members are the unit, a count is shrunk by the square root of each one's number of ratings.
+_PRELIMINARY_FRACTION = {"rating": 0.05, "member": 0.25}
 # Only the first pairs come straight after a count of the same members.
 _COUNTS_FIRST, _COUNTS_AGAIN = 0.03, 0.08
 _SUMS_SHARE = {"rating": 0.3, "member": 0.1}
@@ -29,7 +30,7 @@ def plan_round(model: Model, catalogue_size: int, members: int, privacy: Privacy
     # Even the most rated items seldom reach more than half of the members.
     could_pair = members / 2 >= _raters_needed(SMALLEST_HEAD, sigma)
     if could_pair and census.blur * members > max(_BLUR_ALLOWED * sigma, 0.5):
-        fraction = _PRELIMINARY_FRACTION * min(1, max(0.2, 1000 * sigma / members))
+        fraction = _PRELIMINARY_FRACTION[privacy.unit] * min(1, max(0.2, 1000 * sigma / members))
         return Layout.scaled([Block("counts", 1.0)], fraction, items, batch, privacy, trustees, True)
     if head := _head(census, catalogue_size, members, sigma, batch):
         least = _COUNTS_AGAIN if census.members else _COUNTS_FIRST

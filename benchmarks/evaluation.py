@@ -1,4 +1,7 @@
-"""How `likemind evaluate --method model` grows from 2 to 20 million generated ratings."""
+"""How `likemind evaluate --method model` grows from 2 to 20 million generated ratings.
+
+Arguments go to the command: `--baseline none` times the model alone.
+"""
 
 import os
 import subprocess
@@ -38,10 +41,8 @@ def main():
             # In a process of its own: a child inherits its parent's peak memory.
             with ProcessPoolExecutor(1) as pool:
                 count = pool.submit(generate, path, members).result()
-            for options in (["--baseline", "none"], []):
-                seconds, peak = cost(path, options)
-                beside = "alone" if options else "beside popular and EASE"
-                print(f"{count:,} ratings, {beside}: {seconds:.1f} s of CPU, {peak:.2f} GB", flush=True)
+            seconds, peak = cost(path, sys.argv[1:])
+            print(f"{count:,} ratings: {seconds:.1f} s of CPU, {peak:.2f} GB", flush=True)
 
 
 if __name__ == "__main__":

@@ -7,12 +7,24 @@ from typing import Annotated
 
 import typer
 
-from likemind.cli import backup, belong, choose, neighbours, organise, rate, serve, study, trial, verify
+from likemind.cli import (
+    backup,
+    belong,
+    catalogue,
+    choose,
+    neighbours,
+    organise,
+    rate,
+    serve,
+    study,
+    trial,
+    verify,
+)
 from likemind.cli.output import warn
 from likemind.errors import LikemindError
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for group in (trial, organise, belong, serve, verify, backup, rate, choose, neighbours, study):
+for group in (trial, organise, belong, serve, verify, backup, rate, catalogue, choose, neighbours, study):
     app.add_typer(group.app)
 
 

@@ -66,7 +66,7 @@ def _story(demo: "Demo") -> Iterator[str]:
 
     who = "made-up members, with made-up ratings of" if demo.made_up else "members, who rated"
     yield ""
-    yield f"A host, three trustees and {demo.members:,} {who} {demo.items:,} items."
+    yield f"An organiser, three trustees and {demo.members:,} {who} {demo.items:,} items."
     yield ""
     yield f"Member {demo.member}'s favourites, which never left their device"
     yield from (f"  {favourite.stars:g} stars  {favourite.label}" for favourite in demo.favourites)

@@ -10,6 +10,11 @@ from likemind.errors import BadInput, Unreachable
 from likemind.limits import servers as limits
 from likemind.limits.community import MIB, REQUEST_SECONDS
 
+CONNECTIONS: dict[str, type[http.client.HTTPConnection]] = {
+    "http": http.client.HTTPConnection,
+    "https": http.client.HTTPSConnection,
+}
+
 
 class Silent(Unreachable):
     """The node took the request, and then sent nothing for too long."""
@@ -22,7 +27,7 @@ class Daemon:
         url = url.strip()
         try:
             parts = _split(url)
-            connect = {"http": http.client.HTTPConnection, "https": http.client.HTTPSConnection}[parts.scheme]
+            connect = CONNECTIONS[parts.scheme]
             if not (parts.hostname and url.isascii() and url.isprintable()) or " " in url:
                 raise ValueError
             if len(url) > limits.URL_LENGTH or not parts.hostname.encode("idna"):

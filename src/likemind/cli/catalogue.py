@@ -1,0 +1,103 @@
+"""The catalogue's commands: members propose items, and the organiser adds them."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Context, Option
+
+from likemind.cli.output import Json, open_node, show, table
+from likemind.errors import BadInput
+
+app = typer.Typer()
+catalogue_app = typer.Typer(help="Add items to the catalogue, and decide on members' proposals.")
+app.add_typer(catalogue_app, name="catalogue", rich_help_panel="Organise")
+
+Numbers = Annotated[list[int] | None, Argument(help="The proposals' numbers; all of them if none is given.")]
+
+
+@app.command(rich_help_panel="Rate")
+def propose(
+    context: Context,
+    items: Annotated[
+        list[str] | None, Argument(metavar="TITLE...", help="Titles that the catalogue lacks.")
+    ] = None,
+    everything: Annotated[
+        bool, Option("--all", help="Everything that you rated outside the catalogue.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Ask the organiser to add items. Every member can see that you asked, but not your ratings."""
+    node = open_node(context)
+    if not (items or everything):
+        new_list = node.library.new_list()
+        advice = "Nothing was sent. Name the titles to propose, or pass `--all`."
+        show(
+            new_list,
+            as_json,
+            [f"On your New list: {len(new_list):,}", *(f"  {item.label}" for item in new_list), advice],
+        )
+        return
+    result = node.propose(None if everything else items)
+    lines = [f"Proposed {item.label}" for item in result.proposed]
+    lines += [f"In the catalogue already: {result.listed_already:,}."] if result.listed_already else []
+    show(
+        result,
+        as_json,
+        lines + ([] if result.sent else ["The host is away; the next `likemind sync` sends them."]),
+    )
+
+
+@catalogue_app.command()
+def add(
+    context: Context,
+    items: Annotated[
+        list[str], Argument(metavar="FILE|TITLE...", help="A table, an export, a list, or titles.")
+    ],
+    titles: Annotated[
+        bool, Option("--titles", help="The arguments are titles, whatever they look like.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Add items. Those that the catalogue has already are passed over."""
+    from likemind.items.item import split_year
+    from likemind.node.curating import items_from
+
+    node = open_node(context)
+    wanted = []
+    for text in items:
+        # The catalogue is for ever, so a mistyped file name must not become a title.
+        is_title = titles or (split_year(text)[1] is not None and not Path(text).exists())
+        if not is_title and not Path(text).exists():
+            raise BadInput(f"There is no file `{text}`; check the path, or pass `--titles` if it is a title.")
+        wanted += items_from([text] if is_title else text, node.kind or "")
+    new = node.add_items(wanted)
+    line = f"Added {len(new):,} of {len(wanted):,} items. The catalogue has {len(node.catalogue):,}."
+    show({"added": len(new), "catalogue": len(node.catalogue)}, as_json, [line])
+
+
+@catalogue_app.command()
+def proposals(context: Context, as_json: Json = False) -> None:
+    """List the items that members have proposed."""
+    waiting = open_node(context).proposals()
+    rows = [(proposal.number, proposal.item.label, proposal.by or "anonymous") for proposal in waiting]
+    show(waiting, as_json, table(["Number", "Item", "From"], rows) if rows else ["No proposals are waiting."])
+
+
+@catalogue_app.command()
+def admit(
+    context: Context,
+    numbers: Numbers = None,
+    everything: Annotated[bool, Option("--all", help="The same as giving no numbers.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Add proposed items to the catalogue."""
+    new = open_node(context).admit(None if everything else numbers or None)
+    show(new, as_json, [f"Items added to the catalogue: {len(new):,}."])
+
+
+@catalogue_app.command()
+def decline(context: Context, numbers: Numbers = None, as_json: Json = False) -> None:
+    """Take proposals off the list without adding them."""
+    count = open_node(context).decline(numbers or None)
+    show({"declined": count}, as_json, [f"Proposals declined: {count:,}."])

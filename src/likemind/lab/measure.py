@@ -37,7 +37,7 @@ class Accuracy:
 
     ndcg: Estimate | None
     recall: Estimate | None
-    coverage: Estimate | None
+    coverage: Estimate
     mae: Estimate | None
     rmse: Estimate | None
     members_without_list: int
@@ -89,9 +89,8 @@ class Tally:
     _without_list: int = 0
     _without_prediction: int = 0
 
-    def add(self, split: Split, lists: Lists | None, predictions: Predictions | None) -> None:
-        if lists:
-            self._add_lists(split, lists)
+    def add(self, split: Split, lists: Lists, predictions: Predictions | None) -> None:
+        self._add_lists(split, lists)
         if predictions:
             self._add_predictions(split.test, predictions)
 
@@ -101,7 +100,7 @@ class Tally:
         return Accuracy(
             ndcg=self._ratio("ndcg", "judged"),
             recall=self._ratio("recall", "judged"),
-            coverage=Estimate(*covered.mean(axis=0).tolist()) if len(covered) else None,
+            coverage=Estimate(*covered.mean(axis=0).tolist()),
             mae=self._ratio("absolute", "predicted"),
             rmse=squared and squared.root(),
             members_without_list=self._without_list,

@@ -147,17 +147,17 @@ def test_the_ledger_refuses_functions_and_keys_that_break_its_rules(village):
             party.post(action)
 
 
-def test_the_host_follows_the_communitys_size_a_few_functions_a_day(village_with):
-    village = village_with(relays=0, bits=None, bucket_size=1)
-    village.join({}, {}, {})
+def test_the_host_follows_the_catalogue_with_a_few_functions_a_day(village_with):
+    village = village_with(relays=0, space="ratings")
+    village.host.add_items([f"Sequel {n} (2024)" for n in range(4)])
 
-    def bits():
+    def dimensions():
         village.host.sync()
-        return [function.bits for function in village.club.state.hashing.functions.values()]
+        return [function.dimension for function in village.club.state.hashing.functions.values()]
 
-    assert bits() == [1, 1, 1, 1]
+    assert dimensions() == [46, 46, 46, 46]
     village.club.clock.skip(days=1)
-    assert bits() == bits() == [2, 1, 1, 1]
+    assert dimensions() == dimensions() == [50, 46, 46, 46]
 
 
 def test_bad_cards_and_answers_are_left_out(village):

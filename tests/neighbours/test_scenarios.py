@@ -13,6 +13,7 @@ from likemind.maths.profiles import Profiles
 from likemind.methods.neighbours.functions import buckets_of
 from likemind.methods.neighbours.settings import Settings
 from likemind.methods.spaces import TasteSpace
+from likemind.node.neighbours.gathered import Gathered
 from tests.clubs import eventually
 from tests.neighbours.village import TASTES, labels, loving, status_of, tips_heard
 
@@ -114,12 +115,12 @@ def test_nodes_on_older_functions_still_find_those_that_have_refreshed(village):
     assert village.club.state.hashing.functions == before | {0: successor}
 
     sync(twin)
-    with reader.party() as party:  # a lookup without word from the host
-        reader.method("neighbours").sync(party, reader.consent("neighbours"))
-        assert party.state.hashing.functions == before
-    old_aliases = {neighbour.alias for neighbour in reader.neighbours()}
+    Gathered(reader.home.database, reader.home.joined.community).clear()
+    village.club.stop_host()
+    old_aliases = {neighbour.alias for neighbour in reader.find_neighbours()}
     assert len(old_aliases) == 4
 
+    village.club.start_host()
     sync(reader)
     assert len(old_aliases & {neighbour.alias for neighbour in reader.neighbours()}) == 3
     assert tips_heard(reader) == labels([*OURS[:5], "r0", "r1"])
@@ -175,3 +176,11 @@ def test_live_answers_come_from_the_extension_points_and_stop_at_the_limit(villa
         .startswith("Likes given in live answers, under aliases (4)")
     )
     assert asker.privacy().disclosed["neighbours"][-1].startswith("Items asked about, anonymously (5)")
+
+
+def test_a_member_can_start_relaying_while_the_ledger_is_out_of_reach(village_with):
+    village = village_with(relays=0)
+    [member] = village.join({})
+    village.club.stop_host()
+    with member.serve(every=60):
+        eventually(lambda: "Only 0 of the 6 relays" in status_of(member))

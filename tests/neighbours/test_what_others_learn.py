@@ -6,8 +6,11 @@ import pytest
 from likemind.community.wire import short
 from likemind.limits.overlay import MIN_RELAYS
 from likemind.methods.neighbours.records import bucket_key
+from likemind.methods.neighbours.settings import Options
 from likemind.node.neighbours.access import overlay_database
 from likemind.node.neighbours.aliases import Aliases
+from likemind.node.neighbours.exchange import due_records
+from likemind.node.neighbours.sharing import Sharing
 from likemind.overlay import Settings, alias_key, facade
 from likemind.overlay.peer import Peer
 from tests.clubs import eventually
@@ -115,3 +118,29 @@ def test_a_proof_reaches_the_organiser_who_can_revoke_the_cheat(peers, village, 
     assert re.findall(r"`likemind revoke (\w+)`", status_of(village.host)) == [name]
     village.host.revoke(name)
     assert "revoke" not in status_of(village.host)
+
+
+def test_by_default_a_single_sync_leaves_its_records_with_relays_to_publish_later(village):
+    [member] = village.join(loving(*OURS[:8]), hold=Options().hold)
+    assert member.sync().done == ["Sent 4 of 4 records, for relays to publish or withdraw within 60 min."]
+
+    times = set()
+    for relay in village.relays:
+        with overlay_database(relay.home, relay.home.joined) as database:
+            times |= {due for (due,) in database.rows("SELECT due FROM overlay_held")}
+    assert max(times) - min(times) > 10
+
+
+def test_a_serving_node_gives_each_record_its_own_time_even_after_an_absence(village_with):
+    village = village_with(relays=0)
+    [member] = village.join(loving(*OURS[:8]), spread=600)
+    member.sync()
+    sharing, clock = Sharing(member, member.consent("neighbours")), village.club.clock
+    assert len({alias.publish_at for alias in sharing.aliases.all()}) == 4
+
+    clock.skip(days=1)
+    assert len(due_records(sharing)) == 4
+    sharing.aliases.scatter_overdue(clock(), sharing.soon)
+    assert due_records(sharing) == []
+    clock.skip(600)
+    assert len(due_records(sharing)) == 4

@@ -1,11 +1,14 @@
 """The commands that are particular to `neighbours`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Context, Option
 
 from likemind.cli.output import Json, open_node, show, table, warn
+
+if TYPE_CHECKING:
+    from likemind.node.neighbours.scenarios import Neighbour
 
 commands = typer.Typer(no_args_is_help=True, help="See and ask members of like mind, who go by aliases.")
 app = typer.Typer()
@@ -17,23 +20,13 @@ Count = Annotated[int, Option("-n", min=1, help="How many to show.")]
 @commands.command("list")
 def list_neighbours(context: Context, n: Count = 20, as_json: Json = False) -> None:
     """The nearest aliases that `sync` has found, and their tips."""
-    found = open_node(context).neighbours()
-    rows = [
-        (each.alias[:12], each.agreements, "yes" if each.live else "no", "; ".join(each.tips))
-        for each in found[:n]
-    ]
-    lines = [*table(["Alias", "Agreements", "Live", "Tips"], rows), f"Aliases found: {len(found):,}."]
-    show(
-        found[:n], as_json, lines if found else ["No neighbours have been found yet; see `likemind status`."]
-    )
+    _show_neighbours(open_node(context).neighbours(), n, as_json)
 
 
 @commands.command()
 def find(context: Context, n: Count = 20, as_json: Json = False) -> None:
-    """Sync, which refreshes the hash functions and looks up your buckets, and list what was found."""
-    report = open_node(context).sync()
-    warn(*report.done, *report.problems)
-    list_neighbours(context, n, as_json)
+    """Refresh the hash functions, look up your buckets and list what was found, even if the host is away."""
+    _show_neighbours(open_node(context).find_neighbours(warn), n, as_json)
 
 
 @commands.command()
@@ -60,3 +53,14 @@ def refresh(context: Context, as_json: Json = False) -> None:
     functions = open_node(context).refresh_hash_functions()
     rows = [(each.table, each.id, each.seed, each.dimension, each.bits, each.basis) for each in functions]
     show(functions, as_json, table(["Table", "Id", "Seed", "Dimension", "Bits", "Basis"], rows))
+
+
+def _show_neighbours(found: list["Neighbour"], n: int, as_json: bool) -> None:
+    rows = [
+        (each.alias[:12], each.agreements, "yes" if each.live else "no", "; ".join(each.tips))
+        for each in found[:n]
+    ]
+    lines = [*table(["Alias", "Agreements", "Live", "Tips"], rows), f"Aliases found: {len(found):,}."]
+    show(
+        found[:n], as_json, lines if found else ["No neighbours have been found yet; see `likemind status`."]
+    )

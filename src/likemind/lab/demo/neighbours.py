@@ -4,14 +4,14 @@ from contextlib import ExitStack
 
 from likemind.community.charter import Settings
 from likemind.lab.demo.stage import Stage
-from likemind.limits.overlay import MIN_RELAYS
 from likemind.methods.neighbours.settings import METHOD
 from likemind.methods.spaces import TasteSpace
 from likemind.node.neighbours.method import Neighbours
+from likemind.node.node import Node
 
 OVERLAY_NODES = 30
-# Thirty members would get one bit, which cannot tell the five made-up tastes apart.
-SETTINGS: Settings = {"bits": 3}
+# One process does every node's cryptography, so there are fewer and fuller tables than by default.
+SETTINGS: Settings = {"tables": 8, "tips": 8, "bits": 4}
 
 
 def perform(stage: Stage) -> list[int]:
@@ -20,19 +20,25 @@ def perform(stage: Stage) -> list[int]:
     others = [member for member in range(stage.members) if member != stage.featured]
     members = [stage.featured, *others[: OVERLAY_NODES - 1]]
     with ExitStack() as stack:
+        stack.enter_context(_method(stage.organiser).duties.standing(in_background=False))
         nodes = [stack.enter_context(stage.visit(member)) for member in members]
         nodes[0].sync()
         for node in stage.track(nodes, "Members enter the overlay"):
-            node.share(METHOD, {"spread": 0})
+            node.share(METHOD, {"tips": False, "spread": 0, "hold": 0})
             node.sync()
-        for node in (stage.organiser, *nodes):
-            method = node.method(METHOD)
-            assert isinstance(method, Neighbours)
-            stack.enter_context(method.duties.standing(in_background=False))
         stage.organiser.sync()
-        # The first few find too few relays, and publish on a second visit.
-        for node in stage.track(nodes + nodes[:MIN_RELAYS], "Members relay and publish tips"):
-            node.sync()
+        for node in stage.track(nodes, "Members start to relay"):
+            stack.enter_context(_method(node).duties.standing(in_background=False))
+            _method(node).carry_on()
+        for node in stage.track(nodes, "Members publish tips"):
+            node.share(METHOD, {"tips": True})
+            _method(node).carry_on()
         for node in stage.track(nodes, "Members look up their buckets"):
-            node.sync()
+            _method(node).carry_on()
     return members
+
+
+def _method(node: Node) -> Neighbours:
+    method = node.method(METHOD)
+    assert isinstance(method, Neighbours)
+    return method

@@ -21,8 +21,8 @@ def disclosure(settings: Settings, options: Options) -> str:
     if options.tips or options.proposals:
         sentences.append(
             "It all travels through three relays, which keep it apart from your address and your key. They "
-            "fail to if your first and last relays collude or the host invites puppets; and where little "
-            "else is sent at the time, whoever watches can tell from the timing what is yours."
+            "cannot if your first relay colludes with the last or with a storer, or if the host invites "
+            "puppets. Where little else is sent, timing can also show what is yours."
         )
     if options.relay:
         sentences.append("While you serve, this device relays and stores for other members.")

@@ -13,6 +13,8 @@ from likemind.maths.lsh import bits_for
 from likemind.methods.spaces import SpaceName
 
 METHOD = "neighbours"
+# With fewer, everyone in a small club would get much the same list.
+_FEWEST_BITS = 3
 
 _Positive = Annotated[int, Meta(ge=1, le=10**9)]
 
@@ -44,8 +46,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         return table if self.aliases == "per-table" else 0
 
     def bits_among(self, members: int) -> int:
-        # With a single bucket, everyone in a small club would get the same list.
-        return self.bits or min(max(bits_for(members, self.bucket_size), 1), MOST_BITS)
+        return self.bits or min(max(bits_for(members, self.bucket_size), _FEWEST_BITS), MOST_BITS)
 
 
 PAPER = Settings(
@@ -70,9 +71,9 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     proposals: bool = False
     """Send the New list to the organiser, anonymously."""
     spread: Annotated[float, Meta(ge=0, le=MAX_HOLD_SECONDS)] = 120
-    """Each changed record is published at a random time within so many seconds."""
+    """While serving, each changed record is published at a random time within so many seconds."""
     hold: Annotated[float, Meta(ge=0, le=MAX_HOLD_SECONDS)] = 3600
-    """The same for what is in no hurry: proposals, and the renewals of a node that is not serving."""
+    """The same for proposals and for the records of a single `sync`, which relays hold back."""
 
 
 _Choices = TypeVar("_Choices", Settings, Options)

@@ -25,11 +25,6 @@ def enter(party: Party) -> bool:
 def roster_of(state: State) -> Roster:
     """The host takes UDP datagrams at the host name and port of its HTTPS address."""
     keys = state.hashing.overlay_keys
-    if not state.address:
-        raise NotReady(
-            "The overlay starts from the organiser's address, which the ledger lacks; the organiser can "
-            "`likemind amend --address HOST:PORT`."
-        )
     if state.organiser not in keys:
         raise NotReady("The host has not opened the overlay; the organiser should run `likemind serve`.")
     host = keys[state.organiser]
@@ -42,9 +37,8 @@ def overlay_of(home: Home, state: State, serving: bool) -> Iterator[Overlay]:
     membership, roster = home.joined, roster_of(state)
     secret = _secret(membership.secret)
     listen = ("127.0.0.1" if is_loopback(state.address) else "0.0.0.0", 0)
-    if serving and public_key(secret) == roster.host:
-        public = listen[0], split_address(state.address, 443)[1]
-        listen = split_address(membership.hosting.listen) if membership.hosting else public
+    if serving and membership.hosting:
+        listen = split_address(membership.hosting.listen)
     with (
         overlay_database(home, membership) as database,
         Overlay(secret, membership.community, roster, database, listen, serving) as overlay,

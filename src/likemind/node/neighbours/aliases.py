@@ -79,6 +79,16 @@ class Aliases:
                 elif alias.current:
                     self._save(past._replace(publish_at=None))
 
+    def scatter_overdue(self, now: float, when: Callable[[], float]) -> None:
+        """After a time offline, what has fallen due meanwhile must not all go at once."""
+        with self._database.transaction():
+            for alias in self.all():
+                times = {"publish_at": alias.publish_at, "read_at": alias.read_at}
+                if overdue := {
+                    name: when() for name, time in times.items() if time is not None and time < now
+                }:
+                    self.change(alias, **overdue)
+
     def forget_expired(self, now: float) -> None:
         self._database.run(
             "DELETE FROM neighbours_aliases WHERE community = ? AND NOT current AND expires < ?",

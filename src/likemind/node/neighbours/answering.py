@@ -11,19 +11,22 @@ from likemind.overlay import Endpoint, Overlay
 
 
 class Answering:
-    """An endpoint for each current alias. None is shared, or it would link them."""
+    """An endpoint for each current alias. Sharing one, or opening all at once, would link them."""
 
     def __init__(self, sharing: Sharing, overlay: Overlay) -> None:
         self._sharing, self._overlay = sharing, overlay
         self._endpoints: dict[Voice, Endpoint] = {}
+        self._opening: dict[Voice, float] = {}
 
     def keep_listening(self) -> None:
         voices = _voices(self._sharing)
         for voice in self._endpoints.keys() - voices:
             self._endpoints.pop(voice).close()
+        self._opening = {voice: self._opening.get(voice) or self._sharing.soon() for voice in voices}
         try:
             for voice in voices - self._endpoints.keys():
-                self._endpoints[voice] = self._overlay.listen(partial(answer, self._sharing, voice))
+                if self._opening[voice] <= self._sharing.node.clock():
+                    self._endpoints[voice] = self._overlay.listen(partial(answer, self._sharing, voice))
         finally:
             self._sharing.endpoints = {voice.era: each.address for voice, each in self._endpoints.items()}
 

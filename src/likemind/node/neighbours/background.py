@@ -47,7 +47,7 @@ class _Duties:
         while not stop.wait(_TICK * vary(0.5, 1.5)):
             try:
                 if time.monotonic() >= bearings_at:
-                    self._ready = not self._exchange.take_bearings()
+                    self._take_bearings()
                     wait = min(self._pause() / 4, _SECONDS_BETWEEN_BEARINGS)
                     bearings_at = time.monotonic() + wait * vary(0.5, 1.5)
                 if self._ready and self._sharing.holds():
@@ -59,6 +59,12 @@ class _Duties:
             except Exception:
                 self._ready = False
                 log.exception("A step of neighbours failed, and will be tried again.")
+
+    def _take_bearings(self) -> None:
+        sharing, was_ready = self._sharing, self._ready
+        self._ready = not self._exchange.take_bearings()
+        if self._ready and not was_ready:
+            sharing.aliases.scatter_overdue(sharing.node.clock(), sharing.soon)
 
     def _do_what_is_due(self) -> None:
         sharing, now = self._sharing, self._sharing.node.clock()

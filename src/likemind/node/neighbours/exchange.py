@@ -1,5 +1,6 @@
 """What a member does over the overlay: publish, look up, ask and propose."""
 
+import math
 from collections.abc import Iterable
 
 from likemind.limits.neighbours import MOST_ALIASES_ASKED, MOST_ASKED_ITEMS
@@ -22,12 +23,12 @@ from likemind.overlay import Overlay, Publication, alias_key
 SECONDS_TO_A_RETRY = 60
 _SECONDS_FOR_LOOKUPS = 1.0
 _DECOY_SHARE = 0.25
+_ENDPOINTS_ASKED = "neighbours endpoints asked"
 
 
 class Exchange:
     def __init__(self, sharing: Sharing, overlay: Overlay, host: bytes) -> None:
         self._sharing, self._overlay, self._host = sharing, overlay, host
-        self._asked: set[bytes] = set()
 
     def take_bearings(self) -> str | None:
         """Why nothing can be sent, if so. `status` shows it."""
@@ -39,15 +40,15 @@ class Exchange:
         """All that a single `sync` does. It cannot wait, so relays hold its records back. Returns notes."""
         sharing, options = self._sharing, self._sharing.options
         due = due_records(sharing, early=True)
-        published = self.publish([alias for alias in due if not alias.published], options.spread)
-        published += self.publish([alias for alias in due if alias.published], options.hold)
+        published = self.publish(due, options.hold)
         current = [alias for alias in sharing.aliases.all() if alias.current]
         read = self.look_up(current, 0, min(options.spread, _SECONDS_FOR_LOOKUPS))
         proposed = self.propose()
+        later = f" within {math.ceil(options.hold / 60)} min" if options.hold else ""
         notes = {
-            f"Sent {published} of {len(due)} records to be published or withdrawn under aliases.": due,
+            f"Sent {published} of {len(due)} records, for relays to publish or withdraw{later}.": due,
             f"Could read only {read} of {len(current)} buckets; sync again later.": read < len(current),
-            f"Proposed {proposed} items anonymously.": proposed,
+            f"Sent {proposed} anonymous proposals, for relays to deliver{later}.": proposed,
         }
         return [note for note, happened in notes.items() if happened]
 
@@ -95,10 +96,7 @@ class Exchange:
                     others = [(record.alias, record.payload) for record in records if record.alias not in own]
                     sharing.gathered.keep_bucket(alias.table, others, sharing.settings)
             sharing.gathered.forget_strangers(sharing.settings)
-        # An alias soon has nothing more to say, so each is asked once at each endpoint that it opens.
-        unasked = [met for met in self._reachable() if met.endpoint not in self._asked]
-        self._asked |= {met.endpoint for met in unasked}
-        self.request(unasked)
+        self._greet_new_endpoints()
         return len(buckets)
 
     def request(self, asked: list[Met] | None = None) -> list[tuple[Met, dict[int, float]]]:
@@ -131,6 +129,15 @@ class Exchange:
         home = self._sharing.node.home
         if not home.recall(HASHES_SENT, bool):
             home.remember(HASHES_SENT, True)
+
+    def _greet_new_endpoints(self) -> None:
+        """An alias soon has nothing more to say, so it is asked once at each endpoint that it opens."""
+        home, live = self._sharing.node.home, [met for met in self._sharing.met() if met.endpoint]
+        asked = home.recall(_ENDPOINTS_ASKED, set[bytes]) or set()
+        if fresh := [met for met in live if met.endpoint not in asked][:MOST_ALIASES_ASKED]:
+            self.request(fresh)
+            still_open = asked & {met.endpoint for met in live}
+            home.remember(_ENDPOINTS_ASKED, still_open | {met.endpoint for met in fresh})
 
     def _reachable(self) -> list[Met]:
         return [met for met in self._sharing.met() if met.endpoint][:MOST_ALIASES_ASKED]

@@ -103,5 +103,6 @@ class Gathered:
         return [decode(cards, dict[bytes, Card]) for (cards,) in rows]
 
     def _answers(self) -> dict[bytes, bytes]:
+        """The items that each alias has named, packed."""
         query = "SELECT alias, items FROM neighbours_answers WHERE community = ?"
         return dict(self._database.rows(query, self._community))

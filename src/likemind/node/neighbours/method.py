@@ -55,7 +55,15 @@ class Neighbours(LiveMethod):
     @contextmanager
     def serving(self) -> Iterator[None]:
         with self.duties.standing(in_background=True):
+            self.carry_on()
             yield
+
+    def carry_on(self) -> list[str]:
+        """What a sync does for this method, on the ledger as last seen: members need no host to meet."""
+        with self.node.party() as party:
+            if party.key in party.state.hashing.overlay_keys and not self.node.is_paused(METHOD):
+                self.duties.sync(party, self.node.consent(METHOD))
+        return party.notes
 
     def opinion(self, profile: Profiles, asked: Ints | None = None) -> Opinion:
         gathered, settings = self._stored()

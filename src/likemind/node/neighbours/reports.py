@@ -62,7 +62,7 @@ def _member_lines(sharing: Sharing, state: State) -> Iterator[str]:
         published = sum(alias.published for alias in current)
         yield f"Records published: {published} of {len(current)}. Aliases found: {len(sharing.met()):,}."
         if options.live and not sharing.endpoints:
-            yield "Live answers are given only while `likemind serve` runs."
+            yield "Live answers are given only while `likemind serve` runs, with enough relays online."
 
 
 def _proofs(node: NodeBase, state: State) -> list[str]:

@@ -1,12 +1,12 @@
 """What `Node` offers for `neighbours` beyond `sync`, `recommend` and `estimate`; its extension points."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from statistics import fmean
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from likemind.errors import NotReady, Refused
+from likemind.errors import NotReady, Refused, Unreachable
 from likemind.items.item import Item
 from likemind.node.curating import Curating
 
@@ -81,6 +81,19 @@ class Neighbouring(Curating):
             )
             for met in self._neighbours.met()
         ]
+
+    def find_neighbours(self, tell: Callable[[str], None] = lambda line: None) -> list[Neighbour]:
+        """Sync, and return `neighbours()`. While the host is away, the last hash functions seen are used."""
+        self.neighbours()  # refuses at once if the method is off
+        try:
+            report = self.sync()
+            notes = report.done + report.problems
+        except Unreachable as error:
+            with self._only_sync():
+                notes = [str(error), *self._neighbours.carry_on()]
+        for note in notes:
+            tell(note)
+        return self.neighbours()
 
     def ask_neighbours(self, items: Iterable[str] = (), *, typed: bool = False) -> Answers:
         """Ask the nearest aliases that answer live about `items`, or else for recommendations.

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
-from msgspec.structs import replace
 
 from likemind.community.hashing import HashFunction
 from likemind.methods.neighbours.functions import NO_BUCKET, buckets_of
@@ -23,7 +22,7 @@ from likemind.node.neighbours.proposals import Proposer
 from likemind.node.neighbours.told import Told
 
 HASHES_SENT = "neighbours hashes sent"
-_SPREAD = "neighbours spread"
+_LAST_OPTIONS = "neighbours options"
 
 
 class Voice(NamedTuple):
@@ -47,12 +46,12 @@ class Sharing:
     def __init__(self, node: NodeBase, consent: Consent | None) -> None:
         self.node, self.consent, membership = node, consent, node.home.joined
         self.settings = checked(Settings, consent.settings) if consent else Settings()
-        self.options = checked(Options, consent.options if consent else {"tips": False, "relay": False})
-        # Withdrawals keep the spread that the records were published with.
-        if (spread := node.home.recall(_SPREAD, float)) is not None and not consent:
-            self.options = replace(self.options, spread=spread)
-        elif consent and spread != self.options.spread:
-            node.home.remember(_SPREAD, self.options.spread)
+        chosen = checked(Options, consent.options) if consent else None
+        # Withdrawals keep to the delays that the member last chose.
+        last = node.home.recall(_LAST_OPTIONS, Options) or Options()
+        if chosen and chosen != last:
+            node.home.remember(_LAST_OPTIONS, chosen)
+        self.options = chosen or Options(tips=False, relay=False, spread=last.spread, hold=last.hold)
         self.random = np.random.default_rng(secrets.randbits(128))
         self.community, self._secret = membership.community, membership.secret
         database = node.home.database
@@ -88,13 +87,16 @@ class Sharing:
                 )
                 for function, (alias, era) in voices.items()
             ]
-            self.aliases.plan(wanted, set(likes.items.tolist()), self._soon)
+            self.aliases.plan(wanted, set(likes.items.tolist()), self.soon)
             if not self.options.tips:
                 self.gathered.clear()
         self._planned_for = inputs
 
     def voice(self, table: int, function: int) -> Voice:
         return Voice(self.settings.alias_of(table), function if self.settings.aliases == "per-table" else 0)
+
+    def soon(self) -> float:
+        return self.node.clock() + self.random.uniform(0, self.options.spread)
 
     def derived(self, purpose: bytes) -> bytes:
         """A secret that lasts as long as the membership."""
@@ -132,6 +134,3 @@ class Sharing:
         return Alias(
             function.id, bucket, function.table, function.bits, self.derived(b"alias" + name), encode(card)
         )
-
-    def _soon(self) -> float:
-        return self.node.clock() + self.random.uniform(0, self.options.spread)

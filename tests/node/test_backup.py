@@ -106,6 +106,8 @@ def test_a_restored_organiser_hosts_again_unless_a_member_has_seen_more(club):
     club.found()
     behind, ahead, _ = club.contributors()
     club.finish_round()
+    for stray in (".DS_Store", "b" + "a" * 58):
+        (club.organiser.commons.folder / "blobs" / stray).write_text("not a blob")
     back_up(club, club.organiser)
     ahead.propose(["Lost (2026)"])
     club.stop_host()
@@ -224,9 +226,10 @@ def test_a_full_disk_leaves_no_half_of_a_backup_or_a_restore(club, monkeypatch):
         patch.setattr("os.fsync", full)
         back_up(club, member)
     assert [path for path in club.folder.iterdir() if path.is_file() or path.name.startswith(".")] == []
+    file = back_up(club, member)
     with monkeypatch.context() as patch, pytest.raises(StorageFailed, match="No space"):
-        patch.setattr("shutil.move", full)
-        copy.restore(back_up(club, member))
+        patch.setattr("pathlib.Path.rename", full)
+        copy.restore(file)
     assert (copy.home.membership, copy.ratings()) == (None, [])
 
 

@@ -36,6 +36,9 @@ def test_a_member_joins_rates_and_gets_picks(club, api):
 
     ok(client.post("sync", json={"ready": True}))
     assert [sent["ratings"] for sent in ok(client.get("privacy"))["contributions"]] == [1]
+    assert ok(client.post("verify"))["faults"] == []
+    assert ok(client.post("servers"))["ledger"] is None
+    assert ids(client.get("well-known", params={"n": 1})) == ["f1"]
     ok(client.post("unrate", json={"item": "f0"}))
     assert ok(client.post("leave")) is True
     assert (node.home.membership, node.ratings()) == (None, [])

@@ -77,6 +77,7 @@ def test_what_the_club_loved_comes_to_be_recommended_and_what_nobody_rated_does_
 
     assert club.organiser.status().rounds_in_model >= 1
     recommended = Counter(label for labels in picks.values() for label in labels)
-    for film in LOVED:
-        assert recommended[film] >= 0.75 * sum(film not in history for history in histories), film
+    chances = sum(film not in history for film in LOVED for history in histories)
+    assert recommended.keys() >= set(LOVED)
+    assert sum(recommended[film] for film in LOVED) >= 0.8 * chances
     assert not recommended.keys() & {*UNRATED, *LOATHED}

@@ -145,6 +145,14 @@ def test_consent_is_given_and_withdrawn_on_the_page(club, serve, browser):
         expect(page.locator("#notices")).to_be_empty()
         assert node.privacy().epsilon == 8
 
+        page.get_by_text("Check the host's history").click()
+        page.get_by_label("Another member's head").fill(f"1:{'0' * 64}")
+        press(page, "Verify")
+        expect(page.get_by_role("alert")).to_contain_text("head")
+        page.get_by_label("Another member's head").fill(club.organiser.status().head)
+        press(page, "Verify")
+        expect(page.get_by_role("status")).to_contain_text("All is well")
+
         with page.expect_download() as download:
             press(page, "Download a backup")
         press(page, "Leave")

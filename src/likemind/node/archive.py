@@ -23,12 +23,13 @@ from likemind.limits import web as limits
 
 FORMAT_VERSION = 1
 MANIFEST = "likemind-backup.json"
+# A trigger, a view or a virtual table would run the file's own code.
+PLAIN_DEFINITIONS = ("CREATE TABLE ", "CREATE INDEX ", "CREATE UNIQUE INDEX ")
 
 
 class Manifest(Struct, frozen=True):
     format: int
-    time: float
-    blobs: list[Cid]
+    blobs: set[Cid]
 
 
 def snapshot(path: Path, emptied: Iterable[str] = ()) -> bytes:
@@ -90,8 +91,8 @@ class Reader:
         path.write_bytes(self.read(name, limits.BACKUP_DATABASE_BYTES))
         with closing(sqlite3.connect(path)) as connection:
             connection.execute("PRAGMA trusted_schema = OFF")
-            # Triggers, views and virtual tables, which have no pages of their own, would run the file's code.
-            if connection.execute("SELECT 1 FROM sqlite_master WHERE coalesce(rootpage, 0) = 0").fetchone():
+            parts = connection.execute("SELECT name, sql FROM sqlite_master WHERE sql IS NOT NULL").fetchall()
+            if not all(part.isidentifier() and sql.startswith(PLAIN_DEFINITIONS) for part, sql in parts):
                 raise Damaged(f"its {name} holds more than tables")
             if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
                 raise Damaged(f"its {name} is corrupt")
@@ -108,10 +109,6 @@ def copy_tables(source: Database, target: Database) -> None:
     present = {name for (name,) in target.rows("SELECT name FROM sqlite_master")}
     query = "SELECT type, name, sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_*' ORDER BY type DESC"
     for kind, name, definition in source.rows(query):
-        if not (
-            name.isidentifier() and definition.startswith(("CREATE TABLE", "CREATE INDEX", "CREATE UNIQUE"))
-        ):
-            raise Damaged("it holds a table that Likemind would not make")
         if name not in present:
             target.run(definition)
         if kind == "table":

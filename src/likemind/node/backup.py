@@ -1,7 +1,7 @@
 """Backing up a home, and restoring it into one that is not in use."""
 
 import os
-import shutil
+import re
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec import Struct
 
+from likemind.community.wire import CID_PATTERN
 from likemind.errors import BadInput, LikemindError, StorageFailed
 from likemind.limits.community import BLOB_BYTES
 from likemind.node.base import NodeBase
@@ -33,10 +34,11 @@ class BackupInfo(Struct, frozen=True):
 class Backups(Syncing):
     def backup(self, path: str | os.PathLike[str]) -> BackupInfo:
         """Write this home to a new file that only its owner can read. `serve` may be running."""
+        from likemind.blobs.cid import cid_of
         from likemind.items.files import as_path
         from likemind.node import archive
 
-        blobs: list[Path] = []
+        blobs = set()
         # Members may still post, but only a sync drops blobs: so none that the ledger names goes missing.
         with self._only_sync(), archive.writing(as_path(path)) as file:
             info = _describe(self)
@@ -44,10 +46,12 @@ class Backups(Syncing):
             if commons := self.commons:
                 for name in ("commons.db", "ledger.db"):
                     file.writestr(name, archive.snapshot(commons.folder / name))
-                blobs = [blob for blob in commons.folder.glob("blobs/*") if not blob.suffix]
-            for blob in blobs:
-                file.writestr(f"blobs/{blob.name}", blob.read_bytes())
-            manifest = archive.Manifest(archive.FORMAT_VERSION, self.clock(), [blob.name for blob in blobs])
+                # A stray or rotten file would make the whole backup fail its checks.
+                for blob in commons.folder.glob("blobs/*"):
+                    if re.match(CID_PATTERN, blob.name) and cid_of(data := blob.read_bytes()) == blob.name:
+                        file.writestr(f"blobs/{blob.name}", data)
+                        blobs.add(blob.name)
+            manifest = archive.Manifest(archive.FORMAT_VERSION, blobs)
             file.writestr(archive.MANIFEST, msgspec.json.encode(manifest))
         return info
 
@@ -77,7 +81,7 @@ class Backups(Syncing):
                 ) from error
             except (
                 *(archive.Damaged, zipfile.BadZipFile, sqlite3.Error, msgspec.DecodeError),
-                *(ValueError, TypeError, LookupError, NotImplementedError, RecursionError),
+                *(ValueError, TypeError, AttributeError, LookupError, NotImplementedError, RecursionError),
             ) as error:
                 cause = f" ({error})" if isinstance(error, archive.Damaged) else ""
                 raise BadInput(
@@ -105,7 +109,7 @@ class Backups(Syncing):
                 if membership:
                     self._drop_commons(membership.community)
                     unpacked = copy.home.commons_folder(membership.community)
-                    shutil.move(unpacked, self.home.commons_folder(membership.community))
+                    unpacked.rename(self.home.commons_folder(membership.community))
         return info
 
     def _refuse_if_used(self) -> None:

@@ -12,6 +12,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 
 import msgspec
 from fastapi import Depends, FastAPI, Request, Response
+from starlette.requests import ClientDisconnect
 
 from likemind.errors import BadInput
 from likemind.limits import web as limits
@@ -145,12 +146,17 @@ def _decoded(shape: Any) -> Any:
 
 
 async def _chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
-    too_large = TooLarge(f"The request is over the limit of {limit // MEBIBYTE:,} MiB; send it in parts.")
+    too_large = TooLarge(
+        f"The request is over the limit of {limit // MEBIBYTE:,} MiB; check that it is the right one."
+    )
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     size = 0
-    async for chunk in request.stream():
-        size += len(chunk)
-        if size > limit:
-            raise too_large
-        yield chunk
+    try:
+        async for chunk in request.stream():
+            size += len(chunk)
+            if size > limit:
+                raise too_large
+            yield chunk
+    except ClientDisconnect:
+        raise BadInput("The request was cut short; send it again.") from None

@@ -10,7 +10,7 @@ from fastapi.responses import FileResponse
 from msgspec import Meta, Struct
 
 from likemind.community.charter import Settings
-from likemind.errors import NotReady
+from likemind.errors import BadInput, NotReady
 from likemind.items.item import Item
 from likemind.items.scale import Scale
 from likemind.limits.web import BACKUP_BYTES
@@ -22,8 +22,10 @@ from likemind.node.home import Consent
 from likemind.node.methods import OPT_IN_METHODS, method_class
 from likemind.node.node import Node
 from likemind.node.reports import PrivacyReport, Status
+from likemind.node.switching import ServersInfo
 from likemind.node.syncing import SyncReport
 from likemind.node.terms import Offer
+from likemind.node.verifying import Verdict
 from likemind.web.api.request import Body, ItemText
 from likemind.web.operations import Operations, Scratch, upload
 
@@ -58,6 +60,16 @@ class Unshare(Body):
 class Sync(Body):
     ready: bool = False
     address: str | None = None
+
+
+class Verify(Body):
+    head: str | None = None
+
+
+class Servers(Body):
+    ledger: str | None = None
+    ipfs: str | None = None
+    confirmations: int | None = None
 
 
 class Leave(Body):
@@ -133,6 +145,18 @@ def sync(node: Node, body: Sync) -> SyncReport:
     return node.sync(body.ready, body.address)
 
 
+@operation("POST /verify")
+def verify(node: Node, body: Verify) -> Verdict:
+    """Replay the ledger and fetch every live blob. `head` is another member's, to compare with."""
+    return node.verify(body.head)
+
+
+@operation("POST /servers")
+def servers(node: Node, body: Servers) -> ServersInfo:
+    """The member's Ethereum and IPFS nodes, after changing those that are given."""
+    return node.servers(**body.given())
+
+
 @operation("GET /privacy")
 def privacy(node: Node) -> PrivacyReport:
     return node.privacy()
@@ -141,17 +165,7 @@ def privacy(node: Node) -> PrivacyReport:
 @operation("GET /methods")
 def methods(node: Node) -> list[Method]:
     """What each opt-in method discloses, or would."""
-    commons, membership = node.commons, node.home.membership
-    allowed = commons.charter.methods if commons else {}
-    sharing = membership.sharing if membership else {}
-    described = []
-    for name in OPT_IN_METHODS:
-        kind, on = method_class(name), name in sharing
-        settings = kind.settings(allowed.get(name, {}))
-        consent = node.consent(name) or Consent(settings, kind.options(settings, {}))
-        paused = on and name in allowed and node.is_paused(name)
-        described.append(Method(name, name in allowed, on, paused, consent.options, kind.disclosure(consent)))
-    return described
+    return [_method(node, name) for name in OPT_IN_METHODS]
 
 
 @operation("POST /share")
@@ -187,6 +201,21 @@ def backup(node: Node, folder: Scratch) -> FileResponse:
 def restore(node: Node, file: Annotated[Path, upload("The file", BACKUP_BYTES)]) -> BackupInfo:
     """Only into a home that is not in use."""
     return node.restore(file)
+
+
+def _method(node: Node, name: str) -> Method:
+    kind, commons = method_class(name), node.commons
+    offered = commons.charter.methods.get(name) if commons else None
+    given = node.home.joined.sharing.get(name) if commons else None
+    try:
+        settings = kind.settings(offered or {})
+        options = kind.options(settings, given.options if given else {})
+        disclosure = kind.disclosure(Consent(settings, options))
+    except BadInput as error:
+        # Whatever the organiser has set, the member must still be able to turn the method off.
+        options, disclosure = {}, str(error)
+    allowed = offered is not None
+    return Method(name, allowed, given is not None, allowed and node.is_paused(name), options, disclosure)
 
 
 def _consenting(body: Consenting, act: Callable[[Confirm], Offer]) -> Terms:

@@ -7,8 +7,10 @@ from msgspec import Meta
 
 from likemind.limits.files import MAX_ID_LENGTH, MAX_YEAR
 from likemind.limits.web import MOST_GENRES_ASKED, MOST_RESULTS
-from likemind.node.choosing import Pick, TasteMap
+from likemind.node.choosing import TasteMap
+from likemind.node.neighbours.scenarios import Answers, Neighbour
 from likemind.node.node import Node
+from likemind.node.picks import Pick
 from likemind.web.api.request import Body, Count, ItemText
 from likemind.web.operations import Operations
 
@@ -20,6 +22,10 @@ Year = Annotated[int | None, Query(ge=-MAX_YEAR, le=MAX_YEAR)]
 class Estimate(Body):
     items: Annotated[list[ItemText], Meta(max_length=MOST_RESULTS)]
     method: str | None = None
+
+
+class Ask(Body):
+    items: Annotated[tuple[ItemText, ...], Meta(max_length=MOST_RESULTS)] = ()
 
 
 @operation("GET /recommend")
@@ -57,6 +63,18 @@ def well_known(node: Node, n: Count = 10) -> list[Pick]:
 @operation("GET /taste-map")
 def taste_map(node: Node) -> TasteMap:
     return node.taste_map()
+
+
+@operation("GET /neighbours")
+def neighbours(node: Node) -> list[Neighbour]:
+    """The aliases that the last lookups found, the nearest first."""
+    return node.neighbours()
+
+
+@operation("POST /ask-neighbours")
+def ask_neighbours(node: Node, body: Ask) -> Answers:
+    """Ask about `items`, or else for recommendations. They learn what was asked, but not by whom."""
+    return node.ask_neighbours(body.items)
 
 
 @operation("GET /genres")

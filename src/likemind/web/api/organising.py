@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Struct
 
 from likemind.community.charter import Settings
+from likemind.community.hashing import HashFunction
 from likemind.community.invites import InviteCode
 from likemind.items.item import Item
 from likemind.limits.files import MAX_EXPORT_BYTES
@@ -38,6 +39,7 @@ class Create(Body):
     allow: dict[str, Settings] | None = None
     ledger: str | None = None
     ipfs: str | None = None
+    confirmations: int | None = None
 
 
 class Amend(Body):
@@ -143,6 +145,12 @@ def admit(node: Node, body: Proposals) -> list[Item]:
 @operation("POST /decline")
 def decline(node: Node, body: Proposals) -> int:
     return node.decline(body.numbers)
+
+
+@operation("POST /refresh-hash-functions")
+def refresh_hash_functions(node: Node) -> list[HashFunction]:
+    """Replace the oldest few of those that `neighbours` uses."""
+    return node.refresh_hash_functions()
 
 
 @operation("GET /rounds")

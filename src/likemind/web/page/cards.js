@@ -7,10 +7,11 @@ import { fromStars, starControl } from "./stars.js";
 import { go, node, shortlist } from "./state.js";
 
 const REASONS_SHOWN = 2;
+const GENRES_SHOWN = 2;
 const SOURCES = {
   model: "Fits your taste",
   popular: "Widely liked",
-  catalogue: "From the catalogue; too little is known of it yet",
+  catalogue: "Next in the catalogue",
   genres: "Shares a genre",
 };
 
@@ -25,7 +26,9 @@ function cover(item) {
 }
 
 function card(item, aside, reason, ...controls) {
-  const details = [item.year, item.creator].filter(Boolean).join(" · ");
+  const details = [item.year, item.creator || item.genres?.slice(0, GENRES_SHOWN).join(", ")]
+    .filter(Boolean)
+    .join(" · ");
   const title = html("div", html("h3", { dir: "auto" }, item.title || item.id), details && note(details));
   return html(
     "li.card",

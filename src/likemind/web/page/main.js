@@ -39,6 +39,12 @@ const [main, nav, searchForm] = ["main", "nav", "#search"].map((selector) =>
 const searchBox = searchForm.querySelector("input");
 let latest = 0;
 
+/** The Community view says what it is. */
+function needsTheMember() {
+  const { problems, awaiting } = node.status;
+  return problems.length > 0 || awaiting.some(({ who }) => who === "you");
+}
+
 function drawFrame(current) {
   const tabs = Object.entries(VIEWS)
     .filter(([, view]) => view.label && view.available())
@@ -48,6 +54,7 @@ function drawFrame(current) {
         { href: `#/${name}`, "aria-current": name === current && "page" },
         icon(view.icon ?? name),
         view.label,
+        name === "community" && needsTheMember() && html("span.dot", { "aria-hidden": "true" }),
       ),
     );
   const more = html("button", { "aria-expanded": "false" }, icon("more"), "More");
@@ -119,7 +126,11 @@ function listen() {
     event.preventDefault();
     searchBox.focus();
   });
-  addEventListener("popstate", () => show(true));
+  addEventListener("popstate", () => {
+    // An offer to undo belongs to the view that made it.
+    document.querySelector("#toast > :has([aria-keyshortcuts])")?.remove();
+    show(true);
+  });
   addEventListener("redraw", () => show(false));
   // A file dropped beside its target would otherwise replace the page.
   for (const name of ["dragover", "drop"]) {

@@ -16,7 +16,10 @@ function steps({ low, high }) {
   const span = high - low;
   const even = [1, 0.5].find((step) => Number.isInteger(span / step) && span / step < MOST_STEPS);
   const length = even ? span / even + 1 : MOST_STEPS;
-  return Array.from({ length }, (_, place) => Math.min(high, low + (span * place) / (length - 1)));
+  const tidy = span >= MOST_STEPS ? Math.round : Number;
+  return Array.from({ length }, (_, place) => tidy(low + (span * place) / (length - 1))).map((value) =>
+    Math.max(low, Math.min(high, value)),
+  );
 }
 
 /** One stop for the Tab key. Arrows move, and Enter rates. */

@@ -57,6 +57,32 @@ async function leave() {
   go("community");
 }
 
+async function verify({ head }) {
+  const { faults, entries } = await post("verify", { head: head || null });
+  if (faults.length) throw new Error(faults.join(" "));
+  toast(`All is well: ${number(entries)} entries were checked.`);
+}
+
+function syncing({ address, head, last_sync: last }) {
+  const folded = (title, ...content) => html("details", html("summary", title), content);
+  const newAddress = html("input", { name: "address", required: true, placeholder: address });
+  return panel(
+    "Sync",
+    note(`It runs by itself while this page is served. The last one: ${last ?? "never"}.`),
+    row(button("Sync now", sync)),
+    folded(
+      "Check the host's history",
+      note("Your head, for others to compare: ", html("code", head)),
+      form("Verify", verify, field("Another member's head (optional)", html("input", { name: "head" }))),
+    ),
+    !node.organises &&
+      folded(
+        "The host has moved",
+        form("Use this address", (values) => sync(values.address), field("Its new address", newAddress)),
+      ),
+  );
+}
+
 export function community() {
   const { status } = node;
   const sources = [
@@ -83,32 +109,7 @@ export function community() {
     panel("Waiting for", awaited.length ? html("ul.lines", awaited) : note("Nothing.")),
     html(
       "div.columns",
-      panel(
-        "Sync",
-        note(`It runs by itself while this page is served. The last one: ${status.last_sync ?? "never"}.`),
-        row(button("Sync now", sync)),
-        html(
-          "details",
-          html("summary", "Details"),
-          html(
-            "ul.lines",
-            [
-              ["Host", status.address],
-              ["Community", status.id],
-              ["Ledger head", status.head],
-            ].map(([name, value]) => value && line(name, html("code", value))),
-          ),
-          !node.organises &&
-            form(
-              "Use this address",
-              ({ address }) => sync(address),
-              field(
-                "If the host has moved",
-                html("input", { name: "address", required: true, placeholder: "https://host:8470" }),
-              ),
-            ),
-        ),
-      ),
+      syncing(status),
       panel(
         "This device",
         note("A backup holds your ratings and your key, unencrypted. Keep it where only you can read it."),

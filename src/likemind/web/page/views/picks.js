@@ -45,7 +45,8 @@ function filterBar(genres, methods, changed) {
 }
 
 function basis({ source }) {
-  if (source === "catalogue") return "The community has no model yet, so these follow the catalogue's order.";
+  if (source === "catalogue")
+    return "Too little is known of these yet, so they follow the catalogue's order.";
   return (
     source === "popular" && "These are widely liked. They become personal as you and the community rate more."
   );

@@ -1,7 +1,7 @@
 // What has left this device, what it cost, and what each opt-in method would add.
 
 import { get, post } from "../api.js";
-import { capital, count, html, number, prose } from "../dom.js";
+import { count, html, number, prose } from "../dom.js";
 import {
   ask,
   badge,
@@ -22,6 +22,16 @@ import { consent, node, redraw } from "../state.js";
 
 const READY =
   "Each round takes your ratings once. From now on they join the open round, masked, without waiting a day.";
+
+const OPTIONS = {
+  tips: "Publish tips, and gather those of others",
+  relay: "Carry and store messages for others",
+  live: "Answer neighbours' questions",
+  proposals: "Propose, anonymously, the titles that the catalogue lacks",
+  spread: "Publish at a random time within this many seconds",
+  hold: "The same for proposals and for a single sync",
+  level: "How many times the noise is applied",
+};
 
 export const readyButton = () =>
   primary("My ratings are ready", async () => {
@@ -74,7 +84,7 @@ function sent({ contributions, disclosed }) {
 }
 
 function optionField([name, value]) {
-  const words = capital(name.replaceAll("_", " "));
+  const words = OPTIONS[name] ?? name;
   if (typeof value === "boolean") return tick(words, { name, checked: value });
   return field(
     words,

@@ -51,7 +51,7 @@ def accuracy(data, seed, options):
     yield "nDCG@10, model", once
     yield "model / EASE", once / central
     for name, other in {
-        "model without traits": simulate(replace(trial, items=())),
+        "model on bare ids": simulate(replace(trial, items=())),
         "model without noise": simulate(replace(trial, privacy=Privacy(math.inf))),
         "model protecting members": simulate(replace(trial, privacy=Privacy(unit="member"))),
         "popular": BASELINES["popular"](trial),

@@ -17,6 +17,7 @@ app = typer.Typer()
 PANEL = "Choose"
 _ITEM_HELP = 'An id or a title: tt0133093, "the matrix".'
 _YEARS = re.compile(r"(\d{1,4})?\s*(?:[-–:]|\.\.)\s*(\d{1,4})?", re.ASCII)
+_NAMES = {"model": "", "popular": "popular", "genres": "genres", "catalogue": "catalogue order"}
 _SOURCES = {
     "popular": "popular: widely liked. Picks become your own once the model knows something that you like.",
     "catalogue": "catalogue order: too few have rated these. `likemind status` says what is awaited.",
@@ -60,7 +61,8 @@ def estimate(
 ) -> None:
     """Rank your shortlist by the stars that you would give. JSON keeps the order given."""
     picks = open_node(context).estimate(items, method=method, typed=not as_json)
-    show(picks, as_json, pick_lines(sorted(picks, key=lambda pick: (-(pick.stars or 0), -pick.score))))
+    ranked = sorted(picks, key=lambda pick: (-(pick.stars or 0), -pick.score))
+    show(picks, as_json, pick_lines(ranked, scored=True))
 
 
 @app.command(rich_help_panel=PANEL)
@@ -75,12 +77,13 @@ def similar(
     show(picks, as_json, pick_lines(picks))
 
 
-def pick_lines(picks: Sequence["Pick"]) -> Iterator[str]:
+def pick_lines(picks: Sequence["Pick"], scored: bool = False) -> Iterator[str]:
+    """With `scored`, an opt-in method's picks show its score, which may be all that it has to say."""
     if not picks:
         yield "Nothing is left that fits and that you have not rated, seen or hidden."
         return
     rows = [
-        (place, pick.label, None if pick.stars is None else f"{pick.stars:.1f}", _why(pick))
+        (place, pick.label, None if pick.stars is None else f"{pick.stars:.1f}", _why(pick, scored))
         for place, pick in enumerate(picks, 1)
     ]
     yield from table(("", "Title", "Stars", "Why" if any(row[-1] for row in rows) else ""), rows)
@@ -88,9 +91,9 @@ def pick_lines(picks: Sequence["Pick"]) -> Iterator[str]:
         yield from ("", *notes)
 
 
-def _why(pick: "Pick") -> str:
+def _why(pick: "Pick", scored: bool) -> str:
     liked = f"you liked {' and '.join(pick.because[:2])}" if pick.because else ""
-    source = {"model": "", "catalogue": "catalogue order"}.get(pick.source, pick.source)
+    source = _NAMES.get(pick.source, f"{pick.source}, score {pick.score:.3g}" if scored else pick.source)
     return "; ".join(filter(None, (source, liked)))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from likemind.errors import BadInput, NotReady
 from likemind.maths.profiles import Ints
 from likemind.maths.ranking import top_items
-from likemind.methods.model.model import UNKNOWN
+from likemind.methods.model.model import LIKED, UNKNOWN
 from likemind.node.base import NodeBase
 from likemind.node.picks import Chosen, Outlook, Pick, Years
 
@@ -17,7 +17,6 @@ __all__ = ["Choosing", "Pick", "Point", "TasteMap"]
 # In the default list, every this-many-th place goes to a tip from a method that the member turned on.
 _PLACES_FOR_A_TIP = 4
 _MAPPED = 60
-_LIKED = 3.5
 _STARTING_VARIETY = 0.5
 # Of the items that the same members rate, those of the same genres feel the most alike.
 _SPARE_CANDIDATES, _GENRE_BONUS = 100, 0.3
@@ -130,7 +129,7 @@ class Choosing(NodeBase):
             )
             for position, item in items.items()
         ]
-        liked = model.directions(profile.items[profile.stars >= _LIKED])[:, :2]
+        liked = model.directions(profile.items[profile.stars >= LIKED])[:, :2]
         if not liked.any():
             return TasteMap(points, None)
         x, y = liked[liked.any(axis=1)].mean(axis=0).tolist()

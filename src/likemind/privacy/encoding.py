@@ -151,21 +151,21 @@ def _pairs(owners: Ints, places: Ints, x: Floats, size: int, scale: int) -> NDAr
     y = x * np.sqrt(scale / np.sqrt(np.maximum(np.bincount(owners, x * x), 1e-200))[owners])
     sizes = np.bincount(owners)
     starts = np.cumsum(sizes) - sizes
-    edges = np.append(
-        np.flatnonzero((np.diff(owners, prepend=-1) > 0) | (np.diff(x, prepend=0) != 0)), len(x)
-    )
+    changes = (np.diff(owners, prepend=-1) > 0) | (np.diff(x, prepend=0) != 0)
+    edges = np.append(np.flatnonzero(changes), len(x))
     total = np.zeros((size, size), np.uint32)
     for first in range(0, len(edges) - 1, _ROWS_AT_ONCE):
         own = edges[first : first + _ROWS_AT_ONCE + 1]
         leaders = own[:-1]
         lengths = sizes[owners[leaders]]
+        # Each run of equal weights has a leader, whose row holds its product with all its member's ratings.
         others = np.repeat(starts[owners[leaders]] + lengths - np.cumsum(lengths), lengths)
         others += np.arange(len(others))
         rows = np.zeros(len(leaders) * size, np.uint32)
         cells = np.repeat(np.arange(0, len(rows), size), lengths) + places[others]
         rows[cells] = (np.repeat(y[leaders], lengths) * y[others]).astype(np.int32)
-        users = np.ones(own[-1] - own[0], np.uint32), places[own[0] : own[-1]], own - own[0]
-        total += csc_array(users, shape=(size, len(leaders))) @ rows.reshape(-1, size)
+        runs = np.ones(own[-1] - own[0], np.uint32), places[own[0] : own[-1]], own - own[0]
+        total += csc_array(runs, shape=(size, len(leaders))) @ rows.reshape(-1, size)
     np.fill_diagonal(total, np.bincount(places, np.trunc(y * y / math.sqrt(2)), size).astype(np.int64))
     return total[_upper(size)]
 

@@ -33,6 +33,8 @@ class _Round:
 
 
 class Evidence:
+    """Arrays have an entry for each of `size` positions. `members` is the largest batch."""
+
     def __init__(self, releases: Sequence[Release], size: int) -> None:
         self.size, self.members = size, 0
         self._rounds: list[_Round] = []
@@ -76,10 +78,8 @@ class Evidence:
             if _block(each.release, "sums"):
                 centre, spread = star_window(each.release.layout)
                 sums, sigma = self._cells(each.release, "sums")
-                leeway = 2 * each.count_sigma
-                counts = np.clip(each.presence * self.rates, each.counts - leeway, each.counts + leeway).clip(
-                    0
-                )
+                expected, leeway = each.presence * self.rates, 2 * each.count_sigma
+                counts = np.clip(expected, each.counts - leeway, each.counts + leeway).clip(0)
                 weights = counts / (sigma * spread) ** 2
                 weighted += weights * (sums * spread + counts * centre)
                 precision += weights * counts
@@ -126,17 +126,17 @@ class Evidence:
         self._precision += (presence / sigma) ** 2
         self.members = max(self.members, release.members)
         self._rounds.append(_Round(release, presence, counts * covered, sigma))
-        return np.asarray(
-            np.minimum(carried + fresh, self.members) * np.sqrt(1 - self._spent(release) * covered)
-        )
+        left = 1 - self._spent(release) * covered
+        return np.asarray(np.minimum(carried + fresh, self.members) * np.sqrt(left))
 
     def _spent(self, release: Release) -> Floats:
         """The part of its remaining budget that a rating of each item paid."""
         shares = np.zeros(max(self.size, release.layout.items))
         for block in release.layout.blocks:
-            shares[list(block.items) if block.items and release.privacy.unit == "rating" else ...] += (
-                block.share
-            )
+            if block.items and release.privacy.unit == "rating":
+                shares[list(block.items)] += block.share
+            else:
+                shares += block.share
         return np.minimum(shares[: self.size], 1) * (release.layout.fraction if release.sigma else 0)
 
     def _cells(self, release: Release, kind: Kind) -> tuple[Floats, float]:

@@ -14,7 +14,8 @@ TOP_STARS = 5.0
 UNKNOWN = -1.0
 """The score of an item that nobody is known to have rated. It is below every other."""
 
-_FAVOURABLE = 3.0
+# Ratings count towards picks from the first, and are given as reasons from the second.
+_FAVOURABLE, LIKED = 3.0, 3.5
 _LIKING = np.array([2.0, 3.0, 4.0]), np.array([0.2, 0.5, 1.0])
 _TASTE_DIMENSIONS = 16
 _STAR_DIMENSIONS = 32
@@ -65,9 +66,8 @@ class Model:
     @classmethod
     def empty(cls, lowest: float = 1.0) -> Self:
         none, middle = np.zeros(0, np.float32), (lowest + TOP_STARS) / 2
-        return cls(
-            lowest, middle, none, none, none.astype(np.int32), none.reshape(0, 0), none, none, Census()
-        )
+        rows, vectors = none.astype(np.int32), none.reshape(0, 0)
+        return cls(lowest, middle, none, none, rows, vectors, none, none, Census())
 
     def to_bytes(self) -> bytes:
         arrays = self.popularity, self.means, self.rows, self.vectors, self.voices, self.gains
@@ -119,10 +119,8 @@ class Model:
         if self.is_empty:
             return np.full((profiles.members, profiles.catalogue_size), UNKNOWN, np.float32)
         weights, rows = self._weights(profiles), np.maximum(self._rows_of(profiles.items), 0)
-        tastes = Profiles(profiles.starts, rows, profiles.stars, len(self.vectors)).times(
-            weights, self.vectors
-        )
-        scores = tastes @ self.vectors.T
+        by_row = Profiles(profiles.starts, rows, profiles.stars, len(self.vectors))
+        scores = by_row.times(weights, self.vectors) @ self.vectors.T
         scores *= self.gains
         if not (personal := _has_likes(profiles, weights)).all():
             scores[~personal] = self.popularity[self._placed]
@@ -150,7 +148,7 @@ class Model:
         """How like `item` each position is, or None if the model cannot tell."""
         if not self.dimensions or item >= self.size or self.rows[item] < 0:
             return None
-        lengths = np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors))
+        lengths = np.sqrt(np.vecdot(self.vectors, self.vectors))
         # Padding the lengths keeps items with few ratings from matching by chance.
         cosines = self.vectors @ self.vectors[self.rows[item]] / (lengths + 0.25 * lengths.max() + 1e-12)
         cosines /= max(lengths[self.rows[item]], 1e-12)
@@ -166,7 +164,7 @@ class Model:
     def reasons(self, profile: Profiles, items: Ints, most: int = 3) -> list[list[int]]:
         """For each of `items`, the items that one member liked which add most to its score."""
         weights, rows = self._weights(profile), self._rows_of(items)
-        counted = weights > 0
+        counted = (weights > 0) & (profile.stars >= min(LIKED, profile.stars.max(initial=0)))
         if not counted.any():
             return [[] for _ in items]
         liked, weights = profile.items[counted], weights[counted].astype(np.float32)
@@ -202,10 +200,9 @@ class Model:
         padded = np.empty((len(by_row), 1 + len(self.vectors)), np.float32)
         padded[:, -1] = UNKNOWN
         np.maximum(by_row, UNKNOWN / 2, out=padded[:, :-1])
-        rows = (
-            self._padded[0][:-1] if catalogue_size == self.size else self._rows_of(np.arange(catalogue_size))
-        )
-        return padded.take(rows, axis=1)
+        if catalogue_size == self.size:
+            return padded.take(self._padded[0][:-1], axis=1)
+        return padded.take(self._rows_of(np.arange(catalogue_size)), axis=1)
 
     def _by_position(self, by_row: Floats) -> Floats:
         result = np.zeros((self.size, *by_row.shape[1:]), np.float32)

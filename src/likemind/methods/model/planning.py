@@ -34,7 +34,8 @@ def plan_round(model: Model, catalogue_size: int, members: int, privacy: Privacy
         return Layout.scaled([Block("counts", 1.0)], fraction, items, batch, privacy, trustees, True)
     if head := _head(census, catalogue_size, members, sigma, batch):
         least = _COUNTS_AGAIN if census.members else _COUNTS_FIRST
-        counts, sums = min(0.25, max(least, (20 * sigma / members) ** 2)), _SUMS_SHARE[privacy.unit]
+        # The smaller the head, the more of every list has to come from the counts.
+        counts, sums = min(0.3, max(least, 10 / len(head))), _SUMS_SHARE[privacy.unit]
         blocks = [Block("counts", counts), Block("sums", sums), Block("pairs", 1 - counts - sums, head)]
     else:
         blocks = [Block("counts", 0.7), Block("sums", 0.3)]

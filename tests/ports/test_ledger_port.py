@@ -54,8 +54,9 @@ def test_an_entry_is_there_for_everyone_when_append_returns(parties):
 def test_entries_sent_together_keep_their_order(parties):
     writer, reader = parties
     start, sent = writer.state.height, proposals(writer, 12)
-    for entry in sent:
-        writer.ledger.append(entry, more=entry != sent[-1])
+    with writer.ledger.together():
+        for entry in sent:
+            writer.ledger.append(entry)
     assert entries(reader.ledger, start) == sent
 
 
@@ -90,13 +91,16 @@ def test_a_page_starts_where_it_is_asked_to(parties):
 
 
 def test_large_entries_come_in_bounded_pages(parties):
-    writer, reader = parties
+    # Only the organiser may post this much in a day.
+    reader, writer = sorted(parties, key=lambda party: party.organises)
+    writer.follow()
     start, first = writer.state.height, writer.state.members[writer.key].sequence + 1
     wide = Item("x", "\N{CLAPPER BOARD}" * 300, genres=tuple(f"{n}{'🎬' * 29}" for n in range(16)))
     sent = [sign_entry(writer.signer, writer.state, first + n, Propose((wide,) * 19)) for n in range(75)]
     assert len(sent[0]) > 0.85 * ENTRY_BYTES and sum(map(len, sent)) > PAGE_BYTES
-    for entry in sent:
-        writer.ledger.append(entry, more=entry != sent[-1])
+    with writer.ledger.together():
+        for entry in sent:
+            writer.ledger.append(entry)
     page = reader.ledger.read(start)
     assert len(page) >= 2 and sum(len(record.entry) for record in page) <= PAGE_BYTES
     assert entries(reader.ledger, start) == sent

@@ -12,7 +12,7 @@ RPC_REPLY_BYTES = 64 * MIB
 LOG_BLOCKS = 1_000  # in one request; halved while the node refuses
 MOST_CONFIRMATIONS = 1_000
 FINALITY_SECONDS = 120.0  # without progress; the entry then stays queued
-SENDINGS = 5  # of one transaction that the node drops, in one sync
+SENDINGS = 3  # again, of a transaction that the node drops or declines
 
 KUBO_REPLY_BYTES = MIB  # other than a blob
 SEARCH_SECONDS = 10.0  # for a blob, or for its next chunk

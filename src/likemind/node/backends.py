@@ -145,10 +145,10 @@ def founder(
 def issue_invite(organiser: Membership, party: Party, uses: int, expires: int, trustee: bool) -> InviteCode:
     key = Signer()
     if organiser.chain:
-        from likemind.ledger.ethereum import contract, ledger
+        from likemind.ledger.ethereum.ledger import EthereumLedger
 
-        assert isinstance(party.ledger, ledger.EthereumLedger)
-        party.ledger.call(contract.open_invite(key, uses, expires), more=True)
+        assert isinstance(party.ledger, EthereumLedger)
+        party.ledger.open_invite(key, uses, expires)
     party.post(Invite(key.public, uses, expires, trustee))
     address, pin = (party.state.address, pin_of(organiser.certificate)) if organiser.hosting else ("", None)
     on_ipfs = organiser.servers.ipfs is not None

@@ -1,12 +1,13 @@
 """Opens the ports on a member's own Ethereum and IPFS nodes, and checks the nodes that a member names."""
 
+import math
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from likemind.community.keys import Signer
-from likemind.errors import BadInput
+from likemind.errors import BadInput, Unreachable
 from likemind.limits.servers import MOST_CONFIRMATIONS
 from likemind.node.home import Membership, Servers
 from likemind.roles.commons import Commons
@@ -36,6 +37,13 @@ def ipfs_blobs(membership: Membership, commons: Commons, clock: Callable[[], flo
     # Not the member's key: a pin's name should not tell Kubo's operator whose it is.
     holder = sha256(b"likemind holder\0" + membership.secret).hexdigest()[:16]
     return IpfsBlobs(membership.servers.ipfs, holder, commons.database, clock, is_keeper)
+
+
+def unpin_all(membership: Membership, commons: Commons) -> None:
+    """For a home that is about to forget its pins. At the end of time, not even a new blob is kept."""
+    if membership.servers.ipfs:
+        with suppress(Unreachable), closing(ipfs_blobs(membership, commons, lambda: math.inf)) as blobs:
+            blobs.retain(set())
 
 
 def check_named(servers: Servers, on_ethereum: bool, on_ipfs: bool) -> None:

@@ -102,11 +102,11 @@ class Syncing(NodeBase):
 
     def _forget_community(self) -> None:
         """Ratings and the budget stay."""
+        from likemind.node.servers import unpin_all
         from likemind.roles.trustee import destroy_every_key
 
         community = self.home.joined.community
-        with self.party() as party, suppress(Unreachable):
-            party.blobs.retain(set())
+        unpin_all(self.home.joined, self.commons_of(community))
         with self.party() as party, self.home.database.transaction():
             party.discard()
             self.home.remember("membership", None)

@@ -3,14 +3,14 @@
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TypeVar
 
 from likemind.community.charter import DEFAULT_MIN_BATCH, Settings
 from likemind.community.rounds import MODEL
-from likemind.errors import Unreachable, Untrustworthy
+from likemind.errors import Untrustworthy
 from likemind.items.datasets import Dataset
 from likemind.items.entry import Entry
 from likemind.items.item import DEFAULT_KIND, KINDS
@@ -18,6 +18,7 @@ from likemind.lab.demo.hasty import HastyNode
 from likemind.link.addresses import join_address, listen_on
 from likemind.node.home import Servers
 from likemind.node.node import Node
+from likemind.node.servers import unpin_all
 from likemind.node.serving import gateway
 from likemind.roles.commons import Commons
 
@@ -64,15 +65,18 @@ class Stage:
         unfinished = self._visit_all(members, label, act)
         while unfinished:
             # Only the last one waits. What the others sent before is then final too.
-            with self.visit(unfinished.pop()) as node:
-                node.sync()
+            with self.visit(unfinished[-1]) as node, node.party() as party:
+                party.deliver()
             unfinished = self._visit_all(unfinished, None, lambda _, node: node.sync())
 
     def settle(self) -> None:
         """The host and the trustees sync until none has anything left to do."""
         busy = True
         while busy:
-            reports = [node.sync() for node in (self.organiser, *self.trustees)]
+            nodes = self.organiser, *self.trustees
+            # On a chain they act at once, and so share each wait for a block.
+            with ThreadPoolExecutor(len(nodes) if self._servers.ledger else 1) as pool:
+                reports = list(pool.map(Node.sync, nodes))
             if problems := [problem for report in reports for problem in report.problems]:
                 raise Untrustworthy(problems[0])
             busy = any(report.done or report.new_entries for report in reports)
@@ -94,6 +98,7 @@ class Stage:
                     allow=allow,
                     ledger=self._servers.ledger,
                     ipfs=self._servers.ipfs,
+                    confirmations=0 if self._servers.ledger else None,
                 )
             )
             stack.enter_context(gateway(self.organiser, listener))
@@ -156,8 +161,8 @@ class Stage:
         """These homes are about to be deleted, and nobody else could take their pins off."""
 
         def unpin(node: Node) -> None:
-            with suppress(Unreachable), node.party() as party:
-                party.blobs.retain(set())
+            if commons := node.commons:
+                unpin_all(node.home.joined, commons)
 
         for node in (self.organiser, *self.trustees):
             unpin(node)

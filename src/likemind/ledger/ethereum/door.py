@@ -29,9 +29,9 @@ def keep_door(ledger: EthereumLedger, state: State, database: Database) -> None:
     spent = [
         key for key, invitation in state.invitations.items() if not invitation.uses and key not in closed
     ]
-    calls = [*map(contract.close_invite, spent), *map(contract.shut_out, outsiders)]
-    for number, call in enumerate(calls, 1):
-        ledger.call(call, more=number < len(calls))
+    with ledger.together():
+        for call in (*map(contract.close_invite, spent), *map(contract.shut_out, outsiders)):
+            ledger.call(call)
     with database.transaction():
         database.run_many("REPLACE INTO admitted_accounts VALUES (?, ?)", new.items())
         database.run_many("DELETE FROM admitted_accounts WHERE account = ?", zip(outsiders))

@@ -1,6 +1,7 @@
 """The ledger port, on the community's contract."""
 
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from itertools import accumulate, takewhile
 
 from likemind.community.chain import Chain
@@ -42,26 +43,38 @@ class EthereumLedger:
         self._rpc, self._member, self._invite = Rpc(url), member, invite
         self._account = Account.of(member.secret)
         self._sender = Sender(self._rpc, chain, self._account, patience)
-        self._checked = False
+        self._checked = self._together = False
         self._log_blocks = LOG_BLOCKS
 
     def append(self, entry: bytes, more: bool = False) -> None:
         joins = isinstance(read_entry(entry, verify=False).action, Join)
         if joins and self._invite:
-            # Waited for at once: until it is mined, the contract refuses this account's other entries.
             address = self.chain.contract
-            self.call(contract.join(address, self._member, self._account.address, self._invite, entry))
+            self._start(contract.join(address, self._member, self._account.address, self._invite, entry))
+            self._sender.finish()  # until it is mined, the contract refuses this account's other entries
         else:
-            self.call(contract.append(entry), more)
+            self.call(contract.append(entry))
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        self._together = True
+        try:
+            yield
+        finally:
+            self._together = False
+        self._sender.finish()
+
+    def open_invite(self, invite: Signer, uses: int, expires: int) -> None:
+        """Final when the next entry is."""
+        self._start(contract.open_invite(invite, uses, expires))
 
     def read(self, start: int) -> list[Record]:
         return [event.record for event in self.events(start)]
 
-    def call(self, data: bytes, more: bool = False) -> None:
+    def call(self, data: bytes) -> None:
         """Like `append`, for any of the contract's functions."""
-        self.check()
-        self._sender.start(Call(self.chain.contract, data, data))
-        if not more:
+        self._start(data)
+        if not self._together:
             self._sender.finish()
 
     def events(self, start: int) -> list[contract.Event]:
@@ -106,6 +119,10 @@ class EthereumLedger:
 
     def close(self) -> None:
         self._rpc.close()
+
+    def _start(self, data: bytes) -> None:
+        self.check()
+        self._sender.start(Call(self.chain.contract, data, data))
 
     def _check_caught_up(self) -> None:
         if self._rpc.is_syncing():

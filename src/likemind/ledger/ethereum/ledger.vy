@@ -9,6 +9,7 @@
 ENTRY_BYTES: constant(uint256) = 65536
 JOINING_BYTES: constant(uint256) = 1024
 ENTRIES_A_DAY: constant(uint256) = 2000
+BYTES_COUNTED_AS_AN_ENTRY: constant(uint256) = 2048
 PAGE: constant(uint256) = 1000
 DAY: constant(uint256) = 86400
 
@@ -65,7 +66,7 @@ def append(entry: Bytes[ENTRY_BYTES]) -> uint256:
     if msg.sender != self.organiser:
         posted: uint256 = max(account.posted, (block.timestamp // DAY) << 32)
         assert posted % 2**32 < ENTRIES_A_DAY, "A member may post 2,000 entries a day; try again tomorrow."
-        self.accounts[msg.sender].posted = posted + 1
+        self.accounts[msg.sender].posted = posted + 1 + len(entry) // BYTES_COUNTED_AS_AN_ENTRY
     position: uint256 = self._place(digest, len(entry))
     log Entry(
         position=position,

@@ -76,8 +76,7 @@ class Rpc:
 
     def logs(self, contract: bytes, first: int, last: int) -> list[bytes]:
         wanted = {"address": _hex(contract), "fromBlock": hex(first), "toBlock": hex(last)}
-        [found] = self._batch("eth_getLogs", [(wanted,)], limits.WORK_SECONDS)
-        return [self._bytes(log.data) for log in self._shaped(found, list[_Log])]
+        return [self._bytes(log.data) for log in self._shaped(self.ask("eth_getLogs", wanted), list[_Log])]
 
     def ask(self, method: str, *arguments: object) -> Any:
         return self._batch(method, [arguments])[0]
@@ -88,9 +87,8 @@ class Rpc:
     def close(self) -> None:
         self.node.close()
 
-    def _batch(
-        self, method: str, arguments: Sequence[Sequence[object]], silence: float = limits.ANSWER_SECONDS
-    ) -> list[Any]:
+    def _batch(self, method: str, arguments: Sequence[Sequence[object]]) -> list[Any]:
+        silence = limits.WORK_SECONDS if method == "eth_getLogs" else limits.ANSWER_SECONDS
         requests = [
             {"jsonrpc": "2.0", "id": n, "method": method, "params": a} for n, a in enumerate(arguments)
         ]

@@ -16,7 +16,7 @@ from likemind.limits.servers import SENDINGS
 # Above the costliest call, with the floor that EIP-7623 puts on data. What is not used is not spent.
 BASE_GAS, GAS_A_BYTE, DEPLOYMENT_GAS_A_BYTE = 400_000, 50, 260
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.002, 0.1
-RECHECK_SECONDS = 1.0
+RECHECK_SECONDS = 0.5
 # A chain is taken to mine on demand when it stands still this many times as long as mining took.
 IDLE_FACTOR, IDLE_SECONDS = 3, 0.1
 
@@ -60,7 +60,7 @@ class Sender:
             if not unfinished:
                 return
             if len(unfinished) < len(calls):
-                calls, progressed = unfinished, time.monotonic()
+                calls, progressed, sendings = unfinished, time.monotonic(), 0
             if lost and self._nonce is not None:
                 sendings = self._send_again(lost, sendings)
             if time.monotonic() >= progressed + self._patience:

@@ -16,7 +16,7 @@ from likemind.maths.knn import directions
 from likemind.privacy import elgamal
 
 PAILLIER_BITS = 2048
-TASTE_DIMENSION = 32
+TASTE_DIMENSION = 16
 
 
 def with_elgamal(asker, mates):

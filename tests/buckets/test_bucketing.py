@@ -46,6 +46,14 @@ def test_a_member_alone_gets_the_bucket_that_it_gets_in_a_matrix(imputation, rul
     assert len(set(together)) > 1 and together.max() < 64
 
 
+@pytest.mark.parametrize("imputation", ["middle", "item-mean"])
+def test_the_fill_does_not_send_everyone_to_one_bucket(imputation):
+    chosen = BucketSettings(imputation=imputation)
+    space = hashing.rating_space(chosen, 2000, 3.0, np.linspace(2, 4, 2000))
+
+    assert np.bincount(hashing.hashed(planted(200, 2000).profiles, space, chosen, 7, 8)).max() < 100
+
+
 def test_a_small_bucket_moves_to_the_one_that_differs_in_fewest_bits():
     assert settled([0b0111] * 3 + [0b1100] * 3 + [0b1000, 0b1000, 0b0011], smallest=3)[6:] == [12, 12, 7]
 

@@ -110,7 +110,7 @@ def test_by_default_the_vector_is_noisy_and_frozen_and_answers_are_remembered(cl
     converse(members)
     [frozen] = correspondence.recall(answerer).frozen.values()
     told, product = mate(answerer, asker).told, mate(asker, answerer).product
-    assert len(told) == 13 and len(asker.recommend(5, method=NAME)) == 5
+    assert len(told) == 10 and len(asker.recommend(5, method=NAME)) == 5
 
     for item in ("f12", "f14", "f15"):
         answerer.rate(item, 1)
@@ -183,7 +183,7 @@ def test_a_restored_home_only_repeats_its_answers(club, tmp_path):
         ({"reply": b"\x04" + bytes(elgamal.REPLY_BYTES - 1)}, "similarity"),
         ({"answers": {12: UNRATED + 1}}, "not on the rating scale"),
         ({"questions": [20]}, "outside the catalogue"),
-        ({"questions": [0] * 51}, "asks too much"),
+        ({"questions": [0] * 26}, "asks too much"),
     ],
 )
 def test_a_bad_query_or_letter_is_left_out_and_named_and_the_rest_still_answer(club, change, cause):

@@ -25,7 +25,7 @@ from likemind.privacy.noise import Randomness, seeded
 S = TypeVar("S", bound=BucketSettings)
 T = TypeVar("T")
 
-_REMEMBERED_BYTES = 2**29
+_REMEMBERED_BYTES = 2**27
 
 
 class BucketSimulation(Simulation, Generic[S]):
@@ -67,6 +67,9 @@ class BucketSimulation(Simulation, Generic[S]):
                 self.train.rows(members[chosen]), self.evidence(circle, places)
             )
         return scores
+
+    def order(self, members: Ints) -> Ints:
+        return np.argsort(self._whereabouts[0, members], kind="stable")
 
     def predict(self, members: Ints, items: Ints) -> Floats:
         raters, residuals = np.zeros((2, len(members)))

@@ -12,6 +12,13 @@ from likemind.methods.spaces import CentredRatings, FilledRatings, Space
 _JAVA_LSH_PRIME = 433_494_437
 
 
+class _LessTheFill(FilledRatings):
+    """The fill is most of every vector. Left in, it would give nearly everyone the same few bits."""
+
+    def project(self, profiles: Profiles, planes: Floats) -> Floats:
+        return np.asarray(super().project(profiles, planes) - planes @ np.broadcast_to(self.fill, self.items))
+
+
 def bucket_count(settings: BucketSettings, members: int) -> int:
     shared_out, size = (settings.buckets, 1) if settings.buckets else (members, settings.bucket_size)
     count = (
@@ -24,7 +31,8 @@ def rating_space(settings: BucketSettings, items: int, middle: float, item_means
     if settings.imputation == "member-mean":
         return CentredRatings(items)
     fills: dict[str, float | Floats] = {"middle": middle, "item-mean": item_means[:items], "none": 0.0}
-    return FilledRatings(items, fills[settings.imputation])
+    space = FilledRatings if settings.rule == "java-lsh" else _LessTheFill
+    return space(items, fills[settings.imputation])
 
 
 def bit_count(settings: BucketSettings, buckets: int) -> int:

@@ -20,10 +20,10 @@ class Settings(CellSettings, frozen=True, kw_only=True):
     """Whether similarities come from a noised vector. An asker who cheats can read that vector whole."""
     ratings_wanted: Positive = 10
     """Mates are asked about an item, nearest first, until this many have rated it."""
-    candidates: Answers = 20
+    candidates: Answers = 10
     """How many of the baseline's best items a member asks about, for its list."""
-    answers_each: Answers = 50
-    answers_in_all: Answers = 400
+    answers_each: Answers = 25
+    answers_in_all: Answers = 100
     exact_answers: Answers = 0
     """How many items a member speaks of before it starts to add noise."""
     patience: Seconds = DAY

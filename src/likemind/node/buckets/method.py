@@ -177,7 +177,7 @@ class CellMethod(BucketMethod[C]):
             "substitution": "substitution of rare values",
         }[settings.noise]
         strength = (
-            "sized to the community's ε for each item (which is weak cover for a whole profile)"
+            "sized to the community's ε for each item (at ε = 4, up to nine ratings in ten come out true)"
             if settings.amount is None
             else f"of strength {settings.amount:g}, which promises no ε and may hide almost nothing"
         )

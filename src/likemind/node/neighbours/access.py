@@ -9,6 +9,7 @@ from likemind.community.state import State
 from likemind.database import Database
 from likemind.errors import NotReady
 from likemind.link.addresses import is_loopback, split_address
+from likemind.methods.neighbours.settings import METHOD
 from likemind.node.home import Home, Membership
 from likemind.overlay import Overlay, Roster, public_key
 from likemind.roles.party import Party
@@ -18,7 +19,7 @@ def enter(party: Party) -> bool:
     """Post this member's overlay key unless the ledger has it. True if it was queued."""
     if party.key in party.state.hashing.overlay_keys:
         return False
-    party.queue(EnterOverlay(public_key(_secret(party.signer.secret))), method="neighbours")
+    party.queue(EnterOverlay(public_key(_secret(party.signer.secret))), method=METHOD)
     return True
 
 

@@ -79,15 +79,12 @@ class Aliases:
                 elif alias.current:
                     self._save(past._replace(publish_at=None))
 
-    def scatter_overdue(self, now: float, when: Callable[[], float]) -> None:
-        """After a time offline, what has fallen due meanwhile must not all go at once."""
-        with self._database.transaction():
-            for alias in self.all():
-                times = {"publish_at": alias.publish_at, "read_at": alias.read_at}
-                if overdue := {
-                    name: when() for name, time in times.items() if time is not None and time < now
-                }:
-                    self.change(alias, **overdue)
+    def scatter_overdue(self, before: float, when: Callable[[], float]) -> None:
+        """What fell due while the device slept, or relays were few, must not all go at once."""
+        for alias in self.all():
+            times = {"publish_at": alias.publish_at, "read_at": alias.read_at}
+            if overdue := [name for name, time in times.items() if time is not None and time < before]:
+                self.change(alias, **{name: when() for name in overdue})
 
     def forget_expired(self, now: float) -> None:
         self._database.run(

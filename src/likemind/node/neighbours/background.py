@@ -13,6 +13,7 @@ from likemind.node.neighbours.sharing import Sharing
 from likemind.overlay import Overlay
 
 _TICK = 0.5
+_OVERDUE_AFTER = 10
 _SECONDS_BETWEEN_BEARINGS = 30
 # A node that has just started looks often, and then ever less so.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 5, 3600
@@ -47,7 +48,7 @@ class _Duties:
         while not stop.wait(_TICK * vary(0.5, 1.5)):
             try:
                 if time.monotonic() >= bearings_at:
-                    self._take_bearings()
+                    self._ready = not self._exchange.take_bearings()
                     wait = min(self._pause() / 4, _SECONDS_BETWEEN_BEARINGS)
                     bearings_at = time.monotonic() + wait * vary(0.5, 1.5)
                 if self._ready and self._sharing.holds():
@@ -60,14 +61,9 @@ class _Duties:
                 self._ready = False
                 log.exception("A step of neighbours failed, and will be tried again.")
 
-    def _take_bearings(self) -> None:
-        sharing, was_ready = self._sharing, self._ready
-        self._ready = not self._exchange.take_bearings()
-        if self._ready and not was_ready:
-            sharing.aliases.scatter_overdue(sharing.node.clock(), sharing.soon)
-
     def _do_what_is_due(self) -> None:
         sharing, now = self._sharing, self._sharing.node.clock()
+        sharing.aliases.scatter_overdue(now - _OVERDUE_AFTER, sharing.soon)
         if sharing.options.live:
             self._answering.keep_listening()
         self._exchange.publish(due_records(sharing))

@@ -51,12 +51,13 @@ def likes(profiles: Profiles) -> Profiles:
 
 def recommend(simulation: Simulation, train: Profiles, n: int, members: Ints | None = None) -> Lists:
     members = np.arange(train.members) if members is None else members
-    items, scores = [], []
-    for block in blocks(members, train.catalogue_size):
+    order, items, scores = simulation.order(members), [], []
+    for block in blocks(members[order], train.catalogue_size):
         all_scores = simulation.scores(block)
         items.append(top_lists(all_scores, n, train.rows(block)))
         scores.append(np.take_along_axis(all_scores, items[-1], axis=1))
-    return Lists(np.concatenate(items), np.concatenate(scores))
+    back = np.argsort(order)
+    return Lists(np.concatenate(items)[back], np.concatenate(scores)[back])
 
 
 def lists_for(simulation: Simulation, split: Split, n: int) -> Lists:

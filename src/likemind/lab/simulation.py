@@ -55,6 +55,10 @@ class Simulation(ABC):
     def scores(self, members: Ints) -> Floats:
         """A new array of members by items: higher is better, minus infinity where there is nothing to say."""
 
+    def order(self, members: Ints) -> Ints:
+        """The places of `members` in the order that is quickest to score."""
+        return np.arange(len(members))
+
     def predict(self, members: Ints, items: Ints) -> Floats | None:
         """Stars for each (member, item) pair, NaN where there is no answer. None if it only ranks."""
         return None

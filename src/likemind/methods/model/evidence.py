@@ -62,7 +62,7 @@ class Evidence:
             # An item that was taken up late shows in one round only, and the earlier ones would hide it.
             surge = each.counts > (self._deviations + 1) * each.count_sigma
             rates = np.maximum(rates, surge * (each.counts - 2 * each.count_sigma) / self.members)
-        return np.minimum(rates, 1)
+        return np.asarray(np.minimum(rates, 1))
 
     def likely_rates(self) -> Floats:
         """`rates`, or 0, by Benjamini and Hochberg's test, which lets a few false items through."""

@@ -80,6 +80,17 @@ def test_no_member_moves_the_vector_by_more_than_they_pay(layout, ratings, spent
     assert present.costs == absent.costs
 
 
+@pytest.mark.parametrize("scale", [18, 25, 60, 10**6])
+@pytest.mark.parametrize("size", range(1, SIZE + 1))
+def test_equal_ratings_whose_pairs_all_round_at_once_stay_within_their_price(scale, size):
+    layout = Layout((Block("pairs", 1.0, tuple(range(size))),), 1.0, SIZE, 100, scale)
+    fewer, all_of_them = (dict.fromkeys(range(count), (1, 1, 1, 0)) for count in (size - 1, size))
+    present = encoded(all_of_them, layout, RATING)
+    assert price(present, encoded(fewer, layout, RATING), layout, RATING) <= present.costs[-1]
+    present, absent = (encoded(each, layout, MEMBER, np.zeros(1)) for each in (all_of_them, {}))
+    assert price(present, absent, layout, MEMBER) <= present.costs[0]
+
+
 @pytest.mark.parametrize("stars", [4, 5])
 def test_a_like_among_many_uses_nearly_all_that_it_pays_for(stars):
     layout, others = usual_layout(200, range(200)), Profiles.single(range(1, 200), [5] * 199, 200)

@@ -40,6 +40,7 @@ def test_the_largest_sum_and_its_noise_fit(epsilon, batch):
         ({"fraction": math.nan}, "shares"),
         ({"items": 0}, "cells"),
         ({"items": 10**12}, "cells"),
+        ({"items": 10**12, "blocks": (PAIRS,)}, "cells"),
         ({"largest_batch": 0}, "largest batch"),
         ({"largest_batch": 20_000}, "overflow"),
         ({"scale": GOOD.scale + 1}, "overflow"),

@@ -93,7 +93,7 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         shares = [block.share for block in self.blocks]
         if not all(1e-6 <= part <= 1 for part in (self.fraction, *shares)) or sum(shares) > 1 + 1e-12:
             return "has shares of the budget that are not positive or add up to more than 1"
-        if self.items < 1 or self.length > limits.LONGEST_VECTOR:
+        if self.items < 1 or max(self.items, self.length) > limits.LONGEST_VECTOR:
             return f"needs 1 to {limits.LONGEST_VECTOR:,} cells"
         for block in self.blocks:
             if bool(block.items) != (block.kind == "pairs"):

@@ -80,15 +80,17 @@ def test_no_member_moves_the_vector_by_more_than_they_pay(layout, ratings, spent
     assert present.costs == absent.costs
 
 
-@pytest.mark.parametrize("scale", [18, 25, 60, 10**6])
-@pytest.mark.parametrize("size", range(1, SIZE + 1))
-def test_equal_ratings_whose_pairs_all_round_at_once_stay_within_their_price(scale, size):
-    layout = Layout((Block("pairs", 1.0, tuple(range(size))),), 1.0, SIZE, 100, scale)
-    fewer, all_of_them = (dict.fromkeys(range(count), (1, 1, 1, 0)) for count in (size - 1, size))
-    present = encoded(all_of_them, layout, RATING)
-    assert price(present, encoded(fewer, layout, RATING), layout, RATING) <= present.costs[-1]
-    present, absent = (encoded(each, layout, MEMBER, np.zeros(1)) for each in (all_of_them, {}))
-    assert price(present, absent, layout, MEMBER) <= present.costs[0]
+@pytest.mark.parametrize("scale", [18, 60, 200, 10**6])
+def test_equal_ratings_whose_pairs_all_round_at_once_stay_within_their_price(scale):
+    def sent(count, privacy):
+        spent = np.zeros(count if privacy == RATING else 1)
+        return contribute(Profiles.single(range(count), [5] * count, 80), spent, layout, privacy, 1)
+
+    for size in range(1, 80):
+        layout = Layout((Block("pairs", 1.0, tuple(range(size))),), 1.0, 80, 100, scale)
+        for privacy, fewer in ((RATING, size - 1), (MEMBER, 0)):
+            present = sent(size, privacy)
+            assert price(present, sent(fewer, privacy), layout, privacy) <= present.costs[-1]
 
 
 @pytest.mark.parametrize("stars", [4, 5])

@@ -1,4 +1,5 @@
 import re
+from contextlib import nullcontext
 
 import pytest
 
@@ -55,11 +56,59 @@ def test_candidates_can_be_typed_back(catalogue, text, offered):
     assert set(ids(catalogue, [catalogue.resolve(name, typed=True) for name in names])) == offered
 
 
+@pytest.mark.parametrize(
+    ("text", "id"),
+    [
+        ("terminator 2", "t2"),
+        ("twelve angry men", "men"),
+        ("dune messiah frank herbert", "messiah"),
+        ("Left Hand of Darkness - Le Guin", "hand"),
+        ("0441172717", "book"),
+        ("2001", None),
+        ("oceans 11", None),
+        ("frank herbert", None),
+    ],
+)
+def test_short_names_are_taken_only_where_they_are_clear(catalogue, text, id):
+    catalogue.extend(
+        [
+            Item("t2", "Terminator 2: Judgment Day", 1991),
+            Item("men", "12 Angry Men", 1957),
+            Item("book", "Dune", 1965, creator="Frank Herbert", ids=("isbn:9780441172719",)),
+            Item("messiah", "Dune Messiah", 1969, creator="Frank Herbert"),
+            Item("hand", "The Left Hand of Darkness", creator="Ursula K. Le Guin"),
+            *(Item("2001", "Lethal Weapon 2", 1989), Item("924", "2001: A Space Odyssey", 1968)),
+            *(Item("old", "Ocean's 11", 1960), Item("remake", "Ocean's Eleven", 2001)),
+        ]
+    )
+    with nullcontext() if id else pytest.raises(BadInput):
+        assert ids(catalogue, [catalogue.resolve(text, typed=True)]) == [id]
+
+
+def test_a_books_sequel_is_not_the_book_but_its_long_title_is(catalogue):
+    def book(title, creator):
+        return make_item(title=title, creator=creator, kind="book")
+
+    catalogue.extend([book("Thrawn", "Zahn"), book("Sapiens", "Harari"), book("Demons", "Dostoevsky")])
+    sequel, respelt = book("Thrawn: Alliances", "Zahn"), book("Demons", "Dostoyevsky")
+    assert catalogue.unknown([sequel, book("Sapiens: A Brief History", "Harari")]) == [sequel]
+    assert [(m.position, len(m.candidates)) for m in catalogue.match_all([sequel, respelt])] == [
+        (None, 1)
+    ] * 2
+
+
 def test_search_and_filters(catalogue):
+    def having(*wanted):
+        return catalogue.having(len(catalogue), *wanted).nonzero()[0]
+
     assert ids(catalogue, catalogue.search("empire str")) == ["1196"]
     assert catalogue.search("%") == catalogue.search("' OR 1 --") == catalogue.search(" ") == []
-    assert ids(catalogue, catalogue.positions_with(["sci fi"], 1980, 1990)) == ["1196", "2021"]
-    assert ids(catalogue, catalogue.positions_with(["Thriller", "Romance"])) == ["47", "26958"]
+    assert ids(catalogue, having(["sci fi"], 1980, 1990)) == ["1196", "2021"]
+    assert ids(catalogue, having(["Thriller", "Romance"])) == ["47", "26958"]
+    catalogue.extend([make_item("undated", genres=["THRILLER"]), make_item("new", year=2020)])
+    assert ids(catalogue, having(["thriller"])) == ["47", "undated"]
+    assert ids(catalogue, having([], 2007)) == ["51662", "new"]
+    assert catalogue.genres() == ["Action", "Animation", "Comedy", "Drama", "Romance", "Sci-Fi", "Thriller"]
 
 
 def test_extending_joins_the_callers_transaction():
@@ -97,6 +146,7 @@ def test_an_item_is_found_among_a_crowd_of_namesakes(catalogue):
     ("content", "expected"),
     [
         ('id,title,year\n007,Heat,1995\nb,"I, Robot",\n', {"007": "Heat (1995)", "b": "I, Robot"}),
+        ("007\n7\nSKU-1\nsku-1\nab\nAB\n", {id: id for id in ("007", "7", "SKU-1", "sku-1", "ab", "AB")}),
         ("id\nsku-1\nSKU_1\n", {"sku-1": "sku-1", "SKU_1": "SKU_1"}),
         ("10\n20\n", {"10": "10", "20": "20"}),
         ("1::Matrix, The (1999)::Action\n", {"1": "The Matrix (1999)"}),

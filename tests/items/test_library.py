@@ -10,6 +10,7 @@ from likemind.errors import BadInput, StorageFailed
 from likemind.items.catalogue import Catalogue
 from likemind.items.exports import read_export
 from likemind.items.item import Item, make_item
+from likemind.items.lists import read_catalogue
 from likemind.items.titles import split_brackets
 from likemind.node.library import Library
 from likemind.node.works import Work
@@ -223,3 +224,23 @@ def test_an_apps_namesakes_stay_apart(loner):
     loner.rate(Item("1", "Poems"), 1)
     loner.rate(Item("2", "Poems"), 5)
     assert [(each.id, each.stars) for each in loner.ratings()] == [("2", 5), ("1", 1)]
+
+
+@pytest.mark.parametrize("listing", ["id\n{}", "{}"])
+def test_ids_that_differ_only_in_case_keep_their_own_ratings(tmp_path, write, listing):
+    given = {"SKU-1": 1, "sku-1": 2, "aB": 3, "Ab": 4, "x9": 5}
+    with member(tmp_path, read_catalogue(write(listing.format("\n".join(given))), "other")) as node:
+        rows = "".join(f"{id},{stars}\n" for id, stars in given.items())
+        assert node.import_file(write(f"item,rating\n{rows}")).matched == 5
+        assert {rated.id: rated.stars for rated in node.ratings()} == given
+
+
+def test_ratings_may_be_written_as_fractions_or_stars(loner, write):
+    loner.import_file(write("title,rating\nAlien,4/5\nBrazil,7/10\nCube,3 stars\nDune,6/5\nElf,1/2\n"))
+    assert stars_of(loner) == {"Alien": 4, "Brazil": 3.5, "Cube": 3}
+
+
+def test_an_empty_file_in_an_export_does_not_stop_the_rest(loner, write):
+    write("", "export/diary.csv")
+    loner.import_file(write(LETTERBOXD + "2024-01-01,Heat,1995,a,4\n", "export/ratings.csv").parent)
+    assert stars_of(loner) == {"Heat (1995)": 4}

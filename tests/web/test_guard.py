@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 from likemind.limits import web as limits
+from likemind.link.addresses import listen_on
 from likemind.web import serving
 from likemind.web.serving import serving_page
 from tests.clubs import free_address
@@ -81,6 +82,15 @@ def test_a_huge_body_is_refused_before_it_is_sent(client):
 def test_a_body_of_unstated_length_is_cut_off_at_the_limit(client, monkeypatch):
     monkeypatch.setattr(limits, "REQUEST_BYTES", 1000)
     assert client.post("rate", content=iter([b" " * 600] * 2)).status_code == 413
+
+
+def test_the_token_is_renewed_when_another_program_has_taken_its_port(club, monkeypatch):
+    monkeypatch.setattr(serving, "DEFAULT_PORT", 0)
+    node = club.node()
+    with serving_page(node) as before:
+        pass
+    with listen_on(before.url.removeprefix("http://")), serving_page(node) as after:
+        assert after.url != before.url and after.token != before.token
 
 
 def test_homes_share_a_computer_and_keep_their_port_and_token(club, monkeypatch):

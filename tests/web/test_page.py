@@ -1,9 +1,11 @@
 import re
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
 from likemind import Item
+from tests.chain.clubs import ServedClub
 from tests.web.browsers import PHONE, chromium, film_starter, watched_page
 
 EXPORT = """Date,Name,Year,Letterboxd URI,Rating
@@ -110,6 +112,28 @@ def test_from_an_invite_and_an_export_to_picks(club, serve, browser):
         press(page.get_by_role("dialog"), "Propose")
         expect(page.get_by_role("status")).to_contain_text("Proposed 1 title")
         assert [each.item.label for each in club.organiser.proposals()] == ["Aftersun (2022)"]
+
+
+def test_joining_a_community_on_ethereum_and_ipfs(tmp_path, anvil, swarm, serve, browser):
+    with closing(ServedClub(tmp_path, anvil, swarm)) as club:
+        node = club.found(seats=False).node()
+        access = serve(node)
+        with watched_page(browser, access) as page:
+            page.goto(access.link)
+            page.get_by_label("Your invite").fill(club.organiser.invite())
+            press(page, "Read the terms")
+            page.get_by_label("Your Ethereum node").fill(anvil.url)
+            page.get_by_label("Your IPFS node").fill(swarm[1].url)
+            press(page, "Read the terms")
+            press(page, "Agree and join")
+            expect(titles(page)).to_have_count(10)
+            visit(page, "Community")
+            expect(page.get_by_text("The host has moved")).to_have_count(0)
+            page.get_by_text("Change your nodes").click()
+            page.get_by_label("Your IPFS node").fill(swarm[0].url)
+            press(page, "Use these nodes")
+            expect(page.get_by_role("status")).to_contain_text("Your nodes are set")
+        assert (node.servers().ledger, node.servers().ipfs) == (anvil.url, swarm[0].url)
 
 
 def test_consent_is_given_and_withdrawn_on_the_page(club, serve, browser):

@@ -95,10 +95,10 @@ def rate(
     """Rate an item, or change its rating."""
     import math
 
-    from likemind.items.cells import parse_number
+    from likemind.items.cells import parse_rating
 
     node = open_node(context)
-    if math.isnan(rating := parse_number(stars)):
+    if math.isnan(rating := parse_rating(stars, node.scale.high)):
         raise BadInput(
             f"'{stars}' is not a rating; give a number from {node.scale.low:g} to {node.scale.high:g}."
         )
@@ -156,9 +156,17 @@ def match(
     node = open_node(context)
     if item is None:
         doubts = node.doubts()
-        rows = [(doubt.item.id, each.label, each.id) for doubt in doubts for each in doubt.candidates]
-        advice = "Settle each with `likemind match YOURS ID`, or `likemind match YOURS --none`."
-        lines = [*table(["Yours", "May be", "Id"], rows), advice] if rows else ["No match is in doubt."]
+        rows = [
+            (doubt.item.label, doubt.item.id, each.label, each.id)
+            for doubt in doubts
+            for each in doubt.candidates
+        ]
+        advice = "Settle each with `likemind match YOUR_ID ITS_ID`, or `likemind match YOUR_ID --none`."
+        lines = (
+            [*table(["Yours", "Your id", "May be", "Its id"], rows), advice]
+            if rows
+            else ["No match is in doubt."]
+        )
         show(doubts, as_json, lines)
     elif (to is None) != none:
         raise BadInput(f"Say what '{item}' is: give either the catalogue's item after it, or --none.")

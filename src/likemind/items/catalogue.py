@@ -3,23 +3,25 @@
 from collections.abc import Collection, Iterable, Sequence
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from likemind.database import Database
 from likemind.errors import BadInput
+from likemind.items.facets import Facets
 from likemind.items.grouping import distinct_works
 from likemind.items.index import ItemIndex, as_json
-from likemind.items.item import Item, parse_item, readings
+from likemind.items.item import Item, outside_id, parse_item, readings
 from likemind.items.matching import Fit, Identity, Match, choose, id_key
-from likemind.items.titles import spellings, words
-from likemind.limits.files import MAX_ID_LENGTH
+from likemind.items.titles import spellings, surname, words
+from likemind.limits.files import MAX_ID_LENGTH, MAX_OUTSIDE_IDS
 
 CANDIDATES_SHOWN = 6
 ID_PREFIX = "id:"
 
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS catalogue_facts (
-    position INTEGER PRIMARY KEY, words TEXT NOT NULL, genres TEXT NOT NULL, year INTEGER
-)
+CREATE TABLE IF NOT EXISTS catalogue_words (position INTEGER PRIMARY KEY, words TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS catalogue_renamed (step INTEGER PRIMARY KEY, positions TEXT NOT NULL)
 """
 
 
@@ -31,6 +33,7 @@ class Catalogue:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._index = ItemIndex(database, "catalogue")
+        self._facets = Facets(database)
         database.ensure(_SCHEMA)
 
     def __len__(self) -> int:
@@ -39,15 +42,50 @@ class Catalogue:
     def extend(self, items: Iterable[Item]) -> None:
         """Append every item, so that all nodes agree on positions whatever they think is a duplicate."""
         with self._database.transaction():
-            numbered = list(enumerate(items, len(self)))
-            self._index.put((position, Identity(item)) for position, item in numbered)
+            first, listed = len(self), list(items)
+            self._index.put(enumerate(map(Identity, listed), first))
+            self._facets.extend(first, listed)
             self._database.run_many(
-                "INSERT INTO catalogue_facts VALUES (?, ?, ?, ?)",
-                (
-                    (position, _searchable(item), "".join(map(_genre_key, item.genres)), item.year)
-                    for position, item in numbered
-                ),
+                "INSERT INTO catalogue_words VALUES (?, ?)", enumerate(map(_searchable, listed), first)
             )
+
+    def rename(self, step: int, ids: Iterable[tuple[int, str]]) -> None:
+        """Give these positions new ids. Each `step` is taken once, in order, so all nodes agree."""
+        with self._database.transaction():
+            if step == self.renamings:
+                wanted = dict(ids)
+                self._index.rename(wanted)
+                self._database.run("INSERT INTO catalogue_renamed VALUES (?, ?)", step, as_json(list(wanted)))
+
+    @property
+    def renamings(self) -> int:
+        return int(self._database.value("SELECT count(*) FROM catalogue_renamed"))
+
+    def renaming_for(self, items: Iterable[Item], starter_items: int) -> list[tuple[int, str]]:
+        """The new ids that let an app have its own, for items that are listed already and for those to come.
+
+        Only a starter's id or one that Likemind made gives way. An app's is for ever.
+        """
+        own = [_with_spelt_id(item) for item in items if item.has_own_id]
+        closest: dict[int, Item] = {}
+        for item, match in sorted(zip(own, self.match_all(own), strict=True), key=lambda pair: -pair[1].fit):
+            if match.position is not None:
+                closest.setdefault(match.position, item)
+        holders = {item.id: held[0] for item in own if (held := self._index.holders(id_key(item.id)))}
+        rows = self._database.rows("SELECT value FROM catalogue_renamed, json_each(positions)")
+        renamed = {position for (position,) in rows}
+        yielding = {
+            position: item
+            for position, item in self._index.get({*closest, *holders.values()}).items()
+            if not item.has_own_id or (position < starter_items and position not in renamed)
+        }
+        kept = {id for id, position in holders.items() if position not in yielding}
+        given = {item.id: at for at, item in closest.items() if at in yielding and item.id not in kept}
+        ids, taken = {position: id for id, position in given.items()}, {item.id for item in own}
+        for position in sorted(yielding.keys() - ids.keys()):
+            if yielding[position].id in taken:
+                ids[position] = self._with_free_id(yielding[position], taken).id
+        return sorted((position, id) for position, id in ids.items() if id != yielding[position].id)
 
     def get(self, positions: Iterable[int]) -> list[Item]:
         wanted = [int(position) for position in positions]
@@ -60,12 +98,14 @@ class Catalogue:
         for each, wrong in zip(fits, rejected, strict=False):
             if wrong:
                 listed = self._index.get(position for _, position in each)
-                each[:] = [(fit, position) for fit, position in each if listed[position] not in wrong]
+                # An entry may have been renamed since.
+                barred = {(item.label, item.ids) for item in wrong}
+                each[:] = [(fit, at) for fit, at in each if (listed[at].label, listed[at].ids) not in barred]
         return [choose(each) for each in fits]
 
     def unknown(self, items: Iterable[Item]) -> list[Item]:
         """The items that are not yet in the catalogue, each once and with an id that no other has."""
-        works = distinct_works(items)
+        works = distinct_works(map(_with_spelt_id, items))
         matches = self.match_all(works)
         claims: dict[int, Fit] = {}
         for match in matches:
@@ -75,7 +115,7 @@ class Catalogue:
         return [
             self._with_free_id(item, taken)
             for item, match in zip(works, matches, strict=True)
-            if not _is_listed(match, claims)
+            if not _is_listed(item, match, claims)
         ]
 
     def resolve(self, text: str, *, typed: bool = False) -> int:
@@ -90,7 +130,9 @@ class Catalogue:
         wanted = [Identity(reading) for reading in readings(item)]
         fits = self._index.fits(wanted)
         if holders := self._index.holders(id_key(item.id)):
-            titled = [position for fit, position in fits[0] if Fit.EXACT_TITLE_ALONE <= fit < Fit.OUTSIDE_ID]
+            # `2001` is how people name `2001: A Space Odyssey`.
+            least = Fit.DOUBTFUL if text.isdigit() else Fit.EXACT_TITLE_ALONE
+            titled = [position for fit, position in fits[0] if least <= fit < Fit.OUTSIDE_ID]
             rivals = sorted(set(titled) - set(holders))
             if not (typed and rivals):
                 return holders[0]
@@ -104,13 +146,14 @@ class Catalogue:
         best = max(matches, key=lambda match: match.fit)
         if best.fit > Fit.DOUBTFUL:
             raise BadInput(f"'{item.id}' fits several items; type one of {self.spell(best.candidates)}.")
-        if len(best.candidates) == 1 and _is_subtitle(item, *self.get(best.candidates)):
+        if len(best.candidates) == 1 and _is_short_for(item, *self.get(best.candidates)):
             return best.candidates[0]
+        near = list(dict.fromkeys([*best.candidates, *self.search(item.title or item.id, CANDIDATES_SHOWN)]))
+        by_creator = [at for at, each in zip(near, self.get(near), strict=True) if _names_both(item, each)]
+        if len(by_creator) == 1:
+            return by_creator[0]
         if best.candidates:
-            raise UnknownItem(
-                f"'{item.id}' fits no item exactly; the nearest: {self.spell(best.candidates)}."
-            )
-        near = self.search(item.title or item.id, CANDIDATES_SHOWN)
+            raise UnknownItem(f"'{item.id}' fits no item exactly; the nearest: {self.spell(near)}.")
         cure = (
             f"the nearest: {self.spell(near)}" if near else "try `likemind search` with a word of its title"
         )
@@ -142,7 +185,7 @@ class Catalogue:
         sought = words(item.label)
         rows = self._database.rows(
             f"""
-            SELECT position FROM catalogue_facts WHERE {" AND ".join(["instr(words, ?)"] * len(sought)) or 0}
+            SELECT position FROM catalogue_words WHERE {" AND ".join(["instr(words, ?)"] * len(sought)) or 0}
             ORDER BY instr(words, ?) = 0, length(words), position LIMIT ?
             """,
             *(f" {word}" for word in sought),
@@ -152,27 +195,24 @@ class Catalogue:
         found += [position for (position,) in rows]
         return list(dict.fromkeys(found or self._spelt_nearly(item, n)))[:n]
 
+    def having(
+        self,
+        size: int,
+        genres: Iterable[str] = (),
+        first_year: int | None = None,
+        last_year: int | None = None,
+    ) -> NDArray[np.bool_]:
+        """Which of the first `size` items have any of `genres` (if given), within the years given."""
+        return self._facets.having(size, genres, first_year, last_year)
+
     def positions_with(
         self, genres: Iterable[str] = (), first_year: int | None = None, last_year: int | None = None
     ) -> list[int]:
-        """The items that have any of `genres` (if given), from the years given, both included."""
-        rows = self._database.rows(
-            """
-            SELECT position FROM catalogue_facts
-            WHERE (?1 = '[]' OR EXISTS (SELECT 1 FROM json_each(?1) WHERE instr(genres, value)))
-                AND (?2 IS NULL OR year >= ?2) AND (?3 IS NULL OR year <= ?3)
-            """,
-            as_json([_genre_key(genre) for genre in genres]),
-            first_year,
-            last_year,
-        )
-        return [position for (position,) in rows]
+        return list(np.flatnonzero(self.having(len(self), genres, first_year, last_year)).tolist())
 
     def genres(self) -> list[str]:
         """Every genre in use, in alphabetical order."""
-        rows = self._database.rows("SELECT min(position) FROM catalogue_facts GROUP BY genres")
-        items = self.get(position for (position,) in rows)
-        return sorted({_genre_key(genre): genre for item in items for genre in item.genres}.values())
+        return self._facets.genres()
 
     def _spelt_nearly(self, item: Item, n: int) -> list[int]:
         import difflib
@@ -195,23 +235,42 @@ class Catalogue:
         return msgspec.structs.replace(item, id=id)
 
 
-def _is_listed(match: Match, claims: dict[int, Fit]) -> bool:
+def _with_spelt_id(item: Item) -> Item:
+    """An app may know its items by their IMDb ids or ISBNs."""
+    spelt = outside_id(item.id)
+    if not spelt or spelt in item.ids:
+        return item
+    return msgspec.structs.replace(item, ids=(spelt, *item.ids)[:MAX_OUTSIDE_IDS])
+
+
+def _is_listed(item: Item, match: Match, claims: dict[int, Fit]) -> bool:
     """Of two distinct works that resemble one entry, only the closer is that entry."""
     if match.position is None:
-        return match.fit > Fit.DOUBTFUL
+        return match.fit > Fit.DOUBTFUL and not item.has_own_id
     return match.fit == claims[match.position]
 
 
-def _is_subtitle(typed: Item, listed: Item) -> bool:
-    """`fury road` names one film, whereas `mad max` may be another that the catalogue lacks."""
-    end, whole = words(typed.title), words(listed.title)
-    return typed.year is None and 1 < len(end) < len(whole) - 1 and whole[-len(end) :] == end
+def _is_short_for(typed: Item, listed: Item) -> bool:
+    """`fury road` and `terminator 2` each name one film, whereas `mad max` may be an unlisted one."""
+    short, whole = words(typed.title), words(listed.title)
+    if typed.year is not None or not 1 < len(short) < len(whole):
+        return False
+    is_subtitle = len(short) < len(whole) - 1 and whole[-len(short) :] == short
+    return is_subtitle or (short[-1].isdigit() and len(short[-1]) == 1 and whole[: len(short)] == short)
+
+
+def _names_both(typed: Item, listed: Item) -> bool:
+    """`dune frank herbert`, or `Left Hand of Darkness - Le Guin`."""
+    said, title, creator = (
+        set(words(text)) - {"the"} for text in (typed.title, listed.title, listed.creator)
+    )
+    return (
+        typed.year in (None, listed.year)
+        and title < said <= title | creator
+        and surname(listed.creator) in said
+    )
 
 
 def _searchable(item: Item) -> str:
     text = " ".join([item.title or item.id, *item.other_titles, str(item.year or ""), item.creator])
     return f" {' '.join(words(text))} "
-
-
-def _genre_key(genre: str) -> str:
-    return f"|{''.join(words(genre))}|"

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 EXPONENT = re.compile(r"\d(?:[.,]|(?=E))(\d{0,14})E\+(\d\d)")
 _BLANKS = frozenset({"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "<na>"})
 _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
+_OUT_OF = re.compile(r"([\d.,½]{1,6}) ?(?:/|out of) ?(5|10|100)")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _CLOCK = re.compile(r"[T ,]+(\d{1,2}):(\d\d)(?::(\d\d))?(?:\.\d+)?\s*([ap]m)?(?:\s*[+-]\d\d:?\d\d)?", re.I)
 _SPREADSHEET_DAYS = range(20_000, 80_000)
@@ -50,6 +51,13 @@ def parse_number(cell: str) -> float:
     except ValueError:
         return math.nan
     return number if math.isfinite(number) else math.nan
+
+
+def parse_rating(cell: str, top: float) -> float:
+    """A number, `4 stars`, or a fraction such as `8/10` of the scale's `top`. NaN for anything else."""
+    if found := _OUT_OF.fullmatch(cell.strip()):
+        return parse_number(found[1]) * top / int(found[2])
+    return parse_number(cell.strip().lower().removesuffix("stars").removesuffix("star"))
 
 
 def parse_count(cell: str) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 
 from likemind.errors import BadInput
 from likemind.items import own_format
-from likemind.items.cells import date_orders, is_blank, parse_count, parse_number, parse_time
+from likemind.items.cells import date_orders, is_blank, parse_count, parse_number, parse_rating, parse_time
 from likemind.items.columns import item_from
 from likemind.items.entry import Entry, Note
 from likemind.items.files import as_path
@@ -128,11 +128,12 @@ def _plays(fields: Fields) -> int:
 def _entry(format: Format, fields: Fields, where: str, scale: Scale) -> Entry:
     entry = Entry(item_of(format, fields), where=where)
     cell = fields.get("rating", "")
-    value = parse_number(cell)
+    scale = format.scale or scale
+    value = parse_rating(cell, scale.high)
     if not (is_blank(cell) or (value == 0 and format.zero_is_unrated)):
         if math.isnan(value):
             raise BadInput(f"The rating '{cell[:40]}' is not a number.")
-        entry.stars = (format.scale or scale).to_stars(value)
+        entry.stars = scale.to_stars(value)
     if format is own_format.OWN_FORMAT:
         entry.seen, entry.hidden = own_format.is_set(fields["seen"]), own_format.is_set(fields["hidden"])
     elif entry.stars is None:

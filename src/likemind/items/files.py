@@ -87,7 +87,7 @@ def is_bundle(path: Path) -> bool:
 
 
 def as_path(path: str | os.PathLike[str]) -> Path:
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises on an unknown user)
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (Path's raises on an unknown user)
 
 
 def refuse_size(name: str, size: int, limit: int) -> None:

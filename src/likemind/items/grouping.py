@@ -17,7 +17,9 @@ def group(items: Sequence[Item]) -> list[int]:
     filed: dict[object, list[int]] = {}
     for index, item in enumerate(items):
         keys: list[object] = [item.id] if item.has_own_id else [*item.ids]
-        if item.title and not item.has_own_id:
+        if item.id == item.title and " " not in item.id:
+            keys.append(item.id)  # it may be an app's id, and `aB` is not `Ab`
+        elif item.title and not item.has_own_id:
             keys.append((*words(f"{item.title} by {item.creator}"), item.year))
         earlier = (other for key in keys for other in filed.get(key, ())[-MAX_NAMESAKES:])
         first = next((firsts[other] for other in earlier if _is_same(item, items[firsts[other]])), index)

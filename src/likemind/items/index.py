@@ -1,13 +1,13 @@
 """Numbered items in SQLite, filed under their ids and titles. The catalogue and the library are each one."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
 from likemind.database import Database
 from likemind.items.item import Item
-from likemind.items.matching import Fit, Identity, compare
+from likemind.items.matching import Fit, Identity, compare, id_key
 from likemind.limits.files import MAX_NAMESAKES
 
 _decode = msgspec.json.Decoder(Item).decode
@@ -42,6 +42,16 @@ class ItemIndex:
         with self._database.transaction():
             self._database.run_many(f"INSERT OR REPLACE INTO {self._items} VALUES (?, ?)", items)
             self._database.run_many(f"INSERT OR IGNORE INTO {self._keys} VALUES (?, ?)", keys)
+
+    def rename(self, ids: Mapping[int, str]) -> None:
+        """Change ids. The earlier ones then find nothing, since other items may be given them."""
+        items = self.get(ids)
+        with self._database.transaction():
+            self._database.run_many(
+                f"DELETE FROM {self._keys} WHERE key = ? AND number = ?",
+                ((id_key(item.id), number) for number, item in items.items()),
+            )
+            self.put((at, Identity(msgspec.structs.replace(item, id=ids[at]))) for at, item in items.items())
 
     def get(self, numbers: Iterable[int]) -> dict[int, Item]:
         rows = self._database.rows(

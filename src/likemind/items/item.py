@@ -22,6 +22,7 @@ EXCLUSIVE_SCHEMES = frozenset(
 # ...and one for each edition in these.
 SCHEMES = EXCLUSIVE_SCHEMES | {"isbn", "goodreads", "storygraph", "mbid", "msid"}
 
+ItemId = Annotated[str, Meta(min_length=1, max_length=limits.MAX_ID_LENGTH)]
 Title = Annotated[str, Meta(max_length=limits.MAX_TITLE_LENGTH)]
 Genre = Annotated[str, Meta(max_length=limits.MAX_GENRE_LENGTH)]
 OutsideId = Annotated[str, Meta(max_length=limits.MAX_OUTSIDE_ID_LENGTH)]
@@ -34,7 +35,7 @@ _TITLE_AND_YEAR = re.compile(r"(.*\S)\s*[(\[](\d{4})(?:\s*[-–]\s*(?:\d{4})?)?[
 
 
 class Item(msgspec.Struct, frozen=True, omit_defaults=True):
-    id: Annotated[str, Meta(min_length=1, max_length=limits.MAX_ID_LENGTH)]
+    id: ItemId
     title: Title = ""
     year: Annotated[int, Meta(ge=-limits.MAX_YEAR, le=limits.MAX_YEAR)] | None = None
     genres: Annotated[tuple[Genre, ...], Meta(max_length=limits.MAX_GENRES)] = ()
@@ -106,7 +107,7 @@ def parse_item(text: str) -> Item:
 
 
 def readings(typed: Item) -> list[Item]:
-    """What typed text may mean, the most literal first: `dune 1984`, `Emma by Jane Austen`."""
+    """What typed text may mean, the most literal first: `dune 1984`, `Emma by Jane Austen`, an old ISBN."""
     found = [typed]
     title, _, last_word = typed.title.rpartition(" ")
     if title and typed.year is None and len(last_word) == 4 and last_word.isdecimal():
@@ -115,6 +116,8 @@ def readings(typed: Item) -> list[Item]:
     if title:
         title, year = split_year(title)
         found.append(make_item(typed.id, title, year or typed.year, creator=creator))
+    if len(typed.id) >= 10 and (isbn := isbn_id(typed.id)):
+        found.append(make_item(ids=[isbn]))
     return found
 
 

@@ -17,7 +17,7 @@ from likemind.items.descriptions import DESCRIBING_FILES, LINKS_FILE, is_moviele
 from likemind.items.exports import is_episode, item_of
 from likemind.items.files import files_beside, files_in, is_bundle, refuse_rows
 from likemind.items.grouping import distinct_works
-from likemind.items.item import DEFAULT_KIND, VIDEO, Item, make_item, parse_item
+from likemind.items.item import DEFAULT_KIND, VIDEO, Item, make_item, outside_id, parse_item
 from likemind.items.recognition import HEADER_NAMES, PLAIN, Row, format_of, rows_in, rows_of
 from likemind.items.tables import Table, read_table
 from likemind.limits.files import MAX_EXPORT_BYTES, MAX_ID_LENGTH
@@ -68,8 +68,15 @@ def _in_file(path: Path) -> list[Item]:
         if "member" in format.fields and "title" not in format.fields:
             return read_dataset(path, plays="rating" not in format.fields).items
         items = items_in(table, {})
+        if "id" in format.fields:
+            items = list(map(_as_given, items))
         return _sorted(items) if "rating" in format.fields else items
     return _without_header(path, table)
+
+
+def _as_given(item: Item) -> Item:
+    """An IMDb id in a column of ids is the app's own, and not one that Likemind made."""
+    return msgspec.structs.replace(item, ids=tuple(each for each in item.ids if each != outside_id(item.id)))
 
 
 def _has_real_header(table: Table) -> bool:
@@ -96,8 +103,8 @@ def _without_header(path: Path, table: Table) -> list[Item]:
     lines = [line for line in map(_title, table.text.split("\n")) if line and not line.startswith("# ")]
     if sum(bool(_BULLET.match(line)) for line in lines) > max(1, len(lines) / 2):
         lines = [line[bullet.end() :] for line in lines if (bullet := _BULLET.match(line))]
-    if all_look_like(r"\d+"):
-        return [make_item(line) for line in lines]
+    if all_look_like(r"\S+") and sum(any(map(str.isdigit, line)) for line in lines) > len(lines) / 2:
+        return [parse_item(line) if outside_id(line) else make_item(line) for line in lines]
     return [make_item(title=line) if line.isdigit() else parse_item(line) for line in lines]
 
 

@@ -110,7 +110,7 @@ def _id_is_telling(wanted: Identity, held: Identity) -> bool:
     if one.title == one.id and one.year is None and other.has_own_id:
         return True
     if not (one.has_own_id or other.has_own_id):
-        return one == other
+        return one == other or (one.title == other.title == one.id and _is_code(one))
     return not one.id.isdigit() or other.title == other.id or _compare_titles(wanted, held) > Fit.NONE
 
 
@@ -140,9 +140,10 @@ def _may_be_live_action(one: Item, other: Item) -> bool:
 def _compare_titles(wanted: Identity, held: Identity) -> Fit:
     one, other = wanted.titles, held.titles
     same_creator = bool(wanted.creator) and wanted.creator == held.creator
-    if wanted.creator and held.creator and not same_creator:
-        return Fit.NONE
     exact = not one.exact.isdisjoint(other.exact)
+    if wanted.creator and held.creator and not same_creator:
+        # Dostoevsky, or Dostoyevsky.
+        return Fit.DOUBTFUL if exact and wanted.creator[:4] == held.creator[:4] else Fit.NONE
     named = bool(one.names & (other.names | other.bracketed) or one.bracketed & other.names)
     years = wanted.item.year, held.item.year
     gap = None if years[0] is None or years[1] is None else abs(years[0] - years[1])
@@ -151,6 +152,8 @@ def _compare_titles(wanted: Identity, held: Identity) -> Fit:
 
     # A book's year is often its edition's, whereas a band may give two albums one name.
     in_print = not _IN_PRINT.isdisjoint((wanted.item.kind, held.item.kind))
+    if same_creator and gap != 0 and not named and (one.names & other.series or one.series & other.names):
+        return Fit.DOUBTFUL
     if gap == 0 or (same_creator and (gap is None or in_print)):
         return Fit.EXACT_TITLE if exact else Fit.TITLE if named else Fit.PART_OF_TITLE
     if gap is None:

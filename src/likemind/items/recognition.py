@@ -50,6 +50,8 @@ def rows_in(path: Path) -> Iterator[Row]:
     for rank, file in files:
         text = file.text(MAX_EXPORT_BYTES)
         refuse_size(path.name, size := size + len(text), MAX_EXPORT_BYTES)
+        if len(files) > 1 and not text.strip():
+            continue
         for row in rows_of(file.name, text, rank, f"{file.name}, " if bundled else ""):
             refuse_rows(path.name, count := count + 1)
             yield row

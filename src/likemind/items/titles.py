@@ -19,6 +19,8 @@ _MAKER = re.compile(r"(?!The |An? |My )(?:\S+ ){1,2}\S+['’]s (.+)")
 _SEPARATE_WORK = re.compile(
     r"\b(making|behind|inside|prologue|special|(part|vol|volume|chapter|book) [2-9]|season \d+)\b"
 )
+# A subtitle that describes a book: `A Novel`, `How We Know`, or anything long.
+_DESCRIPTION = re.compile(r"(an?|how|why|what|or),? |(\S+ ){4}", re.I)
 # Vowel signs of Indian scripts and Thai, and Japanese voicing marks, are parts of words.
 _WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0eff\u3099\u309a])+[+#]*")
 _LETTERS = str.maketrans(
@@ -27,7 +29,10 @@ _LETTERS = str.maketrans(
 )
 _SAME_WORD = {
     word: str(number)
-    for words in ("one two three four five six seven eight nine", "i ii iii iv v vi vii viii ix")
+    for words in (
+        "one two three four five six seven eight nine ten eleven twelve thirteen",
+        "i ii iii iv v vi vii viii ix",
+    )
     for number, word in enumerate(words.split(), 1)
 } | {"volume": "vol", "pt": "part"}
 _NOTHING = frozenset[str]()
@@ -43,6 +48,7 @@ class Spellings(NamedTuple):
     names: frozenset[str]  # with and without what is in brackets
     bracketed: frozenset[str]
     parts: frozenset[str]  # before the first subtitle, the last subtitle, and after `Monty Python's`
+    series: frozenset[str]  # before a subtitle that may name a sequel, as in `Thrawn: Alliances`
     has_article: bool
 
 
@@ -55,7 +61,7 @@ def words(text: str) -> list[str]:
 
 
 def spellings(item: Item) -> Spellings:
-    exact, names, parts = [], [], []
+    exact, names, parts, series = [], [], [], []
     bracketed: list[str] = []
     has_article = False
     for title in (item.title, *item.other_titles):
@@ -71,8 +77,11 @@ def spellings(item: Item) -> Spellings:
             whole = list(chain(whole, *inner))
             names.append(_name(whole))
         exact.append("".join(whole))
-        parts += [_name(_numbered(part)) for part in _parts(stem)]
-    return Spellings(_set(exact), _set(names), _set(bracketed), _set(parts), has_article)
+        split = _parts(stem)
+        parts += [_name(_numbered(part)) for part in split]
+        if len(split) > 1 and not _DESCRIPTION.match(split[1]):
+            series.append(parts[-2])
+    return Spellings(_set(exact), _set(names), _set(bracketed), _set(parts), _set(series), has_article)
 
 
 def split_brackets(title: str) -> tuple[str, list[str]]:

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from enum import Enum, auto
 
 import msgspec
+import numpy as np
 
 from likemind.database import Database
 from likemind.errors import BadInput
@@ -15,12 +16,12 @@ from likemind.items.grouping import combine
 from likemind.items.index import as_json
 from likemind.items.item import Item, parse_item, readings
 from likemind.items.matching import Fit, Identity, Match, choose, id_key
-from likemind.maths.profiles import Profiles
+from likemind.maths.profiles import Ints, Profiles
 from likemind.node.library_matching import identify, merge, place, with_free_id
 from likemind.node.works import Work, Works
 
 _SCHEMA = """
-CREATE TABLE IF NOT EXISTS library_matched (id INTEGER PRIMARY KEY, community TEXT, size INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS library_matched (id INTEGER PRIMARY KEY, community TEXT, changes INTEGER);
 CREATE TABLE IF NOT EXISTS library_imported (record BLOB PRIMARY KEY, work INTEGER NOT NULL, stars REAL)
     WITHOUT ROWID
 """
@@ -49,29 +50,44 @@ class Library:
         return self._database.transaction()
 
     def rematch(self, community: str | bytes | None) -> None:
-        """Bring positions up to date after the catalogue grew, or became another community's."""
+        """Bring positions up to date after the catalogue changed, or became another community's."""
         name = community.hex() if isinstance(community, bytes) else community
-        size = len(self._catalogue)
-        if self._matched() == (name, size):
+        changes = len(self._catalogue) + self._catalogue.renamings
+        if self._matched() == (name, changes):
             return
         with self._database.transaction():
             before = self._matched()
-            if not before or before[0] != name or before[1] > len(self._catalogue):
+            if (
+                not before
+                or before[0] != name
+                or before[1] > len(self._catalogue) + self._catalogue.renamings
+            ):
                 self._database.run("UPDATE works SET position = NULL, fit = 0")
             self._place(self._works.where(_UNSETTLED), {})
-            self._database.run("REPLACE INTO library_matched VALUES (0, ?, ?)", name, size)
+            self._database.run("REPLACE INTO library_matched VALUES (0, ?, ?)", name, changes)
+
+    def profile_and_excluded(self) -> tuple[Profiles, Ints]:
+        """The ratings, and the positions that are rated, seen or hidden, at one moment.
+
+        One rating fills one coordinate: where two works share a position, the later counts.
+        """
+        size = len(self._catalogue)
+        marked = self._database.rows(
+            f"SELECT position, stars FROM works WHERE position < ? AND {_MARKED} "
+            "ORDER BY stars IS NOT NULL, rated_at, work",
+            size,
+        )
+        standing = dict(marked)
+        positions = np.fromiter(standing, np.int64, len(standing))
+        stars = np.array(list(standing.values()), np.float64)
+        is_rated = ~np.isnan(stars)
+        return Profiles.single(positions[is_rated], stars[is_rated], size), positions
 
     def profile(self) -> Profiles:
-        """One rating fills one coordinate: where two works share a position, the later counts."""
-        size = len(self._catalogue)
-        stars = dict(
-            self._database.rows(
-                "SELECT position, stars FROM works WHERE position < ? AND stars IS NOT NULL "
-                "ORDER BY rated_at, work",
-                size,
-            )
-        )
-        return Profiles.single(list(stars), list(stars.values()), size)
+        return self.profile_and_excluded()[0]
+
+    def excluded(self) -> list[int]:
+        return list(self.profile_and_excluded()[1].tolist())
 
     def works_by_position(self) -> dict[int, list[int]]:
         """Every work at each position, with those that are unrated or were merged into another."""
@@ -83,13 +99,6 @@ class Library:
         for position, number in pairs:
             found.setdefault(position, []).append(number)
         return found
-
-    def excluded(self) -> list[int]:
-        """The positions that are rated, seen or hidden."""
-        rows = self._database.rows(
-            f"SELECT DISTINCT position FROM works WHERE position < ? AND {_MARKED}", len(self._catalogue)
-        )
-        return [position for (position,) in rows]
 
     def new_list(self) -> list[Item]:
         """The rated items that the catalogue lacks."""
@@ -227,7 +236,7 @@ class Library:
         return [matches.get(work.work) or known[work.item] for work in works]
 
     def _matched(self) -> tuple[str | None, int] | None:
-        return next(iter(self._database.rows("SELECT community, size FROM library_matched")), None)
+        return next(iter(self._database.rows("SELECT community, changes FROM library_matched")), None)
 
     def _find_or_make(self, items: Sequence[Item], matches: Sequence[Match]) -> list[Work]:
         first = self._works.index.next_number()

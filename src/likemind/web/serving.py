@@ -38,7 +38,9 @@ def serving_page(node: Node, port: int | None = None) -> Iterator[Access]:
     earlier = _read(file)
     with _listener(earlier) if port is None else listen_on(f"127.0.0.1:{port}", "--port") as listener:
         port = int(listener.getsockname()[1])
-        access = Access(f"http://127.0.0.1:{port}", earlier.token if earlier else secrets.token_hex(32))
+        url = f"http://127.0.0.1:{port}"
+        # A bookmark or an open tab gives the token to whatever listens on the earlier port.
+        access = earlier if earlier and earlier.url == url else Access(url, secrets.token_hex(32))
         if access != earlier:
             draft = file.with_suffix(f".{port}")
             draft.touch(0o600)

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 from fastapi.responses import FileResponse
 from msgspec import Meta, Struct
 
 from likemind.community.charter import Settings
+from likemind.community.invites import InviteCode
 from likemind.errors import BadInput, NotReady
 from likemind.items.item import Item
 from likemind.items.scale import Scale
@@ -46,6 +47,10 @@ class Join(Consenting):
     address: str | None = None
     ledger: str | None = None
     ipfs: str | None = None
+
+
+class Invitation(Body):
+    invite: str
 
 
 class Share(Consenting):
@@ -126,6 +131,14 @@ def join(node: Node, body: Join) -> Terms:
     """Without `preview`, the call is the member's consent. It never contributes."""
     given = body.given("name", "share", "address", "ledger", "ipfs")
     return _consenting(body, lambda confirm: node.join(body.invite, confirm=confirm, **given))
+
+
+@operation("POST /servers-needed")
+def servers_needed(node: Node, body: Invitation) -> list[Literal["ledger", "ipfs"]]:
+    """The member's own nodes that `join` needs with this invite. Nothing is sent."""
+    code = InviteCode.parse(body.invite)
+    needed: dict[Literal["ledger", "ipfs"], object] = {"ledger": code.chain, "ipfs": code.ipfs}
+    return [name for name, used in needed.items() if used]
 
 
 @operation("GET /terms")

@@ -20,6 +20,17 @@ import {
 import { go, node, redraw } from "../state.js";
 import { agreeButton, readyButton } from "./privacy.js";
 
+const SERVERS = { ledger: "Your Ethereum node's URL", ipfs: "Your IPFS node's API URL" };
+
+export const serverField = (name, attributes) =>
+  field(SERVERS[name], html("input", { name, autocomplete: "off", spellcheck: "false", ...attributes }));
+
+async function switchServers(urls) {
+  await post("servers", Object.fromEntries(Object.entries(urls).filter(([, url]) => url)));
+  toast("Your nodes are set.");
+  redraw();
+}
+
 async function sync(address) {
   const { done, problems } = await post("sync", { address }).finally(redraw);
   toast(problems.length ? new Error(problems.join(" ")) : done.join(" ") || "Up to date.");
@@ -63,7 +74,8 @@ async function verify({ head }) {
   toast(`All is well: ${number(entries)} entries were checked.`);
 }
 
-function syncing({ address, head, last_sync: last }) {
+function syncing({ address, head, last_sync: last }, servers) {
+  const own = Object.keys(SERVERS).filter((name) => servers[name]);
   const folded = (title, ...content) => html("details", html("summary", title), content);
   const newAddress = html("input", { name: "address", required: true, placeholder: address });
   return panel(
@@ -75,7 +87,17 @@ function syncing({ address, head, last_sync: last }) {
       note("Your head, for others to compare: ", html("code", head)),
       form("Verify", verify, field("Another member's head (optional)", html("input", { name: "head" }))),
     ),
+    own.length > 0 &&
+      folded(
+        "Change your nodes",
+        form(
+          "Use these nodes",
+          switchServers,
+          own.map((name) => serverField(name, { placeholder: servers[name] })),
+        ),
+      ),
     !node.organises &&
+      !(servers.ledger && servers.ipfs) &&
       folded(
         "The host has moved",
         form("Use this address", (values) => sync(values.address), field("Its new address", newAddress)),
@@ -83,7 +105,8 @@ function syncing({ address, head, last_sync: last }) {
   );
 }
 
-export function community() {
+export async function community() {
+  const servers = await post("servers");
   const { status } = node;
   const sources = [
     status.starter && "Starter",
@@ -109,7 +132,7 @@ export function community() {
     panel("Waiting for", awaited.length ? html("ul.lines", awaited) : note("Nothing.")),
     html(
       "div.columns",
-      syncing(status),
+      syncing(status, servers),
       panel(
         "This device",
         note("A backup holds your ratings and your key, unencrypted. Keep it where only you can read it."),

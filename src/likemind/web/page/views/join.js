@@ -1,7 +1,8 @@
-import { upload } from "../api.js";
-import { count, html, icon } from "../dom.js";
+import { post, upload } from "../api.js";
+import { count, fill, html, icon } from "../dom.js";
 import { field, fileButton, form, note, panel, row, toast } from "../parts.js";
 import { consent, go, node } from "../state.js";
+import { serverField } from "./community.js";
 
 const PROMISES = [
   ["picks", "Picks that fit you", "They are worked out on this device, and change with every rating."],
@@ -10,8 +11,19 @@ const PROMISES = [
 ];
 
 export function join() {
-  const submit = async ({ invite, name }) => {
-    if (await consent("join", { invite, name }, null, "Agree and join"))
+  const servers = html("div.stack", { hidden: true });
+  const submit = async ({ invite, name, ...urls }) => {
+    const needed = await post("servers-needed", { invite });
+    if (needed.join() !== Object.keys(urls).join()) {
+      const why = note(
+        "This community does not keep everything at a host, so it needs a node that you trust.",
+      );
+      const fields = needed.map((server) => serverField(server, { required: true }));
+      fill(servers, why, fields).hidden = !needed.length;
+      if (needed.length) return servers.querySelector("input").focus();
+      urls = {};
+    }
+    if (await consent("join", { invite, name, ...urls }, null, "Agree and join"))
       go(node.status.ratings ? "picks" : "add");
   };
   const restore = async (file) => {
@@ -42,6 +54,7 @@ export function join() {
             "Your name, as other members see it (optional)",
             html("input", { name: "name", maxlength: 100, autocomplete: "off" }),
           ),
+          servers,
         ),
       ),
       html(

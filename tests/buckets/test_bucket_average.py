@@ -134,6 +134,20 @@ def test_an_impossible_sum_is_left_out_and_burns_no_more_budget(club):
         members[0].recommend(method=NAME)
 
 
+def test_a_trustee_who_abandons_a_paid_round_does_not_set_off_another(club):
+    found(club, NAME, seats=True, smallest=3, **EXACT)
+    members = sharers(club, NAME, FAN, FAN, FAN)
+    club.settle()
+    members[0].sync()
+    with club.trustees[0].party() as party:
+        party.post(AbandonRound(rounds(club)[0].id))
+
+    run_round(club, members, days=5)
+
+    assert len(rounds(club)) == 1
+    assert "abandoned round" in status(members[0], NAME)
+
+
 def test_a_new_hash_function_ends_the_old_rounds(club):
     found(club, NAME, seats=True, smallest=3, **EXACT)
     sharers(club, NAME, FAN, FAN, FAN)

@@ -84,6 +84,12 @@ def test_the_organiser_cannot_measure_members_again_without_a_reason(club):
         party.post(SetBuckets(OPEN, Function(1, 1, 20)))
 
 
+def test_a_function_cannot_single_out_a_few_items(club):
+    found(club, OPEN, **EXACT)
+    with club.organiser.party() as party, pytest.raises(Refused, match="whole catalogue"):
+        party.post(SetBuckets(OPEN, Function(1, 2, 1)))
+
+
 def test_a_function_with_more_buckets_than_the_charter_gives_is_not_used(club):
     found(club, OPEN, **EXACT)
     with club.organiser.party() as party:

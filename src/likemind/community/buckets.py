@@ -102,8 +102,8 @@ class SetBuckets(Action, frozen=True):
             "Nothing has changed since the last hash function; keep it.",
         )
         require(
-            function.basis or function.dimension <= state.catalogue_size,
-            "The hash function has more dimensions than the catalogue has items.",
+            function.basis or function.dimension == state.catalogue_size,
+            "A hash function of raw ratings must cover the whole catalogue, or it could single out items.",
         )
         settings = state.charter.methods[self.method]
         state.buckets.boards[self.method] = Board(number, function, settings, _model(state), act.time)

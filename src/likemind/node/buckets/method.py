@@ -74,7 +74,7 @@ class BucketMethod(LiveMethod, Generic[S]):
         )
 
     def organise(self, party: "Party") -> None:
-        from likemind.node.buckets.place import issue_function
+        from likemind.node.buckets.functions import issue_function
 
         issue_function(party, self.name, self.scorer(party.state.charter.methods[self.name]))
 

@@ -1,6 +1,5 @@
-"""A member's place in the buckets: the hash function, the bucket that it gives, and the mates there."""
+"""A member's place in the buckets: the bucket that it posts, and the mates there."""
 
-import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
@@ -10,29 +9,22 @@ import numpy as np
 from likemind.blobs.cid import cid_of
 from likemind.community.buckets import (
     Board,
-    Function,
     LeaveBucket,
     Method,
     Post,
     PostBucket,
-    SetBuckets,
     current_board,
-    is_function_due,
 )
 from likemind.community.keys import Signer
-from likemind.community.rounds import MODEL
 from likemind.community.state import State
 from likemind.community.wire import encode, short
-from likemind.errors import Untrustworthy
-from likemind.limits import buckets as limits
-from likemind.limits.spaces import MOST_DIMENSIONS
-from likemind.maths.lsh import SEEDS
 from likemind.maths.profiles import Profiles
 from likemind.methods.buckets import hashing, moving
 from likemind.methods.buckets.scoring import Scorer
 from likemind.methods.buckets.settings import BucketSettings
 from likemind.methods.spaces import Space, TasteSpace
 from likemind.node.base import NodeBase
+from likemind.node.buckets.functions import checked_basis, checked_space
 from likemind.node.buckets.wrapper import left_out
 from likemind.node.contributing import is_ready
 from likemind.roles.party import Party
@@ -79,25 +71,6 @@ class Place:
         return sha256(encode([self.party.commons.recipe, self.scorer.items, *parts])).digest()
 
 
-def issue_function(party: Party, method: Method, scorer: Scorer) -> None:
-    state, settings = party.state, scorer.settings
-    buckets = hashing.bucket_count(settings, len(state.active_members()))
-    if not scorer.items or not is_function_due(state, method, buckets, scorer.items):
-        return
-    # Each function costs members some budget, so one is not made for a model that the next round replaces.
-    released = [round for round in state.rounds_on(MODEL) if round.phase == "released"]
-    if released and released[-1].layout.preliminary and current_board(state, method):
-        return
-    function, blobs = Function(secrets.randbelow(SEEDS), buckets, scorer.items), []
-    if settings.space == "taste":
-        if (space := TasteSpace.of(scorer.model)) is None:
-            return
-        blobs = [space.encode()]
-        function = Function(function.seed, buckets, space.dimension, cid_of(blobs[0]))
-    party.queue(SetBuckets(method, function), blobs)
-    party.notes.append(f"{method}: published a hash function (buckets: {buckets}).")
-
-
 def find_place(node: NodeBase, party: Party, method: Method, scorer: Scorer) -> Place | None:
     """None while there is no function that this node can use, or nothing to hash."""
     board, profile = current_board(party.state, method), node.library.profile()
@@ -106,19 +79,11 @@ def find_place(node: NodeBase, party: Party, method: Method, scorer: Scorer) -> 
     if not len(profile.items) and party.key not in board.posts:
         return None
     function, settings = board.function, scorer.settings
-    _check(function, settings, len(party.state.members))
-    if function.basis is None:
-        space: Space | None = hashing.rating_space(
-            settings, function.dimension, scorer.middle, scorer.item_means
-        )
-    else:
-        space = _taste_space(node, party, method, function.basis, scorer)
-    if space is None:
+    if (space := checked_space(node, party, method, function, scorer)) is None:
         return None
     # Hashing thousands of raw ratings is slow, and `serve` asks every few seconds.
-    source = sha256(
-        encode([function, board.settings, profile.items.tobytes(), profile.stars.tobytes()])
-    ).digest()
+    ratings = profile.items.tobytes(), profile.stars.tobytes()
+    source = sha256(encode([function, board.settings, ratings])).digest()
     known, bucket = node.home.recall(f"{method} bucket", tuple[bytes, int]) or (None, 0)
     if known != source:
         bucket = int(hashing.hashed(profile, space, settings, function.seed, function.buckets)[0])
@@ -163,8 +128,8 @@ def describe_place(node: NodeBase, state: State, method: Method, settings: Bucke
     if key not in board.posts:
         if not is_ready(node.home.joined, node.clock()) or not len(node.library.profile().items):
             return ["Awaits your ratings: rate or import some, then run `likemind sync --ready`."]
-        if board.function.basis not in (None, _checked_basis(node, method)[0]):
-            return ["Awaits a hash function for your model: run `likemind sync`, or else the organiser must."]
+        if board.function.basis not in (None, checked_basis(node, method)[0]):
+            return ["Awaits a hash function for your model: run `likemind sync`, or await the organiser's."]
         return ["Awaits your bucket: run `likemind sync`."]
     buckets, posted = settled_buckets(board, settings), board.posts[key].bucket
     size = sum(bucket == buckets[key] for bucket in buckets.values())
@@ -183,35 +148,3 @@ def buckets_disclosed(node: NodeBase, method: Method) -> list[str]:
         f"Bucket {bucket} of {buckets}, under hash function {number} of community {short(community)}."
         for community, number, bucket, buckets in node.home.recall(f"{method} buckets", Disclosed) or ()
     ]
-
-
-def _check(function: Function, settings: BucketSettings, members_ever: int) -> None:
-    """More buckets, or another space, would disclose more than the member was told."""
-    if (
-        function.buckets > hashing.bucket_count(settings, members_ever)
-        or (function.basis is None) != (settings.space == "ratings")
-        or (settings.rule == "bits" and function.buckets.bit_count() != 1)
-    ):
-        raise Untrustworthy("The hash function does not follow the charter's settings; tell the organiser.")
-    if hashing.bit_count(settings, function.buckets) * function.dimension > limits.PLANE_CELLS:
-        raise Untrustworthy(
-            "The hash function is too large to rebuild; the organiser must set fewer buckets."
-        )
-
-
-def _taste_space(node: NodeBase, party: Party, method: Method, cid: str, scorer: Scorer) -> TasteSpace | None:
-    """A basis is used only if it was this node's own model's when first seen."""
-    checked, blob = _checked_basis(node, method)
-    if checked == cid:
-        return TasteSpace.decode(blob)
-    if (own := TasteSpace.of(scorer.model)) is None:
-        return None
-    blob = party.blobs.get(cid, 4 * (scorer.items + 1) * MOST_DIMENSIONS)
-    if not (space := TasteSpace.decode(blob)).agrees_with(own):
-        return None
-    node.home.remember(f"{method} basis", (cid, blob))
-    return space
-
-
-def _checked_basis(node: NodeBase, method: Method) -> tuple[str, bytes]:
-    return node.home.recall(f"{method} basis", tuple[str, bytes]) or ("", b"")

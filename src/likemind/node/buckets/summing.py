@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from datetime import UTC, datetime
+from functools import partial
 
 import numpy as np
 
@@ -64,26 +65,15 @@ def contribute(place: Place, settings: Settings) -> None:
     round = party.state.live_round(_topic(place.board, settled_buckets(place.board, settings)[party.key]))
     if round is None or round.privacy != privacy:
         return
-    layout = round.layout
-    planned = bucket_average.plan_round(
-        settings, layout.items, layout.largest_batch, privacy, len(round.trustees)
+    layout, seats = round.layout, len(round.trustees)
+    planned = bucket_average.plan_round(settings, layout.items, layout.largest_batch, privacy, seats)
+    is_as_planned = (layout.blocks, layout.fraction) == (planned.blocks, planned.fraction)
+    if round.min_batch < settings.smallest or not is_as_planned:
+        raise Untrustworthy(f"Round {round.number} does not follow the charter; tell the organiser.")
+    encode = partial(
+        bucket_average.contribute, layout=layout, privacy=privacy, settings=settings, scorer=place.scorer
     )
-    if round.min_batch < settings.smallest or (layout.blocks, layout.fraction) != (
-        planned.blocks,
-        planned.fraction,
-    ):
-        raise Untrustworthy(
-            f"Round {round.number} does not follow the charter's settings; tell the organiser."
-        )
-    contribute_to(
-        place.node,
-        party,
-        round,
-        NAME,
-        lambda profile, spent: bucket_average.contribute(
-            profile, spent, layout, privacy, settings, place.scorer
-        ),
-    )
+    contribute_to(place.node, party, round, NAME, encode)
 
 
 def released_for(member: bytes, state: State, board: Board, settings: Settings) -> list[Round]:
@@ -127,9 +117,10 @@ def describe_rounds(node: NodeBase, state: State, settings: Settings) -> list[st
             f"The latest totals, of {released[-1].size} members, are from {when:%Y-%m-%d %H:%M} UTC."
         )
     buckets = settled_buckets(board, settings)
+    latest = state.rounds_on(_topic(board, buckets[key]))[-1:]
     lines += [
         f"Left out the contribution of {state.label(member)} to round {round.number}: a trustee objected."
-        for round in state.rounds_on(_topic(board, buckets[key]))[-1:]
+        for round in latest
         for member in round.left_out
     ]
     size = sum(bucket == buckets[key] for bucket in buckets.values())
@@ -142,6 +133,11 @@ def describe_rounds(node: NodeBase, state: State, settings: Settings) -> list[st
     elif round:
         trustees = ", ".join(map(state.label, round.awaited_trustees()))
         lines.append(f"Round {round.number} awaits `likemind sync` from {trustees}.")
+    elif latest and latest[0].abandoned_by:
+        lines.append(
+            f"{state.label(latest[0].abandoned_by)} abandoned round {latest[0].number}; the next comes in a "
+            "season, or with a new hash function."
+        )
     elif not released and size >= settings.smallest:
         lines.append("Awaits a round from the organiser, who must fill the seats and run `likemind sync`.")
     return lines
@@ -177,6 +173,8 @@ def _worth_opening(earlier: list[Round], members: int, settings: Settings, now: 
     """A later sum adds noise and spends budget, so it must bring new members or a season's new ratings."""
     if members < settings.smallest or (earlier and earlier[-1].is_live):
         return False
+    if earlier and earlier[-1].abandoned_by:  # or one trustee could drain the bucket's budgets
+        return now >= earlier[-1].opened + SEASON
     released = [round for round in earlier if round.phase == "released"]
     if not released:
         return True

@@ -28,7 +28,7 @@ class Commons:
     def __init__(self, folder: Path, community: bytes) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder, self.community = folder, community
-        self.database = Database(folder / "commons.db")
+        self.database = Database(folder / "commons.db", if_damaged="delete it and run `likemind sync`")
         self.database.ensure(SCHEMA)
         self._inode = (folder / "commons.db").stat().st_ino
         self.catalogue = Catalogue(self.database)

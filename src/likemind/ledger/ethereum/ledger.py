@@ -46,7 +46,7 @@ class EthereumLedger:
         self._checked = self._together = False
         self._log_blocks = LOG_BLOCKS
 
-    def append(self, entry: bytes, more: bool = False) -> None:
+    def append(self, entry: bytes) -> None:
         joins = isinstance(read_entry(entry, verify=False).action, Join)
         if joins and self._invite:
             address = self.chain.contract

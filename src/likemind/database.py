@@ -18,8 +18,8 @@ SECONDS_TO_WAIT_FOR_A_WRITER = 60
 class Database:
     """Commits reach the disk before they return. `path=None` keeps everything in memory."""
 
-    def __init__(self, path: Path | None) -> None:
-        self.path = path
+    def __init__(self, path: Path | None, if_damaged: str = "restore a backup into a new home") -> None:
+        self.path, self._if_damaged = path, if_damaged
         self._lock = threading.RLock()
         with self._guarded():
             if path is not None and not path.exists():
@@ -96,7 +96,9 @@ class Database:
             except sqlite3.DatabaseError as error:
                 if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
                     raise
-                raise StorageFailed(
-                    f"Could not use {self.path}: {error}; check the disk's free space and the file's "
-                    "permissions, then try again."
-                ) from error
+                # SQLite raises the base class itself only for a damaged file.
+                damaged = type(error) is sqlite3.DatabaseError
+                cure = (
+                    self._if_damaged if damaged else "check the disk's free space and the file's permissions"
+                )
+                raise StorageFailed(f"Could not use {self.path}: {error}; {cure}.") from error

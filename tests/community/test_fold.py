@@ -11,7 +11,7 @@ from likemind.community.keys import Signer
 from likemind.community.state import State
 from likemind.community.wire import encode
 from likemind.items.item import Item
-from tests.community.world import BLOB, CHARTER, SEEDS, World
+from tests.community.world import BLOB, CHARTER, ROUND_KEY, SEEDS, World
 
 choices = st.integers(0, 99)
 
@@ -69,7 +69,7 @@ class Community(RuleBasedStateMachine):
             round = list(self.world.state.rounds.values())[-1]
             awaited = [person for person in self.people if person.public in round.awaited_trustees()]
             action = {
-                "keys": rounds.PostKey(round.id, bytes(32)),
+                "keys": rounds.PostKey(round.id, ROUND_KEY),
                 "open": rounds.CloseRound(round.id),
                 "closed": rounds.Acknowledge(round.id, round.batch, BLOB),
                 "acknowledged": rounds.ReleaseShare(round.id, round.batch, BLOB),

@@ -167,3 +167,10 @@ def test_new_terms_or_a_lost_trustee_abandon_the_round(world, change):
 def test_a_charter_never_turns_the_noise_off(world):
     noiseless = replace(CHARTER, privacy=Privacy(float("inf")))
     assert "Epsilon cannot be" in world.attempt(world.organiser, membership.Amend(noiseless))
+
+
+def test_a_round_key_must_be_one_that_members_can_seal_to(world):
+    world.join(trustee=True), world.join(trustee=True)
+    world.do(world.organiser, world.opening())
+    round = world.state.live_round(rounds.MODEL)
+    assert "sealed" in world.attempt(world.organiser, rounds.PostKey(round.id, bytes(32)))

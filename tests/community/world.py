@@ -10,10 +10,12 @@ from likemind.community.keys import Signer
 from likemind.items.scale import Scale
 from likemind.privacy.accounting import Privacy
 from likemind.privacy.layout import Block, Layout
+from likemind.privacy.masking import public_key
 
 CHARTER = Charter(FORMAT_VERSION, "Club", "film", Scale(), Privacy(), 3, 2, {})
 LAYOUT = Layout.scaled([Block("counts", 1.0)], 0.5, 10, 100, Privacy(), 3)
 BLOB = cid_of(b"blob")
+ROUND_KEY = public_key(bytes(32))
 SEEDS = (bytes(80),) * 3
 
 
@@ -61,7 +63,7 @@ class World:
         self.do(self.organiser, self.opening())
         round = self.state.live_round(rounds.MODEL)
         for trustee in self.trustees:
-            self.do(trustee, rounds.PostKey(round.id, bytes(32)))
+            self.do(trustee, rounds.PostKey(round.id, ROUND_KEY))
         return round
 
     def contribute(self, round):

@@ -1,6 +1,8 @@
 import pytest
 
-from likemind.errors import BadInput, NotReady, Refused, Unreachable
+from likemind.blobs.http import HttpBlobs
+from likemind.errors import BadInput, NotReady, Refused, StorageFailed, Unreachable
+from likemind.ledger.http import HttpLedger
 from likemind.link.addresses import join_address, listen_on
 
 
@@ -74,7 +76,7 @@ def test_nothing_is_shared_on_weaker_terms_until_the_member_agrees(club, change)
         trustee.agree()
     club.settle()
 
-    member.sync(ready=True)
+    assert "likemind agree" in member.sync(ready=True).done[0]
     assert (club.round.phase, contributions(member)) == ("open", 0)
     assert "likemind agree" in commands(member)
     assert member.agree().changes
@@ -152,3 +154,60 @@ def test_a_failed_create_leaves_the_home_as_it_was(club, tmp_path):
     with pytest.raises(Refused, match="Epsilon"):
         node.create("Club", epsilon=float("inf"))
     assert (node.status().community, len(node.ratings())) == (None, 1)
+
+
+def fail(*arguments):
+    raise Unreachable("The host went away.")
+
+
+def test_finishing_an_interrupted_join_days_later_does_not_contribute(club, monkeypatch):
+    member, invite = club.found().node(), club.organiser.invite()
+    with monkeypatch.context() as patch, pytest.raises(Unreachable):
+        patch.setattr(HttpLedger, "append", fail)
+        member.join(invite)
+    for _ in range(2):
+        club.clock.skip(days=2)
+        member.join(invite)
+        assert (member.status().member.standing, contributions(member)) == ("active", 0)
+
+
+def test_proposing_sends_no_queued_contribution_once_consent_has_lapsed(club, monkeypatch):
+    member = club.found().join({"f0": 5})
+    with monkeypatch.context() as patch, pytest.raises(Unreachable):
+        patch.setattr(HttpBlobs, "put", fail)
+        member.sync(ready=True)
+    club.organiser.amend(epsilon=8)
+    monkeypatch.setattr(HttpBlobs, "put", lambda *_: pytest.fail("A blob was sent."))
+    assert member.propose(["Unlisted (2026)"]).sent
+
+
+def test_leaving_stops_a_sync_that_has_begun(club, monkeypatch):
+    member, read = club.found().join({"f0": 5}), HttpLedger.read
+
+    def read_while_the_member_leaves(*arguments):
+        member.home.change(leaving=True)
+        return read(*arguments)
+
+    monkeypatch.setattr(HttpLedger, "read", read_while_the_member_leaves)
+    member.sync(ready=True)
+    assert contributions(member) == 0
+
+
+def test_agreeing_does_not_turn_on_what_was_turned_off_meanwhile(club):
+    member = club.found(allow=["open-profiles"]).join(share=["open-profiles"])
+    club.organiser.amend(epsilon=8)
+    member.agree(confirm=lambda offer: member.unshare("open-profiles") or True)
+    assert member.privacy().sharing == []
+
+
+def test_a_damaged_catalogue_is_fetched_again(club):
+    member = club.found().join({"f0": 5}, node=club.node("member"))
+    file = member.commons.folder / "commons.db"
+    member.close()
+    file.write_bytes(b"damaged" * 1000)
+    with pytest.raises(StorageFailed, match="delete it"):
+        club.node("member").ratings()
+    file.unlink()
+    member = club.node("member")
+    member.sync()
+    assert [(rated.id, rated.listed) for rated in member.ratings()] == [("f0", True)]

@@ -94,7 +94,8 @@ def test_a_batch_of_one_is_never_opened(club):
     club.found().contributors(1)
     force_in(club, signed_by_organiser(club, rounds.CloseRound(club.round.id)))
     for trustee in club.trustees:
-        assert trustee.sync().done == []
+        report = trustee.sync()
+        assert report.done == [] and "1 of the 3 contributions" in report.problems[0]
         assert trustee.status().round.phase == "open"
 
 
@@ -146,7 +147,7 @@ def test_a_round_on_other_terms_than_the_charters_gets_nothing(club, lie):
     else:
         opening = replace(honest, trustees=(*honest.trustees[:2], Signer(puppet.home.joined.secret).public))
     force_in(club, signed_by_organiser(club, opening))
-    member.sync(ready=True)
+    assert "breaks the rules" in member.sync(ready=True).problems[0]
     assert member.status().round.phase == "abandoned"
     assert member.privacy().contributions == []
 

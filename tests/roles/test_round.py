@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from likemind import Item
+from likemind.blobs.cid import cid_of
 from likemind.community import rounds
 from likemind.errors import Missing, Refused
 from likemind.methods.model.contributing import contribute
@@ -130,11 +131,48 @@ def test_garbage_is_set_aside_and_no_budget_is_spent_until_the_organiser_reopens
     assert members[0].status().rounds_in_model == 2
 
 
-def test_a_trustee_who_lost_the_key_abandons_the_round(club):
-    club.found().contributors(3)
+def test_after_a_trustee_abandons_a_round_nobody_pays_until_the_organiser_reopens(club):
+    member = club.found().contributors(3)[0]
     club.trustees[0].home.database.run("DELETE FROM round_keys")
     assert club.finish_round().phase == "abandoned"
+    member.sync()
+    assert (club.round, len(member.privacy().contributions)) == (None, 1)
+    assert club.trustees[0].status().member.id in club.organiser.status().awaiting[-1].what
+    club.organiser.open_round()
+    club.settle()
     assert club.round.phase == "open"
+
+
+def test_a_trustee_who_acknowledges_a_false_total_is_named(club):
+    club.found().contributors(3)
+    liar, honest = club.trustees
+    with club.organiser.party() as party:
+        party.post(rounds.CloseRound(club.round.id))
+    with liar.party() as party:
+        party.follow()
+        party.post(rounds.Acknowledge(club.round.id, club.round.batch, cid_of(b"false")))
+    assert liar.status().member.id in honest.sync().problems[0]
+
+
+def test_a_share_that_never_arrives_is_no_problem_once_a_later_round_is_in(club):
+    members = club.found().contributors(3)
+    share = next(iter(club.finish_round().shares.values()))
+    (club.organiser.commons.folder / "blobs" / share).unlink()
+    assert "left out" in members[0].sync().problems[0]
+    for member in members:
+        member.sync()
+    club.finish_round()
+    assert (members[0].sync().problems, members[0].status().rounds_in_model) == ([], 1)
+
+
+def test_a_host_whose_clock_was_once_wrong_still_invites_and_closes(club):
+    club.found().clock.skip(days=365)
+    club.organiser.invite()
+    club.clock.skip(days=-365)
+    club.contributors(3)
+    club.settle()
+    assert club.organiser.status().rounds_in_model == 1
+    assert "check both clocks" in club.organiser.status().problems[0]
 
 
 def test_a_round_closes_by_itself_only_when_that_is_worth_it(club):

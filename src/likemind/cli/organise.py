@@ -198,5 +198,5 @@ def amend(
     show(
         node.terms(),
         as_json,
-        ["Amended. If privacy is weaker or a trustee is new, members must `likemind agree`."],
+        ["Amended. If privacy is weaker or a trustee is new, members and trustees must `likemind agree`."],
     )

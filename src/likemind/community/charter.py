@@ -33,8 +33,10 @@ class Charter(Struct, frozen=True, forbid_unknown_fields=True):
     def check(self) -> None:
         if self.format != FORMAT_VERSION:
             raise Refused(f"This community uses format {self.format}; upgrade Likemind to take part.")
-        if not self.name.strip():
-            raise Refused("A community needs a name; give it one.")
+        if not (self.name.strip() and len(self.name) <= limits.NAME_LENGTH and _can_be_stored(self.name)):
+            raise Refused(
+                f"A community needs a name; give it one of at most {limits.NAME_LENGTH} characters."
+            )
         for what, value, low, high in (
             ("Epsilon", self.privacy.epsilon, limits.SMALLEST_EPSILON, limits.LARGEST_EPSILON),
             ("Delta", self.privacy.delta, 1e-30, limits.LARGEST_DELTA),
@@ -64,3 +66,8 @@ class Terms(Struct, frozen=True):
             "a trustee was replaced": self.replacements > agreed.replacements,
         }
         return [change for change, happened in changes.items() if happened]
+
+
+def _can_be_stored(text: str) -> bool:
+    """Bytes that the terminal could not decode arrive as surrogates."""
+    return text.encode(errors="replace").decode() == text

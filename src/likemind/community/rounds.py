@@ -17,6 +17,7 @@ from likemind.community.wire import Cid, Digest, Key, Name, encode
 from likemind.limits import community as limits
 from likemind.privacy.accounting import Privacy
 from likemind.privacy.layout import Layout
+from likemind.privacy.masking import is_usable
 
 if TYPE_CHECKING:
     from likemind.community.state import State
@@ -35,7 +36,10 @@ class Contribution(Struct, frozen=True):
 
 
 class Round(Struct):
-    """`keys`, `totals` and `shares` are by trustee. `size` and `catalogue_size` are set on closing."""
+    """`keys`, `totals` and `shares` are by trustee. `size` and `catalogue_size` are set on closing.
+
+    `abandoned_by` is a trustee who threw away contributions that members had paid for.
+    """
 
     id: bytes
     number: int
@@ -58,6 +62,7 @@ class Round(Struct):
     totals: dict[bytes, str] = {}
     shares: dict[bytes, str] = {}
     ended: int | None = None
+    abandoned_by: bytes | None = None
 
     @property
     def is_live(self) -> bool:
@@ -145,6 +150,7 @@ class PostKey(Step, frozen=True):
 
     def apply(self, state: "State", act: Act) -> None:
         round = self._due(state, act, "keys")
+        require(is_usable(self.key), "Nothing can be sealed to that key; make another.")
         round.keys[act.author] = self.key
         if not round.awaited_trustees():
             round.phase = "open"
@@ -236,6 +242,8 @@ class AbandonRound(Step, frozen=True):
             act.author == state.organiser or act.author in round.trustees,
             "Only the organiser or a trustee can abandon a round.",
         )
+        if round.contributions and act.author != state.organiser:
+            round.abandoned_by = act.author
         round.end("abandoned", act.time)
 
 

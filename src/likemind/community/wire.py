@@ -1,6 +1,6 @@
 """The field types that entries share, and the one way in which untrusted bytes are decoded."""
 
-from functools import cache
+from functools import lru_cache
 from typing import Annotated, Any
 
 import msgspec
@@ -33,6 +33,6 @@ def short(key: bytes) -> str:
     return key[:6].hex()
 
 
-@cache
+@lru_cache(maxsize=64)
 def _decoder(shape: Any) -> msgspec.msgpack.Decoder[Any]:
     return msgspec.msgpack.Decoder(shape)

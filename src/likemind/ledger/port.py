@@ -1,5 +1,6 @@
 """What the rest of Likemind needs from a ledger: one order for the entries."""
 
+from contextlib import AbstractContextManager
 from typing import Protocol
 
 from likemind.community.entries import Record
@@ -8,12 +9,14 @@ from likemind.community.entries import Record
 class Ledger(Protocol):
     """Any call may raise `Unreachable`, and can then be repeated."""
 
-    def append(self, entry: bytes, more: bool = False) -> None:
+    def append(self, entry: bytes) -> None:
         """Return once the entry's place is final. Sending it again adds nothing.
 
         A back end may turn an invalid entry away with `Refused`, or order it and leave it to the fold.
-        With `more` it may return early, and the next call without `more` waits for this entry too.
         """
+
+    def together(self) -> AbstractContextManager[None]:
+        """Inside, `append` may return early. Its entries share one commit or block, and are final after."""
 
     def read(self, start: int) -> list[Record]:
         """One page of final records from index `start` on. It holds two or more, where that many exist."""

@@ -62,14 +62,14 @@ class Replica:
                 )
             if start + len(page) == known:
                 return
-            with self._writing():
+            with self.writing():
                 for position, record in enumerate(page, start):
                     self._take(position, record)
 
     def sequence(self, entry: bytes, time: int) -> None:
         """Give the entry the next place, as the host does. One that breaks a rule is refused instead."""
         refusal = None
-        with self._writing():
+        with self.writing():
             if self.holds(entry):
                 return
             if self._state is None:
@@ -106,10 +106,15 @@ class Replica:
         fault: str | None = self._database.value(query, entry_hash(entry))
         return fault
 
-    def forks(self) -> list[int]:
-        """The numbers of the entries whose authors were shown another history."""
-        query = "SELECT position + 1 FROM records WHERE fault = ? ORDER BY position"
-        return [number for (number,) in self._database.rows(query, fold.FORKED)]
+    def first_fault(self, after: int, fault: str | None = None) -> tuple[int, str] | None:
+        """The number of the first invalid entry past `after`, and its fault, which may be asked for."""
+        found = self._database.rows(
+            "SELECT position + 1, fault FROM records INDEXED BY faulty "
+            "WHERE fault IS NOT NULL AND fault = coalesce(?, fault) AND position >= ? ORDER BY position LIMIT 1",
+            fault,
+            after,
+        )
+        return found[0] if found else None
 
     def faults(self) -> list[tuple[int, str]]:
         """The number of each invalid entry, and what was wrong with it."""
@@ -121,7 +126,8 @@ class Replica:
         self._database.close()
 
     @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def writing(self) -> Iterator[None]:
+        """All that is stored inside reaches the disk at once, or not at all."""
         try:
             with self._database.transaction():
                 self._catch_up()

@@ -1,6 +1,7 @@
 """The embedded ledger: the host's own copy is the original, and its clock dates the entries."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 from likemind.community.entries import Record
 from likemind.ledger.replica import Replica
@@ -10,8 +11,11 @@ class SqliteLedger:
     def __init__(self, replica: Replica, clock: Callable[[], float]) -> None:
         self._replica, self._clock = replica, clock
 
-    def append(self, entry: bytes, more: bool = False) -> None:
+    def append(self, entry: bytes) -> None:
         self._replica.sequence(entry, int(self._clock()))
+
+    def together(self) -> AbstractContextManager[None]:
+        return self._replica.writing()
 
     def read(self, start: int) -> list[Record]:
         return self._replica.records(start)

@@ -40,9 +40,9 @@ class Belonging(Syncing):
         code = InviteCode.parse(invite)
         if len(name) > NAME_LENGTH or not name.isprintable():
             raise BadInput(f"That name cannot be used; give at most {NAME_LENGTH} printable characters.")
+        wanted = share if isinstance(share, Mapping) else {method: {} for method in share}
         with self._only_sync():
             if (current := self.home.membership) is None:
-                wanted = share if isinstance(share, Mapping) else {method: {} for method in share}
                 draft = newcomer(code, address, Servers(ledger, ipfs), self.clock())
                 try:
                     self._apply(draft, name, wanted, confirm)
@@ -53,7 +53,11 @@ class Belonging(Syncing):
                 raise BadInput(
                     "This home is in a community already; run `likemind leave`, or use another `--home`."
                 )
-        self.sync(address=address)
+        # Joining again finishes what an interruption left undone, and is no occasion to contribute.
+        if current is None or current.invite:
+            self.sync(address=address)
+        for method in wanted if current else ():
+            self.share(method, wanted[method], confirm)
         return self.terms()
 
     def terms(self) -> "Offer":
@@ -69,7 +73,9 @@ class Belonging(Syncing):
             terms, (shown, sharing) = party.state.terms, self._current_offer()
             if shown.changes:
                 _ask(confirm, shown)
-                self.home.change(terms=terms, unagreed=(), sharing=sharing)
+                with self.home.database.transaction():  # the member may have turned one off meanwhile
+                    still_on = {m: sharing.get(m, old) for m, old in self.home.joined.sharing.items()}
+                    self.home.change(terms=terms, unagreed=(), sharing=still_on)
         return shown
 
     def share(self, method: str, options: Settings | None = None, confirm: Confirm | None = None) -> "Offer":
@@ -84,7 +90,7 @@ class Belonging(Syncing):
             earlier = self.home.joined.sharing.get(method)
             chosen = {**(earlier.options if earlier else {}), **(options or {})}
             consent = _consent(party.state.charter, method, chosen)
-            shown = offer(party.state, {method: consent}, False, [])
+            shown = offer(party.state, self.home.joined.servers, {method: consent}, False, [])
             _ask(confirm, shown)
             with self.home.database.transaction():
                 self.home.change(sharing={**self.home.joined.sharing, method: consent})
@@ -129,7 +135,7 @@ class Belonging(Syncing):
             state, inviter = party.state, Signer(draft.invite)
             as_trustee = usable_invitation(state, inviter.public, state.time).trustee
             sharing = {method: _consent(state.charter, method, options) for method, options in wanted.items()}
-            _ask(confirm, offer(state, sharing, as_trustee, []))
+            _ask(confirm, offer(state, draft.servers, sharing, as_trustee, []))
             terms = state.terms
             if as_trustee and None in state.seats:  # their own seat is no replacement to them
                 terms = replace(
@@ -150,7 +156,7 @@ class Belonging(Syncing):
         changes += [
             f"the settings of {m} changed" for m in sharing if sharing[m].settings != agreed[m].settings
         ]
-        return offer(state, sharing, False, changes), {**membership.sharing, **sharing}
+        return offer(state, membership.servers, sharing, False, changes), sharing
 
 
 def _consent(charter: Charter, method: str, options: Settings) -> Consent:

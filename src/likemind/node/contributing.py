@@ -28,7 +28,7 @@ def contribute_to_model(node: NodeBase, party: Party) -> None:
     round, terms = state.live_round(MODEL), membership.terms
     if not (round and state.catalogue_size and is_ready(membership, party.clock())):
         return
-    if round.privacy != terms.privacy or round.min_batch < terms.min_batch:
+    if state.terms.weakenings(terms) or round.privacy != terms.privacy or round.min_batch < terms.min_batch:
         return
     lowest = state.charter.scale.lowest
     contribute_to(
@@ -56,6 +56,8 @@ def contribute_to(
         return
     library = node.library
     with party.database.transaction():
+        if node.home.joined.leaving:  # since this sync began
+            return
         exhaust_backdated(node)
         profile, works = library.profile(), library.works_by_position()
         if round.privacy.unit == "member":

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, msgpack
 
 from likemind.database import Database
-from likemind.errors import BadInput, Refused, Unreachable
+from likemind.errors import BadInput, NotReady, Refused, Unreachable
 from likemind.items.catalogue import Catalogue, UnknownItem
 from likemind.items.item import Item, parse_item
 from likemind.limits import community as limits
@@ -46,19 +46,23 @@ class Curating(Syncing):
     def propose(self, items: Iterable[Item | str] | None = None) -> Proposing:
         """Ask the organiser, under this member's name, to add items. Without `items`, the whole New list."""
         from likemind.community.cataloguing import Propose
+        from likemind.node.steps import heed_ledger
 
         new_list = self.library.new_list()
         chosen = (
             new_list if items is None else _as_rated([items] if isinstance(items, str) else items, new_list)
         )
-        with self.party() as party:
+        with self._only_sync(), self.party() as party:
+            if self.home.joined.leaving:
+                raise NotReady("This member is leaving the community; run `likemind sync` to finish.")
             unlisted = party.commons.catalogue.unknown(chosen)
             waiting = {p.item.id for p in party.state.proposals.values() if p.member == party.key}
             fresh = [item for item in unlisted if item.id not in waiting]
             with party.database.transaction():
-                entries = [party.queue(Propose(tuple(part))) for part in parts(fresh, limits.PROPOSAL_ITEMS)]
+                entries = [party.queue(Propose(tuple(part))) for part in _entry_sized(fresh)]
             with suppress(Unreachable):
                 party.follow()
+                heed_ledger(self, party)  # the outbox may hold more than these
                 refusals = party.deliver()
                 if refusal := next((refusals[entry] for entry in entries if entry in refusals), None):
                     raise Refused(refusal)
@@ -125,6 +129,11 @@ def publish_items(party: "Party", items: Sequence[Item]) -> None:
 
 def parts(whole: Sequence[T], size: int) -> list[Sequence[T]]:
     return [whole[start : start + size] for start in range(0, len(whole), size)]
+
+
+def _entry_sized(items: Sequence[Item]) -> list[Sequence[Item]]:
+    longest = max((len(msgpack.encode(item)) for item in items), default=1)
+    return parts(items, max(1, min(limits.PROPOSAL_ITEMS, limits.ENTRY_BYTES // 2 // longest)))
 
 
 def _as_rated(wanted: Iterable[Item | str], new_list: list[Item]) -> list[Item]:

@@ -54,8 +54,7 @@ class Founding(Curating):
         from likemind.items.datasets import Dataset, read_dataset
         from likemind.node.backends import founder
 
-        if self.home.membership:
-            raise BadInput("This home is in a community already; name another with `--home`.")
+        self._require_no_community()
         if kind not in KINDS:
             raise BadInput(f"There is no kind `{kind}`; choose from {', '.join(KINDS)}.")
         ratings = Scale.parse(scale) if isinstance(scale, str) else scale or Scale()
@@ -78,12 +77,18 @@ class Founding(Curating):
                 publish_items(party, party.commons.catalogue.unknown(items))
                 party.read()
             # Last, so that a failure above leaves the home as it was.
-            self.home.remember("membership", replace(membership, terms=party.state.terms))
+            with self.home.database.transaction():
+                self._require_no_community()
+                self.home.remember("membership", replace(membership, terms=party.state.terms))
         except BaseException:
             self._drop_commons(membership.community)
             raise
         self.sync()
         return membership.community.hex()
+
+    def _require_no_community(self) -> None:
+        if self.home.membership:
+            raise BadInput("This home is in a community already; name another with `--home`.")
 
 
 def _publish_starter(party: "Party", starter: "Dataset") -> None:

@@ -33,9 +33,8 @@ class Governing(Curating):
                 raise BadInput(
                     "Every trustee seat is taken; to replace a trustee, run `likemind amend --trustee`."
                 )
-            return str(
-                issue_invite(self.home.joined, party, uses, int(self.clock() + days * limits.DAY), trustee)
-            )
+            expires = int(max(self.clock(), party.state.time) + days * limits.DAY)
+            return str(issue_invite(self.home.joined, party, uses, expires, trustee))
 
     def cancel_invite(self, invite: str) -> None:
         from likemind.community.invites import InviteCode

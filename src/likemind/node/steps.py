@@ -24,7 +24,9 @@ def do_what_is_due(node: NodeBase, party: Party) -> None:
     party.follow()
     refused: set[str] = set()
     for _ in range(MOST_PASSES):
-        _heed_ledger(node, party)
+        if node.home.joined.leaving:
+            return
+        heed_ledger(node, party)
         if party.queued():
             refusals = set(party.deliver().values())
             party.notes += [f"An entry was not accepted. {reason}" for reason in refusals - refused]
@@ -78,7 +80,7 @@ def _run_method(node: NodeBase, party: Party, name: str) -> None:
         party.problems.append(f"{name}: {error}")
 
 
-def _heed_ledger(node: NodeBase, party: Party) -> None:
+def heed_ledger(node: NodeBase, party: Party) -> None:
     """Take up a new address or stricter terms. Under weaker ones, stop sharing, even what is queued."""
     state, membership = party.state, node.home.joined
     if not state.is_member(party.key):
@@ -93,6 +95,8 @@ def _heed_ledger(node: NodeBase, party: Party) -> None:
     terms = membership.terms if unagreed else state.terms
     if (terms, unagreed) != (membership.terms, membership.unagreed):
         node.home.change(terms=terms, unagreed=unagreed)
+        if unagreed:
+            party.notes.append(f"Sharing has stopped, because {'; '.join(unagreed)}. See `likemind agree`.")
     for name, consent in membership.sharing.items():
         if unagreed or consent.settings != state.charter.methods.get(name):
             party.discard(name)

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from likemind.errors import LikemindError, Refused, StorageFailed, Unreachable
 from likemind.node.base import NodeBase
+from likemind.node.home import Membership
 
 if TYPE_CHECKING:
     from likemind.roles.party import Party
@@ -52,9 +53,8 @@ class Syncing(NodeBase):
                 do_what_is_due(self, party)
                 problems = list(dict.fromkeys(party.problems))
                 self._record(problems)
-                return SyncReport(
-                    party.state.height - known, party.notes, problems + fork_warnings(party, known)
-                )
+                warnings = ledger_warnings(party, self.home.joined, known)
+                return SyncReport(party.state.height - known, party.notes, problems + warnings)
 
     @contextmanager
     def _only_sync(self) -> Iterator[None]:
@@ -88,7 +88,7 @@ class Syncing(NodeBase):
         if party.key not in party.state.members:
             self._forget_community()
             raise Refused(next(iter(refusals.values()), "Joining did not finish; run `likemind join` again."))
-        self.home.change(invite=None)
+        self.home.change(invite=None, joined=self.clock())
 
     def _finish_leaving(self) -> None:
         from likemind.community.membership import Leave
@@ -111,7 +111,8 @@ class Syncing(NodeBase):
             party.discard()
             self.home.remember("membership", None)
             self.home.remember("last sync", None)
-        destroy_every_key(self.home.database)
+            destroy_every_key(party)
+        self.home.database.erase_deleted()
         self._drop_commons(community)
 
     def _drop_commons(self, community: bytes) -> None:
@@ -119,11 +120,19 @@ class Syncing(NodeBase):
         shutil.rmtree(self.home.commons_folder(community), ignore_errors=True)
 
 
-def fork_warnings(party: "Party", after: int = 0) -> list[str]:
-    forks = [number for number in party.commons.replica.forks() if number > after]
-    if not forks:
-        return []
-    return [
-        f"The author of entry {forks[0]} claims to have seen another history, so the ledger may be forked; "
-        "compare heads with other members (`likemind verify --head`)."
-    ]
+def ledger_warnings(party: "Party", membership: Membership, after: int = 0) -> list[str]:
+    """A chain orders whatever members send, but an honest host never lets an invalid entry in."""
+    from likemind.community.fold import FORKED
+
+    replica = party.commons.replica
+    if fork := replica.first_fault(after, FORKED):
+        return [
+            f"The author of entry {fork[0]} claims to have seen another history, so the ledger may be "
+            "forked; compare heads with other members (`likemind verify --head`)."
+        ]
+    if membership.chain is None and (invalid := replica.first_fault(after)):
+        return [
+            f"The host let in entry {invalid[0]}, which breaks the rules and was ignored; tell other members. "
+            f"Its fault: {invalid[1]}"
+        ]
+    return []

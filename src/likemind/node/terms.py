@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from likemind.community.state import State
-from likemind.node.home import Consent
+from likemind.node.home import Consent, Servers
 from likemind.node.methods import method_class
 
 
@@ -23,6 +23,7 @@ class Offer(Struct, frozen=True):
     allowed: list[str]
     disclosures: dict[str, str]
     changes: list[str]
+    runs_on: list[str]
 
     def paragraphs(self) -> list[str]:
         protected = (
@@ -46,12 +47,22 @@ class Offer(Struct, frozen=True):
                 if self.as_trustee
                 else []
             ),
+            *(
+                [
+                    f"The community runs on {' and '.join(self.runs_on)}. Anyone who can reach one of those "
+                    "nodes can read what members post there, without being a member."
+                ]
+                if self.runs_on
+                else []
+            ),
             *(f"{name}, which is outside that ε: {text}" for name, text in self.disclosures.items()),
             *([f"Off unless you turn them on: {', '.join(unused)}."] if unused else []),
         ]
 
 
-def offer(state: State, sharing: dict[str, Consent], as_trustee: bool, changes: list[str]) -> Offer:
+def offer(
+    state: State, servers: Servers, sharing: dict[str, Consent], as_trustee: bool, changes: list[str]
+) -> Offer:
     charter = state.charter
     trustees = [state.label(holder) if holder else None for holder in state.seats]
     if as_trustee and None in trustees:
@@ -70,4 +81,5 @@ def offer(state: State, sharing: dict[str, Consent], as_trustee: bool, changes: 
         list(charter.methods),
         {name: method_class(name).disclosure(consent) for name, consent in sharing.items()},
         changes,
+        [name for name, url in (("Ethereum", servers.ledger), ("IPFS", servers.ipfs)) if url],
     )

@@ -26,6 +26,15 @@ def public_key(secret: bytes) -> bytes:
     return X25519PrivateKey.from_private_bytes(secret).public_key().public_bytes_raw()
 
 
+def is_usable(public: bytes) -> bool:
+    """Points of small order are not, whatever the other side's secret."""
+    try:
+        X25519PrivateKey.generate().exchange(X25519PublicKey.from_public_bytes(public))
+    except ValueError:
+        return False
+    return True
+
+
 def seal(message: bytes, public: bytes, context: bytes) -> bytes:
     try:
         return _SUITE.encrypt(message, X25519PublicKey.from_public_bytes(public), info=context)

@@ -1,5 +1,6 @@
 """The host's HTTPS face. It answers members and holders of a good invite, and nobody else."""
 
+import re
 from collections.abc import Callable
 
 from starlette.applications import Starlette
@@ -48,7 +49,9 @@ class Gateway:
     def _ledger_routes(self, ledger: Ledger) -> list[Route]:
         async def read(request: Request) -> Response:
             self._caller(request, invited_too=True)
-            return Response(encode(ledger.read(min(request.path_params["start"], limits.LEDGER_RECORDS))))
+            if not re.fullmatch("[0-9]{1,12}", start := request.path_params["start"]):
+                raise Refused("That is no place in the ledger.")
+            return Response(encode(ledger.read(int(start))))
 
         async def append(request: Request) -> Response:
             self._caller(request, invited_too=True)
@@ -56,7 +59,7 @@ class Gateway:
             ledger.append(await request.body())
             return Response()
 
-        return [Route("/entries/{start:int}", read), Route("/entries", append, methods=["POST"])]
+        return [Route("/entries/{start}", read), Route("/entries", append, methods=["POST"])]
 
     def _blob_routes(self, blobs: FileBlobs) -> list[Route]:
         async def get(request: Request) -> Response:

@@ -24,7 +24,9 @@ def do_host_steps(party: Party) -> None:
         if None not in state.seats and spoiled_round(state, party.commons) is None:
             party.queue(next_round(party))
             party.notes.append(f"Opened round {len(state.rounds) + 1}.")
-    elif round.phase == "open" and worth_closing(state, round, party.clock()):
+    elif round.phase == "open" and worth_closing(
+        state, round, last_good_round(state, party.commons), party.clock()
+    ):
         party.queue(CloseRound(round.id))
         party.notes.append(f"Closed round {round.number} with {len(round.contributions)} contributions.")
     elif is_outgrown(state, round):
@@ -39,32 +41,40 @@ def next_round(party: Party) -> OpenRound:
 
 
 def spoiled_round(state: State, commons: Commons) -> Round | None:
-    """The latest round, if its sum was set aside. Opening another by itself would let one member burn
-    everyone's budget."""
-    latest = state.rounds_on(MODEL)[-1:]
-    return next((r for r in latest if r.phase == "released" and not commons.is_plausible(r.id)), None)
+    """The latest round, if members paid into it for nothing.
+
+    Opening another by itself would let one member or trustee burn everyone's budget.
+    """
+    for round in state.rounds_on(MODEL)[-1:]:
+        if round.abandoned_by or (round.phase == "released" and not commons.is_plausible(round.id)):
+            return round
+    return None
 
 
-def contributions_worth_a_round(state: State, round: Round, now: float) -> int:
+def last_good_round(state: State, commons: Commons) -> Round | None:
+    return next((round for round in reversed(state.rounds_on(MODEL)) if commons.is_plausible(round.id)), None)
+
+
+def contributions_worth_a_round(round: Round, earlier: Round | None, now: float) -> int:
     """A later sum adds noise of its own, so it must bring new members or a season's new ratings."""
-    earlier = [r for r in state.rounds_on(round.topic) if r.phase == "released"]
-    if not earlier or earlier[-1].layout.preliminary or now >= round.opened + SEASON:
+    if earlier is None or earlier.layout.preliminary or now >= round.opened + SEASON:
         return round.min_batch
-    return max(round.min_batch, math.ceil(GROWTH * earlier[-1].size))
+    return max(round.min_batch, math.ceil(GROWTH * earlier.size))
 
 
-def worth_closing(state: State, round: Round, now: float) -> bool:
+def worth_closing(state: State, round: Round, earlier: Round | None, now: float) -> bool:
     count = len(round.contributions)
     if round.quorate is None or count < round.min_batch:
         return False
     if round.batch is not None or count == round.layout.largest_batch:  # closed once already, or full
         return True
-    if count < contributions_worth_a_round(state, round, now):
+    if count < contributions_worth_a_round(round, earlier, now):
         return False
     # The host and the trustees are often servers with nothing to contribute, so nobody waits for them.
     expected = set(state.active_members()) - {state.organiser, *round.trustees, *round.left_out}
     turned_out = len(expected & round.contributions.keys()) >= TURNOUT * len(expected)
-    quiet = now >= max(round.last_contribution, state.last_join) + QUIET_SECONDS
+    # The ledger's time never runs back, so a clock that was once wrong leaves it in the future.
+    quiet = abs(now - max(round.last_contribution, state.last_join)) >= QUIET_SECONDS
     return quiet and (turned_out or now >= round.quorate + WAIT_FOR_STRAGGLERS)
 
 

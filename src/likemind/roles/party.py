@@ -1,6 +1,7 @@
 """A member at work on the ledger. What it posts waits in a durable outbox until the ledger shows it."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 
 import msgspec
 
@@ -97,13 +98,15 @@ class Party:
         if not waiting:
             return {}
         refusals = {}
-        for sequence, entry in waiting:
-            try:
-                if not replica.holds(entry):
-                    self._send(sequence, entry, more=sequence < waiting[-1][0])
-            except Refused as refusal:
-                refusals[entry] = str(refusal)
-                self._remove(sequence)
+        # A lone entry may come with a large blob, and the host's ledger should not be locked meanwhile.
+        with self.ledger.together() if len(waiting) > 1 else nullcontext():
+            for sequence, entry in waiting:
+                try:
+                    if not replica.holds(entry):
+                        self._send(sequence, entry)
+                except Refused as refusal:
+                    refusals[entry] = str(refusal)
+                    self._remove(sequence)
         try:
             self.follow()
         except Refused:
@@ -117,12 +120,12 @@ class Party:
             self._remove(sequence)
         return refusals
 
-    def _send(self, sequence: int, entry: bytes, more: bool) -> None:
+    def _send(self, sequence: int, entry: bytes) -> None:
         query = "SELECT blobs FROM outbox WHERE author = ? AND sequence = ?"
         if stored := self.database.value(query, self.key, sequence):  # or another process has sent it
             for blob in msgspec.msgpack.decode(stored):
                 self.blobs.put(blob)
-            self.ledger.append(entry, more)
+            self.ledger.append(entry)
 
     def _remove(self, sequence: int) -> None:
         self.database.run("DELETE FROM outbox WHERE author = ? AND sequence = ?", self.key, sequence)

@@ -1,6 +1,9 @@
 """Brings the commons up to the ledger. Each node unmasks the sums and builds the model for itself."""
 
+from typing import Annotated
+
 import numpy as np
+from msgspec import Meta
 
 from likemind.blobs.port import Blobs
 from likemind.community.rounds import MODEL, Round
@@ -20,12 +23,15 @@ def update_commons(commons: Commons, state: State, blobs: Blobs) -> list[str]:
         commons.database.run("REPLACE INTO charter VALUES (1, ?)", encode(state.charter))
     _extend_catalogue(commons, state, blobs)
     problems = []
-    for round in state.rounds_on(MODEL):
-        if round.phase == "released" and commons.is_plausible(round.id) is None:
+    released = [round for round in state.rounds_on(MODEL) if round.phase == "released"]
+    for round in released:
+        if commons.is_plausible(round.id) is None:
             try:
                 release = fetch_release(round, blobs)
             except (Missing, Untrustworthy) as error:
-                problems.append(f"Round {round.number} is left out of the model. {error}")
+                # Nobody can mend a share that was never uploaded, so a later round ends the complaint.
+                if round is released[-1] or isinstance(error, Untrustworthy):
+                    problems.append(f"Round {round.number} is left out of the model. {error}")
             else:
                 row = round.id, is_plausible(release), release.total.tobytes()
                 commons.database.run("REPLACE INTO sums VALUES (?, ?, ?)", *row)
@@ -51,16 +57,22 @@ def _extend_catalogue(commons: Commons, state: State, blobs: Blobs) -> None:
     first, held = 0, len(commons.catalogue)
     for addition in state.additions:
         if first >= held:
-            try:
-                items = decode(blobs.get(addition.blob), list[Item], "Part of the catalogue")
-            except Refused as refusal:
-                raise Untrustworthy(f"{refusal} Tell the organiser.") from refusal
-            if len(items) != addition.items:
-                raise Untrustworthy("Part of the catalogue has the wrong length; tell the organiser.")
+            items = _added_items(blobs.get(addition.blob), addition.items)
             with commons.database.transaction():
                 if len(commons.catalogue) == first:  # or another process was quicker
                     commons.catalogue.extend(items)
         first += addition.items
+
+
+def _added_items(blob: bytes, count: int) -> list[Item]:
+    """The length is part of the shape, so that a longer list is refused before it is built."""
+    try:
+        items: list[Item] = decode(
+            blob, Annotated[list[Item], Meta(min_length=count, max_length=count)], "Part of the catalogue"
+        )
+    except Refused as refusal:
+        raise Untrustworthy(f"{refusal} Tell the organiser.") from refusal
+    return items
 
 
 def _rebuild_model(commons: Commons, state: State, blobs: Blobs) -> None:

@@ -12,7 +12,6 @@ from likemind.blobs.cid import cid_of
 from likemind.community import rounds
 from likemind.community.charter import Terms
 from likemind.community.rounds import MODEL, Round
-from likemind.database import Database
 from likemind.errors import Late, Missing, Untrustworthy
 from likemind.privacy import masking
 from likemind.privacy.noise import trustee_noise
@@ -23,9 +22,10 @@ SCHEMA = "CREATE TABLE IF NOT EXISTS round_keys (round BLOB PRIMARY KEY, secret 
 
 
 def do_trustee_steps(party: Party, agreed: Terms, randomness: Callable[[int], bytes]) -> None:
-    for round in party.state.rounds.values():
-        if party.key not in round.awaited_trustees():
-            continue
+    state = party.state
+    if state.terms.weakenings(agreed):
+        return
+    for round in [round for round in state.rounds.values() if party.key in round.awaited_trustees()]:
         if round.topic == MODEL and (round.privacy != agreed.privacy or round.min_batch < agreed.min_batch):
             continue
         if round.phase == "keys":
@@ -49,10 +49,9 @@ def destroy_spent_keys(party: Party) -> None:
             party.database.erase_deleted()
 
 
-def destroy_every_key(database: Database) -> None:
-    database.ensure(SCHEMA)
-    database.run("DELETE FROM round_keys")
-    database.erase_deleted()
+def destroy_every_key(party: Party) -> None:
+    party.database.ensure(SCHEMA)
+    party.database.run("DELETE FROM round_keys")
 
 
 def _secret(party: Party, round: Round) -> bytes | None:
@@ -82,11 +81,16 @@ def _check_batch(party: Party, round: Round, secret: bytes) -> None:
             return
         except (Missing, Untrustworthy):
             failed.append(member)
+    blob = total.tobytes()
     if failed:
         party.queue(rounds.Object(round.id, round.batch, tuple(failed[: rounds.OBJECTIONS_IN_AN_ENTRY])))
         party.notes.append(f"Objected to {len(failed)} of the contributions to round {round.number}.")
+    elif round.totals and round.total != cid_of(blob):
+        party.problems.append(
+            f"Trustee {party.state.label(next(iter(round.totals)))} acknowledged a false total for round "
+            f"{round.number}; the organiser must replace them with `likemind amend --trustee`."
+        )
     else:
-        blob = total.tobytes()
         party.queue(rounds.Acknowledge(round.id, round.batch, cid_of(blob)), [blob])
         party.notes.append(f"Checked the {round.size} contributions to round {round.number}.")
 

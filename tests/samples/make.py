@@ -15,7 +15,8 @@ from likemind.database import FORMAT_VERSION
 from likemind.lab.demo.films import made_up_members
 from tests.clubs import Club
 
-SHARED = ["bucket-average", "private-knn", "open-profiles", "neighbours"]
+SHARED = {"bucket-average": {"smallest": 3}, "private-knn": {}, "open-profiles": {}}
+ALLOWED = {**SHARED, "neighbours": {}}
 
 
 def held_by(node):
@@ -37,7 +38,7 @@ def held_by(node):
 
 def live_a_little(club):
     """One round released, and a second with its contributions in."""
-    club.found(starter=made_up_members(60, np.random.default_rng(0)), catalogue=(), allow=SHARED)
+    club.found(starter=made_up_members(60, np.random.default_rng(0)), catalogue=(), allow=ALLOWED)
     likes = {"The Matrix": 5, "Alien": 4.5, "Up": 2, "Heat": 4}
     members = [club.join(likes, node=club.node(f"member-{n}"), name=f"Member {n}") for n in range(3)]
     club.join().leave()
@@ -48,10 +49,11 @@ def live_a_little(club):
     members[0].rate("The Holdovers (2023)", 4, new=True)
     members[0].propose()
     for member in members:
-        for method in SHARED[:3]:
+        for method in SHARED:
             member.share(method)
-    for member in members * 3:
+    for member in members * 4:
         member.sync()
+        club.clock.skip(15)
         club.settle()
     members[0].sync()
     members[0].backup(club.folder / "member-0.backup")

@@ -73,7 +73,9 @@ def _story(demo: "Demo") -> Iterator[str]:
     for method, picks in demo.picks.items():
         yield ""
         yield f"Their picks by {method}, among {demo.took_part[method]:,} members"
-        yield from (f"  {line}" for line in pick_lines(picks))
+        yield from (
+            f"  {line}" for line in (pick_lines(picks) if picks else ["None: too few members took part."])
+        )
     yield ""
     yield "What left their device"
     yield from (f"  {line}" for line in privacy_lines(demo.privacy))

@@ -109,8 +109,8 @@ class Replica:
     def first_fault(self, after: int, fault: str | None = None) -> tuple[int, str] | None:
         """The number of the first invalid entry past `after`, and its fault, which may be asked for."""
         found = self._database.rows(
-            "SELECT position + 1, fault FROM records INDEXED BY faulty "
-            "WHERE fault IS NOT NULL AND fault = coalesce(?, fault) AND position >= ? ORDER BY position LIMIT 1",
+            "SELECT position + 1, fault FROM records INDEXED BY faulty WHERE fault IS NOT NULL "
+            "AND fault = coalesce(?, fault) AND position >= ? ORDER BY position LIMIT 1",
             fault,
             after,
         )

@@ -132,7 +132,7 @@ def ledger_warnings(party: "Party", membership: Membership, after: int = 0) -> l
         ]
     if membership.chain is None and (invalid := replica.first_fault(after)):
         return [
-            f"The host let in entry {invalid[0]}, which breaks the rules and was ignored; tell other members. "
-            f"Its fault: {invalid[1]}"
+            f"The host let in entry {invalid[0]}, which breaks the rules and was ignored; "
+            f"tell other members. Its fault: {invalid[1]}"
         ]
     return []

@@ -100,7 +100,7 @@ class Choosing(NodeBase):
             # Too few have rated it, so the popular items that share most of its genres come first.
             scores = outlook.popular.copy()
             for genre in genres:
-                scores[[each for each in catalogue.positions_with([genre]) if each < size]] += 3
+                scores[catalogue.having(size, [genre])] += 3
             source, least = "genres", 1
         chosen = outlook.scored(outlook.best(scores, n, barred), personal=False)
         chosen |= {each: (scores[each], source) for each in chosen if scores[each] > least}
@@ -137,11 +137,12 @@ class Choosing(NodeBase):
 
     def _outlook(self) -> Outlook:
         library, commons = self.library, self.commons_of(self.home.joined.community)
-        if not (profile := library.profile()).catalogue_size:
+        profile, excluded = library.profile_and_excluded()
+        if not profile.catalogue_size:
             raise NotReady(
                 "The catalogue is empty; run `likemind sync`, or as the organiser `likemind catalogue add`."
             )
-        return Outlook(commons.catalogue, library, commons.model, profile)
+        return Outlook(commons.catalogue, library, commons.model, profile, excluded)
 
     def _with_tips(self, outlook: Outlook, chosen: Chosen, barred: Ints) -> Chosen:
         offers = {name: self.method(name).tips(outlook.profile) for name in self.home.joined.sharing}

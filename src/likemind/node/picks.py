@@ -50,6 +50,7 @@ class Outlook:
     library: Library
     model: Model
     profile: Profiles
+    excluded: Ints
 
     @cached_property
     def scores(self) -> Floats:
@@ -77,19 +78,18 @@ class Outlook:
     def barred(self, genres: Sequence[str] = (), years: Years | None = None) -> Ints:
         """What is rated, seen or hidden, or outside the genres and years."""
         genres = [genres] if isinstance(genres, str) else genres
-        excluded = np.array(self.library.excluded(), np.int64)
         if not genres and years is None:
-            return excluded
+            return self.excluded
+        size = self.profile.catalogue_size
         for genre in genres:
-            if not self.catalogue.positions_with([genre]):
+            if not self.catalogue.having(size, [genre]).any():
                 known = ", ".join(self.catalogue.genres()[:_GENRES_SUGGESTED])
                 cure = f"choose from {known}" if known else "this catalogue has none, so leave the genre out"
                 raise BadInput(f"Nothing has the genre '{genre}'; {cure}.")
         first, last = years or (None, None)
         if first is not None and last is not None and first > last:
             raise BadInput(f"The years {first} to {last} run backwards; give the earlier first.")
-        wanted = self.catalogue.positions_with(genres, first, last)
-        return np.append(np.setdiff1d(np.arange(self.profile.catalogue_size), wanted, True), excluded)
+        return np.append(np.flatnonzero(~self.catalogue.having(size, genres, first, last)), self.excluded)
 
     def best(self, scores: Floats, n: int, barred: Ints, variety: float = 0) -> list[int]:
         scores = scores[: self.profile.catalogue_size]

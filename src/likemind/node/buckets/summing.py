@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from datetime import UTC, datetime
 from functools import partial
 
 import numpy as np
@@ -14,12 +13,12 @@ from likemind.errors import Missing, Untrustworthy
 from likemind.methods import bucket_average
 from likemind.methods.bucket_average import NAME, Settings
 from likemind.methods.buckets.moving import nearest
+from likemind.node.awaiting import when
 from likemind.node.base import NodeBase
 from likemind.node.buckets.place import Place, own_key, settled_buckets
 from likemind.node.buckets.wrapper import Wrapper
 from likemind.node.budget import Budget
 from likemind.node.contributing import contribute_to
-from likemind.node.reports import LAST_DATE
 from likemind.privacy.accounting import Privacy, epsilon_of
 from likemind.privacy.encoding import Release, is_plausible
 from likemind.roles.host import GROWTH, QUIET_SECONDS, SEASON, TURNOUT
@@ -112,10 +111,8 @@ def describe_rounds(node: NodeBase, state: State, settings: Settings) -> list[st
         return []
     lines = []
     if released := released_for(key, state, board, settings):
-        when = datetime.fromtimestamp(min(released[-1].ended or 0, LAST_DATE), UTC)
-        lines.append(
-            f"The latest totals, of {released[-1].size} members, are from {when:%Y-%m-%d %H:%M} UTC."
-        )
+        newest = released[-1]
+        lines.append(f"The latest totals, of {newest.size} members, are from {when(newest.ended or 0)}.")
     buckets = settled_buckets(board, settings)
     latest = state.rounds_on(_topic(board, buckets[key]))[-1:]
     lines += [

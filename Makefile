@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo install test lint
+.PHONY: demo install test lint benchmarks
 
 demo: install
 	$(BIN)/likemind demo
@@ -17,6 +17,9 @@ lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmarks: .venv/has-benchmarks
+	$(BIN)/python -m benchmarks $(ARGS)
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

@@ -82,6 +82,6 @@ def test_every_command_option_and_link_on_a_page_exists(page):
             "--help",
             *(name for option in command.params for name in option.opts + option.secondary_opts),
         }
-        assert set(re.findall(r"(?<!\S)--[a-z-]+", " ".join(words))) <= known, line
+        assert set(re.findall(r"(?<!\S)--[a-z0-9-]+", " ".join(words))) <= known, line
     for link in re.findall(r"\]\((?!https?:)([^)#]+)", text):
         assert (page.parent / link).exists(), link

@@ -35,13 +35,14 @@ def gather(
 
     Readers compare their true ratings, which never leave the device, with their mates' noisy ones.
     """
-    centred = residuals + raters * (scorer.means - scorer.middle)
     if isinstance(space, TasteSpace):
-        known = slice(min(len(space.basis), scorer.items))
-        stars = scorer.middle + centred[:, known] / np.maximum(raters[:, known], 1e-9)
-        mates = directions((raters[:, known] * liking(stars)) @ space.basis[known])
+        placed = np.flatnonzero(space.basis[: scorer.items].any(axis=1))
+        rated = raters[:, placed]
+        stars = scorer.means[placed] + residuals[:, placed] / np.maximum(rated, 1e-9)
+        mates = directions((rated * liking(stars)) @ space.basis[placed])
         similarities = directions(space.vectors(readers)) @ mates.T
     else:
+        centred = residuals + raters * (scorer.means - scorer.middle)
         own = readers.stars - scorer.middle
         lengths = np.sqrt(np.bincount(readers.owners, own**2, readers.members))
         similarities = readers.times(own, directions(centred).T) / np.maximum(lengths, 1e-9)[:, np.newaxis]

@@ -65,6 +65,7 @@ def test_candidates_can_be_typed_back(catalogue, text, offered):
         ("Left Hand of Darkness - Le Guin", "hand"),
         ("0441172717", "book"),
         ("2001", None),
+        ("Amelie by Night", None),
         ("oceans 11", None),
         ("frank herbert", None),
     ],
@@ -183,3 +184,11 @@ def test_nothing_of_the_owner_gets_into_an_item(write):
     text = (EXPORTS / "goodreads_library_export.csv").read_text("utf-8")
     changed = text.replace(",5,4.01", ",1,4.01").replace("2023/", "2019/").replace("Slow start", "Loved it")
     assert read_catalogue(write(changed)) == read_catalogue(EXPORTS / "goodreads_library_export.csv")
+
+
+@pytest.mark.parametrize("line", ["Emma by Jane Austen", "Emma (1815) by Jane Austen", "Emma - Jane Austen"])
+def test_a_book_listed_with_its_author_in_the_title_is_matched(write, line):
+    catalogue = Catalogue(Database(None))
+    catalogue.extend(read_catalogue(write(f"{line}\nBeloved\n"), "book"))
+    books = [make_item(title="Emma", year=1815, creator=name) for name in ("Jane Austen", "Kaoru Mori")]
+    assert [match.position for match in catalogue.match_all(books)] == [0, None]

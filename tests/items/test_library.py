@@ -244,3 +244,20 @@ def test_an_empty_file_in_an_export_does_not_stop_the_rest(loner, write):
     write("", "export/diary.csv")
     loner.import_file(write(LETTERBOXD + "2024-01-01,Heat,1995,a,4\n", "export/ratings.csv").parent)
     assert stars_of(loner) == {"Heat (1995)": 4}
+
+
+def test_what_was_typed_before_joining_is_read_as_it_would_be_after(loner):
+    loner.rate("dune 1984", 4)
+    loner.catalogue.extend(FILMS)
+    assert [(rated.id, rated.listed) for rated in loner.ratings()] == [("2021", True)]
+
+
+@pytest.mark.parametrize("has_rival", [False, True])
+def test_a_namesake_never_decides_whether_another_position_is_filled(loner, write, has_rival):
+    loner.catalogue.extend([make_item("early", "Swan Song", 2020)])
+    loner.import_file(write(LETTERBOXD + "2024-01-01,Swan Song,2021,a,4\n"))
+    if has_rival:
+        loner.import_file(write(LETTERBOXD + "2024-01-01,Swan Song,2021,b,2\n"))
+    assert loner.library.profile().items.tolist() == [0]
+    loner.catalogue.extend([make_item("exact", "Swan Song", 2021)])
+    assert 0 not in loner.library.profile().items

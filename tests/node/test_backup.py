@@ -241,3 +241,14 @@ def test_every_file_is_for_its_owner_alone(club, terminal):
     assert terminal.json("copy", "restore", club.folder / "file")["community"] == "Club"
     restored(club, club.organiser)
     assert [path for path in club.folder.rglob("*") if path.stat().st_mode & 0o077] == []
+
+
+def test_matching_a_restored_rating_elsewhere_does_not_free_its_item(club):
+    member = club.found().join({"f0": 5})
+    back_up(club, member)
+    member.sync(ready=True)
+    copy = restored(club, member)
+    copy.match("f0", "f7")
+    copy.rate("f0", 5)
+    assert copy.library.profile().items.tolist() == [0, 7]
+    assert last_charge_in_a_new_round(club, copy).items == []

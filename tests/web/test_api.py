@@ -154,3 +154,11 @@ def test_the_description_is_complete_and_fits_real_answers(club, api):
         answer = ok(client.get(path))
         described = schema_of(description["paths"][f"/api/{path}"]["get"]["responses"]["200"])
         assert set(answer[0] if isinstance(answer, list) else answer) == set(described["properties"])
+
+
+def test_a_misspelt_parameter_or_a_form_is_refused_and_not_misread(club, api):
+    node = club.found(seats=False).organiser
+    client = api(node)
+    assert "`genres`" in client.get("recommend", params={"genres": "Comedy"}).json()["error"]
+    assert "--data-binary" in client.post("import", files={"file": b"item,rating\nf0,5\n"}).json()["error"]
+    assert node.ratings() == []

@@ -97,6 +97,7 @@ def test_from_an_invite_and_an_export_to_picks(club, serve, browser):
         expect(titles(page)).to_have_text(names(node.similar(recent[0].id, 12)))
         assert page.url == f"{access.url}/#/similar"
 
+        page.evaluate("async () => (await import('/state.js')).shortlist.toggle('since-renamed')")
         visit(page, "Shortlist")
         expect(titles(page)).to_have_text([best[0].title, best[9].title])
         visit(page, "Taste")

@@ -1,6 +1,6 @@
 """The catalogue's commands: members propose items, and the organiser adds them."""
 
-from pathlib import Path
+import os
 from typing import Annotated
 
 import typer
@@ -60,6 +60,7 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add items. Those that the catalogue has already are passed over."""
+    from likemind.items.downloads import SHA256
     from likemind.items.item import split_year
     from likemind.node.curating import items_from
 
@@ -67,8 +68,9 @@ def add(
     wanted = []
     for text in items:
         # The catalogue is for ever, so a mistyped file name must not become a title.
-        is_title = titles or (split_year(text)[1] is not None and not Path(text).exists())
-        if not is_title and not Path(text).exists():
+        is_source = os.path.exists(text) or text in SHA256  # noqa: PTH110 (Path's raises on a long title)
+        is_title = titles or (split_year(text)[1] is not None and not is_source)
+        if not (is_title or is_source):
             raise BadInput(f"There is no file `{text}`; check the path, or pass `--titles` if it is a title.")
         wanted += items_from([text] if is_title else text, node.kind or "")
     new = node.add_items(wanted)

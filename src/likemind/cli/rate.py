@@ -41,11 +41,8 @@ def import_file(
     as_json: Json = False,
 ) -> None:
     """Import ratings from Letterboxd, IMDb, Goodreads, another service or a plain table."""
-    from likemind.items.scale import Scale
-
-    given = None if scale is None else Scale.parse(scale)
     node = open_node(context)
-    report = node.import_file(file, scale=given, profile=profile, plays=plays)
+    report = node.import_file(file, scale=scale, profile=profile, plays=plays)
     show(report, as_json, _report_lines(report, len(node.catalogue) > 0, None if every_row else ROWS_SHOWN))
 
 

@@ -94,7 +94,11 @@ class Catalogue:
 
     def match_all(self, items: Iterable[Item], rejected: Sequence[Collection[Item]] = ()) -> list[Match]:
         """`rejected` may hold, for each item, the entries that it is known not to be."""
-        fits = self._index.fits([Identity(item) for item in items])
+        wanted = list(items)
+        fits = self._index.fits(list(map(Identity, wanted)))
+        for item, each in zip(wanted, fits, strict=True):
+            if not each and not item.ids and item.id == item.label:
+                each += self._fits_when_reread(item)
         for each, wrong in zip(fits, rejected, strict=False):
             if wrong:
                 listed = self._index.get(position for _, position in each)
@@ -127,19 +131,18 @@ class Catalogue:
         item = parse_item(text)
         if text.startswith(ID_PREFIX) and (holders := self._index.holders(id_key(item.id[len(ID_PREFIX) :]))):
             return holders[0]
-        wanted = [Identity(reading) for reading in readings(item)]
-        fits = self._index.fits(wanted)
+        [fits] = self._index.fits([Identity(item)])
         if holders := self._index.holders(id_key(item.id)):
             # `2001` is how people name `2001: A Space Odyssey`.
             least = Fit.DOUBTFUL if text.isdigit() else Fit.EXACT_TITLE_ALONE
-            titled = [position for fit, position in fits[0] if least <= fit < Fit.OUTSIDE_ID]
+            titled = [position for fit, position in fits if least <= fit < Fit.OUTSIDE_ID]
             rivals = sorted(set(titled) - set(holders))
             if not (typed and rivals):
                 return holders[0]
             raise BadInput(
                 f"'{item.id}' fits several items; type one of {self.spell(holders + rivals, text)}."
             )
-        matches = [choose(each) for each in fits]
+        matches = [choose(fits), choose(self._fits_when_reread(item))]
         for match in matches:
             if match.position is not None:
                 return match.position
@@ -205,14 +208,15 @@ class Catalogue:
         """Which of the first `size` items have any of `genres` (if given), within the years given."""
         return self._facets.having(size, genres, first_year, last_year)
 
-    def positions_with(
-        self, genres: Iterable[str] = (), first_year: int | None = None, last_year: int | None = None
-    ) -> list[int]:
-        return list(np.flatnonzero(self.having(len(self), genres, first_year, last_year)).tolist())
-
     def genres(self) -> list[str]:
         """Every genre in use, in alphabetical order."""
         return self._facets.genres()
+
+    def _fits_when_reread(self, typed: Item) -> list[tuple[Fit, int]]:
+        """The year or the creator must agree as well, or `Stand by Me` would be `The Stand`."""
+        others = readings(typed)[1:]
+        fits = self._index.fits(list(map(Identity, others))) if others else []
+        return [(fit if fit >= Fit.PART_OF_TITLE else Fit.DOUBTFUL, at) for each in fits for fit, at in each]
 
     def _spelt_nearly(self, item: Item, n: int) -> list[int]:
         import difflib

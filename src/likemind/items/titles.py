@@ -81,6 +81,10 @@ def spellings(item: Item) -> Spellings:
         parts += [_name(_numbered(part)) for part in split]
         if len(split) > 1 and not _DESCRIPTION.match(split[1]):
             series.append(parts[-2])
+    if item.creator and item.title:
+        # A list or a proposal may have left the author in the title.
+        signed = {item.label, f"{item.title} by {item.creator}", f"{item.title} {item.creator}"}
+        names += [_name(_numbered(each)) for each in signed]
     return Spellings(_set(exact), _set(names), _set(bracketed), _set(parts), _set(series), has_article)
 
 

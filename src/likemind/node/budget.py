@@ -4,7 +4,6 @@ A charge counts against the coordinate that it filled and against every work tha
 follows a rating that is edited, deleted, matched to another item, or taken to another community.
 """
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -88,9 +87,3 @@ class Budget:
         on_all = sum(charge.rho for charge in self.charges())
         placed = self.spent_on(np.array(list(works), int), community, works)
         return max(on_all + max(self.spent_by_work().values(), default=0.0), float(placed.max(initial=0.0)))
-
-
-def exhaust(database: Database, name: bytes, community: bytes, time: float, works: Sequence[int]) -> None:
-    """Leave these works nothing to spend, in any account."""
-    items = [ItemCost(None, (work,), math.inf) for work in works]
-    Budget(database, EVERY_ACCOUNT).pay(name, Charge(community, 0, time, 0, 0.0, items))

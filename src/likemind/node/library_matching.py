@@ -87,6 +87,10 @@ def place(works: Works, unsettled: Sequence[Work], matches: Sequence[Match]) -> 
             # Two works that a service lists apart are not one item: the closer has it, or neither.
             rivals = [(other, rival) for other, rival in contest if _are_rivals(rival, work)]
             if fit < Fit.OUTSIDE_ID and any(other >= fit for other, _ in rivals):
+                # It gives up a worse match too, so that a rival never decides who fills another position.
+                if work.position not in (None, position):
+                    work.position, work.fit = None, 0
+                    changed.append(work)
                 continue
             for other, rival in rivals:
                 if other < Fit.OUTSIDE_ID and rival.position == position:

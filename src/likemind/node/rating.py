@@ -123,14 +123,15 @@ class Rating(NodeBase):
         self,
         path: str | os.PathLike[str],
         *,
-        scale: Scale | None = None,
+        scale: Scale | str | None = None,
         profile: str | None = None,
         plays: bool = False,
     ) -> ImportReport:
         """A service's export, Likemind's own, or a plain table on `scale` (by default the community's)."""
         from likemind.items.exports import read_export
 
-        export = read_export(path, scale or self.scale, profile, plays)
+        given = Scale.parse(scale) if isinstance(scale, str) else scale
+        export = read_export(path, given or self.scale, profile, plays)
         results = self.library.record(export.entries, self.clock())
         rated = [(entry, *result) for entry, result in zip(export.entries, results, strict=True)]
         rated = [each for each in rated if each[0].stars is not None]

@@ -6,7 +6,7 @@ import os
 import numpy as np
 
 from likemind.node.base import NodeBase
-from likemind.node.budget import EVERY_ACCOUNT, Budget, Charge, exhaust
+from likemind.node.budget import EVERY_ACCOUNT, Budget, Charge, ItemCost
 
 RESTORED = "restored"
 NAME_BYTES = 16
@@ -14,17 +14,14 @@ NAME_BYTES = 16
 
 def mark_restored(node: NodeBase) -> None:
     """Spend whatever budget the backup shows as left, and turn the opt-in methods off."""
-    database, membership, now = node.home.database, node.home.membership, node.clock()
-    community = membership.community if membership else b""
-    exhaust(database, os.urandom(NAME_BYTES), community, now, [work.work for work in node.library.dump()])
+    membership = node.home.membership
+    _exhaust(node, [work.work for work in node.library.dump()])
     if membership and membership.terms.privacy.unit == "member":
-        Budget(database, EVERY_ACCOUNT).pay(
-            os.urandom(NAME_BYTES), Charge(community, 0, now, 0, math.inf, [])
-        )
+        _charge(node, math.inf, [])
     if membership:
         # The member may have withdrawn their consent since.
         node.home.change(sharing={})
-    node.home.remember(RESTORED, now)
+    node.home.remember(RESTORED, node.clock())
 
 
 def restored_at(node: NodeBase) -> float | None:
@@ -39,7 +36,7 @@ def exhaust_backdated(node: NodeBase) -> None:
     spent = Budget(node.home.database, EVERY_ACCOUNT).spent_by_work()
     older = [work.work for work in node.library.dump() if work.rated_at is not None and work.rated_at < time]
     if fresh := [work for work in older if work not in spent]:
-        exhaust(node.home.database, os.urandom(NAME_BYTES), b"", node.clock(), fresh)
+        _exhaust(node, fresh)
 
 
 def spent_by_the_original(node: NodeBase) -> set[int]:
@@ -49,5 +46,28 @@ def spent_by_the_original(node: NodeBase) -> set[int]:
     exhaust_backdated(node)
     works = node.library.works_by_position()
     positions = np.array(list(works), int)
-    spent = Budget(node.home.database, EVERY_ACCOUNT).spent_on(positions, b"", works)
+    labels = [item.label for item in node.catalogue.get(works)]
+    spent = Budget(node.home.database, EVERY_ACCOUNT).spent_on(positions, _community(node), works, labels)
     return set(positions[np.isinf(spent)].tolist())
+
+
+def _exhaust(node: NodeBase, works: list[int]) -> None:
+    """Leave nothing to spend to these works, nor to their items should a work be matched elsewhere."""
+    placed = node.library.works_by_position()
+    labels = (item.label for item in node.catalogue.get(placed))
+    places = {work: (at, label) for at, label in zip(placed, labels, strict=True) for work in placed[at]}
+    costs = []
+    for work in works:
+        position, label = places.get(work, (None, ""))
+        costs.append(ItemCost(position, (work,), math.inf, label))
+    _charge(node, 0.0, costs)
+
+
+def _charge(node: NodeBase, rho: float, items: list[ItemCost]) -> None:
+    charge = Charge(_community(node), 0, node.clock(), 0, rho, items)
+    Budget(node.home.database, EVERY_ACCOUNT).pay(os.urandom(NAME_BYTES), charge)
+
+
+def _community(node: NodeBase) -> bytes:
+    membership = node.home.membership
+    return membership.community if membership else b""

@@ -74,6 +74,7 @@ def mount(app: FastAPI, operations: list[Operation]) -> Schema:
             description=inspect.getdoc(function),
             tags=[operation.topic],
             response_class=Response,
+            dependencies=[_only_known_parameters(operation)],
             responses={
                 200: {"description": "Done", **_content(operation.gives, result)},
                 "default": {"description": "The cause and the cure", **_content(None, failed)},
@@ -99,6 +100,8 @@ def upload(default_name: str, limit: int) -> Any:
         fits = name.isprintable() and len(name.encode()) <= limits.FILE_NAME_BYTES
         if not fits or name in ("", "..") or Path(name).name != name:
             raise BadInput("That is not a file's name; give the name alone, without a folder.")
+        if request.headers.get("content-type", "").startswith("multipart/"):
+            raise BadInput("The body is a form; send the file itself, as `curl --data-binary @FILE` does.")
         path = folder / name
         path.touch(0o600)
         with path.open("wb") as file:
@@ -132,6 +135,17 @@ def _endpoint(app: FastAPI, operation: Operation) -> Callable[..., object]:
         ]
     )
     return endpoint
+
+
+def _only_known_parameters(operation: Operation) -> Any:
+    """A misspelt filter must not be passed over in silence."""
+    known = {*operation.function.__annotations__, *(["name"] if operation.takes else [])}
+
+    async def check(request: Request) -> None:
+        if unknown := sorted(request.query_params.keys() - known):
+            raise BadInput(f"There is no parameter `{unknown[0][:60]}`; see /openapi.json.")
+
+    return Depends(check)
 
 
 def _decoded(shape: Any) -> Any:

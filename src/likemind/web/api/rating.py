@@ -6,7 +6,6 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from likemind.items.item import Item
-from likemind.items.scale import Scale
 from likemind.limits.files import MAX_EXPORT_BYTES, MAX_ID_LENGTH
 from likemind.node.node import Node
 from likemind.node.rating import Doubt, ImportReport, Rated
@@ -80,7 +79,7 @@ def import_file(
     plays: bool = False,
 ) -> ImportReport:
     """The body is a service's export or a plain table. `scale` is a table's, such as `1:10`."""
-    return node.import_file(file, scale=Scale.parse(scale) if scale else None, profile=profile, plays=plays)
+    return node.import_file(file, scale=scale or None, profile=profile, plays=plays)
 
 
 @operation("GET /export", gives="text/csv")

@@ -44,7 +44,7 @@ export function svg(selector, ...parts) {
 export const icon = (name) =>
   svg("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: ICONS[name] }));
 
-export const number = (value) => value.toLocaleString("en-GB", { maximumFractionDigits: 1 });
+export const number = (value) => value.toLocaleString("en-GB", { maximumFractionDigits: 2 });
 
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 

@@ -107,6 +107,14 @@ export async function similar({ id, label }) {
   return [heading(["More like ", html("bdi", label)], "Without what you have rated, seen or hidden."), list];
 }
 
+/** Leaves out an id that the organiser has replaced since it was shortlisted. */
+function estimates(items) {
+  return post("estimate", { items }).catch(async (error) => {
+    if (error.status !== 400) throw error;
+    return items.length > 1 ? (await Promise.all(items.map((id) => estimates([id])))).flat() : [];
+  });
+}
+
 export async function ranked() {
   const [list] = await liveList(async (reload) => {
     const items = shortlist.ids();
@@ -117,7 +125,7 @@ export async function ranked() {
         link("picks", "See my picks"),
       );
     }
-    const found = (await post("estimate", { items })).sort((one, other) => other.score - one.score);
+    const found = (await estimates(items)).sort((one, other) => other.score - one.score);
     return html(
       "ol.cards",
       found.map((pick) => shortlistCard(pick, reload)),

@@ -1,5 +1,9 @@
 import http.client
+import select
+import socket
+import socketserver
 import ssl
+import threading
 from contextlib import closing
 
 import pytest
@@ -8,7 +12,7 @@ from likemind.community.invites import InviteCode
 from likemind.community.keys import Signer
 from likemind.errors import BadInput, Missing, Refused, Unreachable, Untrustworthy
 from likemind.limits import community as limits
-from likemind.link.addresses import public_url, split_address
+from likemind.link.addresses import join_address, public_url, split_address
 from likemind.link.certificates import pin_of
 from likemind.link.client import HostClient
 from likemind.link.passes import HEADER, make_pass
@@ -108,3 +112,26 @@ def test_addresses_as_people_write_them(typed, url):
 def test_what_is_no_address(typed):
     with pytest.raises(BadInput):
         public_url(typed)
+
+
+class Forward(socketserver.BaseRequestHandler):
+    def handle(self):
+        with socket.create_connection(self.server.target) as host:
+            other = {self.request: host, host: self.request}
+            while data := (source := select.select(list(other), [], [])[0][0]).recv(65536):
+                other[source].sendall(data)
+
+
+def test_members_reach_the_host_through_a_tunnel(club):
+    club.found(seats=False)
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Forward) as tunnel:
+        tunnel.target, tunnel.daemon_threads = split_address(club.state.address), True
+        threading.Thread(target=tunnel.serve_forever, args=(0.01,)).start()
+        try:
+            club.organiser.amend(address=join_address(*tunnel.server_address))
+            member = club.join()
+        finally:
+            tunnel.shutdown()
+    assert member.status().catalogue == club.state.catalogue_size
+    with pytest.raises(Unreachable):
+        member.sync()

@@ -7,8 +7,11 @@ from msgspec import Meta
 from likemind.community.action import Act, Action, require
 from likemind.community.state import Addition, Proposal, State
 from likemind.community.wire import Cid, Count
-from likemind.items.item import Item
+from likemind.items.item import Item, ItemId
 from likemind.limits import community as limits
+
+Renaming = Annotated[list[tuple[Count, ItemId]], Meta(max_length=limits.ADDITION_ITEMS)]
+"""Positions in the catalogue, each with its new id."""
 
 
 class AddItems(Action, frozen=True):
@@ -29,12 +32,22 @@ class AddItems(Action, frozen=True):
         state.catalogue_size += self.items
 
 
+class RenameItems(Action, frozen=True):
+    """The blob holds a `Renaming`, by which an app's own ids take the place of a starter's."""
+
+    by = "organiser"
+    blob: Cid
+
+    def apply(self, state: State, act: Act) -> None:
+        state.renamings.append(self.blob)
+
+
 class PublishStarter(Action, frozen=True):
     by = "organiser"
     blob: Cid
 
     def apply(self, state: State, act: Act) -> None:
-        state.starter = self.blob
+        state.starter, state.starter_items = self.blob, state.catalogue_size
 
 
 class Propose(Action, frozen=True):
@@ -70,4 +83,4 @@ class SettleProposals(Action, frozen=True):
                 state.members[proposal.member].open_proposals -= 1
 
 
-ACTIONS = (AddItems, PublishStarter, Propose, SettleProposals)
+ACTIONS = (AddItems, RenameItems, PublishStarter, Propose, SettleProposals)

@@ -57,7 +57,9 @@ class State(Struct):
     invitations: dict[bytes, Invitation] = {}
     additions: list[Addition] = []
     catalogue_size: int = 0
+    renamings: list[str] = []
     starter: str | None = None
+    starter_items: int = 0
     proposals: dict[int, Proposal] = {}
     proposals_made: int = 0
     rounds: dict[bytes, Round] = {}
@@ -103,7 +105,7 @@ class State(Struct):
 
     def live_blobs(self) -> set[str]:
         """The blobs that must still exist. Stores may drop all others."""
-        live = {addition.blob for addition in self.additions}
+        live = {addition.blob for addition in self.additions}.union(self.renamings)
         live.update([self.starter] if self.starter else [])
         for round in self.rounds.values():
             live.update(round.live_blobs())

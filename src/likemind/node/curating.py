@@ -39,9 +39,7 @@ class Curating(Syncing):
     def add_items(self, items: Items) -> list[Item]:
         """Add a file of items, or items and titles, to the catalogue. Returns those that were new."""
         with self._organising() as party:
-            new = party.commons.catalogue.unknown(items_from(items, party.state.charter.kind))
-            publish_items(party, new)
-        return new
+            return publish_own_items(party, items_from(items, party.state.charter.kind))
 
     def propose(self, items: Iterable[Item | str] | None = None) -> Proposing:
         """Ask the organiser, under this member's name, to add items. Without `items`, the whole New list."""
@@ -111,6 +109,23 @@ def items_from(source: Items, kind: str) -> list[Item]:
 
         return read_catalogue(source, kind)
     return [parse_item(item) if isinstance(item, str) else item for item in source]
+
+
+def publish_own_items(party: "Party", items: Sequence[Item]) -> list[Item]:
+    """The organiser's items keep their own ids, even where the starter lists them. Returns the new ones."""
+    from likemind.blobs.cid import cid_of
+    from likemind.community.cataloguing import RenameItems, Renaming
+    from likemind.community.wire import decode, encode
+
+    catalogue = party.commons.catalogue
+    renaming = catalogue.renaming_for(items, party.state.starter_items)
+    for blob in map(encode, parts(renaming, limits.ADDITION_ITEMS)):
+        decode(blob, Renaming, "An id")
+        party.post(RenameItems(cid_of(blob)), [blob])
+        party.read()
+    new = catalogue.unknown(items)
+    publish_items(party, new)
+    return new
 
 
 def publish_items(party: "Party", items: Sequence[Item]) -> None:

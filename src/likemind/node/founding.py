@@ -10,7 +10,7 @@ from likemind.community.charter import DEFAULT_MIN_BATCH, DEFAULT_SEATS, FORMAT_
 from likemind.errors import BadInput
 from likemind.items.item import DEFAULT_KIND, KINDS
 from likemind.items.scale import Scale
-from likemind.node.curating import Curating, Items, items_from, publish_items
+from likemind.node.curating import Curating, Items, items_from, publish_items, publish_own_items
 from likemind.node.home import Servers
 from likemind.node.methods import allowed_methods
 from likemind.privacy.accounting import Privacy
@@ -74,7 +74,7 @@ class Founding(Curating):
                 party.follow()
                 if public:
                     _publish_starter(party, public)
-                publish_items(party, party.commons.catalogue.unknown(items))
+                publish_own_items(party, items)
                 party.read()
             # Last, so that a failure above leaves the home as it was.
             with self.home.database.transaction():

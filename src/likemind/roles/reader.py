@@ -1,11 +1,12 @@
 """Brings the commons up to the ledger. Each node unmasks the sums and builds the model for itself."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
 
 from likemind.blobs.port import Blobs
+from likemind.community.cataloguing import Renaming
 from likemind.community.rounds import MODEL, Round
 from likemind.community.state import State
 from likemind.community.wire import decode, encode
@@ -57,22 +58,22 @@ def _extend_catalogue(commons: Commons, state: State, blobs: Blobs) -> None:
     first, held = 0, len(commons.catalogue)
     for addition in state.additions:
         if first >= held:
-            items = _added_items(blobs.get(addition.blob), addition.items)
+            # The length is part of the shape, so that a longer list is refused before it is built.
+            length = Meta(min_length=addition.items, max_length=addition.items)
+            items = _catalogue_part(blobs.get(addition.blob), Annotated[list[Item], length])
             with commons.database.transaction():
                 if len(commons.catalogue) == first:  # or another process was quicker
                     commons.catalogue.extend(items)
         first += addition.items
+    for step in range(commons.catalogue.renamings, len(state.renamings)):
+        commons.catalogue.rename(step, _catalogue_part(blobs.get(state.renamings[step]), Renaming))
 
 
-def _added_items(blob: bytes, count: int) -> list[Item]:
-    """The length is part of the shape, so that a longer list is refused before it is built."""
+def _catalogue_part(blob: bytes, shape: Any) -> Any:
     try:
-        items: list[Item] = decode(
-            blob, Annotated[list[Item], Meta(min_length=count, max_length=count)], "Part of the catalogue"
-        )
+        return decode(blob, shape, "Part of the catalogue")
     except Refused as refusal:
         raise Untrustworthy(f"{refusal} Tell the organiser.") from refusal
-    return items
 
 
 def _rebuild_model(commons: Commons, state: State, blobs: Blobs) -> None:

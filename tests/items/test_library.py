@@ -261,3 +261,9 @@ def test_a_namesake_never_decides_whether_another_position_is_filled(loner, writ
     assert loner.library.profile().items.tolist() == [0]
     loner.catalogue.extend([make_item("exact", "Swan Song", 2021)])
     assert 0 not in loner.library.profile().items
+
+
+def test_own_ids_are_found_by_position(fan):
+    fan.rate(Item("sku-9", "The Matrix", 1999), 4)
+    fan.rate("toy story", 4)
+    assert fan.library.own_ids(range(len(FILMS))) == {position("2571"): "sku-9"}

@@ -26,6 +26,7 @@ CREATE TABLE IF NOT EXISTS library_imported (record BLOB PRIMARY KEY, work INTEG
     WITHOUT ROWID
 """
 _MARKED = "(stars IS NOT NULL OR seen OR hidden)"
+_LATEST_LAST = "ORDER BY stars IS NOT NULL, rated_at, work"
 _UNSETTLED = f"merged_into IS NULL AND fit < {Fit.EXACT_TITLE:d}"
 
 
@@ -73,9 +74,7 @@ class Library:
         """
         size = len(self._catalogue)
         marked = self._database.rows(
-            f"SELECT position, stars FROM works WHERE position < ? AND {_MARKED} "
-            "ORDER BY stars IS NOT NULL, rated_at, work",
-            size,
+            f"SELECT position, stars FROM works WHERE position < ? AND {_MARKED} {_LATEST_LAST}", size
         )
         standing = dict(marked)
         positions = np.fromiter(standing, np.int64, len(standing))
@@ -114,6 +113,14 @@ class Library:
 
     def at(self, positions: Iterable[int]) -> list[Work]:
         return _one_for_each_position(self._works.at(positions))
+
+    def own_ids(self, positions: Iterable[int]) -> dict[int, str]:
+        """The ids that the member's app gave to any of these items."""
+        rows = self._database.rows(
+            f"SELECT position, own_id FROM json_each(?) CROSS JOIN works ON position = value {_LATEST_LAST}",
+            as_json(list(positions)),
+        )
+        return {position: id for position, id in dict(rows).items() if id}
 
     def with_own_id(self, id: str) -> Work | None:
         """The work that `ratings` shows under an id that is not the catalogue's."""

@@ -42,7 +42,7 @@ def layouts(draw):
 
 # A value for each kind of block, some out of bounds, and the part of the budget that is spent.
 values = st.one_of(st.sampled_from([1.0, 0.0, -1.0, 3.0, math.nan]), st.floats(-1, 1))
-spending = st.one_of(st.sampled_from([0.0, 1.0, 0.9999, math.inf]), st.floats(0, 1))
+spending = st.one_of(st.sampled_from([0.0, 1.0, 0.9999, 1 - 1e-16, math.inf]), st.floats(0, 1))
 members = st.dictionaries(st.integers(0, SIZE - 1), st.tuples(values, values, values, spending), min_size=1)
 
 
@@ -147,6 +147,21 @@ def test_the_pairs_are_the_outer_product_over_the_length():
     vector = contribute(Profiles.single([0, 2, 5, 9], stars, SIZE), np.zeros(4), layout, privacy, 1).vector
     x = np.append(pair_weights(stars[[3, 1, 2, 0]]), 0)
     assert pair_matrix(vector / layout.scale) == pytest.approx(np.outer(x, x) / np.linalg.norm(x), abs=1e-6)
+
+
+@pytest.mark.parametrize("scale", [10**5, 10**7, 10**9])
+def test_the_pairs_of_a_wide_head_add_up_exactly_however_large_they_are(scale):
+    privacy, size, members = Privacy(math.inf, unit="member"), 600, 3
+    layout = Layout((Block("pairs", 1.0, tuple(range(size))),), 1.0, size, members, scale)
+    random, expected = np.random.default_rng(0), np.zeros((size, size), np.int64)
+    items = [np.sort([0, 599, *random.choice(range(1, 599), 4, replace=False)]) for _ in range(members)]
+    values = random.uniform(0.1, 0.5, (members, 6))
+    for own, x in zip(items, values * (1 - 1e-9) ** 1.5, strict=True):
+        pairs = np.outer(x, x) / np.linalg.norm(x) / np.sqrt(1 + np.eye(len(x)))
+        expected[np.ix_(own, own)] += (pairs * scale).astype(np.int64)
+    profiles = Profiles(np.arange(members + 1) * 6, np.concatenate(items), values.ravel(), size)
+    vector = encode(profiles, {"pairs": values.ravel()}, np.zeros(members), layout, privacy).vector
+    assert (vector == expected[np.triu_indices(size)]).all()
 
 
 def test_spending_must_be_given_for_each_unit():

@@ -16,7 +16,7 @@ from likemind.privacy.layout import Block, Kind, Layout, total_sigma
 
 # Weights stay this far inside what is paid for, which covers the error of floating point.
 _MARGIN = 1 - 1e-9
-_ROWS_AT_ONCE = 2048
+_ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 1024, 256
 # Honest noise passes this many deviations in fewer than one cell in 10^15.
 _DEVIATIONS = 8
 
@@ -77,22 +77,31 @@ def encode(
     """
     if len(spent) != (profiles.members if privacy.unit == "member" else len(profiles.items)):
         raise ValueError(f"`spent` needs one entry for each {privacy.unit}")
-    left = np.nan_to_num(np.clip(1 - np.asarray(spent, np.float64) / privacy.rho, 0, 1)) * _MARGIN
+    left = _bounded(_MARGIN - np.asarray(spent, np.float64) / privacy.rho, 0)
     weigh = _weigh_members if privacy.unit == "member" else _weigh_ratings
     places = {block.kind: _places(block, layout, profiles) for block in layout.blocks}
-    bounded = {kind: np.nan_to_num(np.clip(values[kind], -1, 1, dtype=np.float64)) for kind in places}
+    bounded = {kind: _bounded(values[kind], -1) for kind in places}
     entries, charged = weigh(profiles, bounded, places, left * layout.fraction, layout)
     parts = []
     for block in layout.blocks:
-        sent = np.flatnonzero(entries[block.kind])
-        where, what = places[block.kind][sent], entries[block.kind][sent] * _MARGIN
+        where, what = places[block.kind], entries[block.kind] * _MARGIN
         if block.kind == "pairs":
-            parts.append(_pairs(profiles.owners[sent], where, what, len(block.items), layout.scale))
+            sent = np.flatnonzero(what != 0)
+            parts.append(
+                _pairs(profiles.owners[sent], where[sent], what[sent], len(block.items), layout.scale)
+            )
         else:
-            cells = np.bincount(where, np.trunc(what * layout.scale), layout.items)
+            cells = np.bincount(where + 1, np.trunc(what * layout.scale), layout.items + 1)[1:]
             parts.append(cells.astype(np.int64).astype(np.uint32))
     # Without noise there is no budget to keep.
     return Contribution(np.concatenate(parts), charged * (privacy.rho if privacy.sigma else 0))
+
+
+def _bounded(values: Floats, least: int) -> Floats:
+    """From `least` to 1, with 0 for NaN."""
+    bounded: Floats = np.clip(values, least, 1, dtype=np.float64)
+    bounded[np.isnan(bounded)] = 0
+    return bounded
 
 
 def _places(block: Block, layout: Layout, profiles: Profiles) -> Ints:
@@ -100,7 +109,7 @@ def _places(block: Block, layout: Layout, profiles: Profiles) -> Ints:
     places = np.full(max(layout.items, profiles.catalogue_size), -1)
     covered = np.array(block.items) if block.items else np.arange(layout.items)
     places[covered] = np.arange(len(covered))
-    return places[profiles.items]
+    return places.take(profiles.items)
 
 
 def _weigh_ratings(
@@ -153,7 +162,9 @@ def _pairs(owners: Ints, places: Ints, x: Floats, size: int, scale: int) -> NDAr
     starts = np.cumsum(sizes) - sizes
     changes = (np.diff(owners, prepend=-1) > 0) | (np.diff(x, prepend=0) != 0)
     edges = np.append(np.flatnonzero(changes), len(x))
-    total = np.zeros((size, size), np.uint32)
+    # Short floats are quickest, and add whole numbers exactly up to 2²⁴. No cell exceeds a sum of squares.
+    kind = np.float32 if np.bincount(places, y * y, size).max() < 2**23 else np.float64
+    total = np.zeros((size, size), kind)
     for first in range(0, len(edges) - 1, _ROWS_AT_ONCE):
         own = edges[first : first + _ROWS_AT_ONCE + 1]
         leaders = own[:-1]
@@ -161,13 +172,17 @@ def _pairs(owners: Ints, places: Ints, x: Floats, size: int, scale: int) -> NDAr
         # Each run of equal weights has a leader, whose row holds its product with all its member's ratings.
         others = np.repeat(starts[owners[leaders]] + lengths - np.cumsum(lengths), lengths)
         others += np.arange(len(others))
-        rows = np.zeros(len(leaders) * size, np.uint32)
+        rows: Floats = np.zeros(len(leaders) * size, kind)
         cells = np.repeat(np.arange(0, len(rows), size), lengths) + places[others]
-        rows[cells] = (np.repeat(y[leaders], lengths) * y[others]).astype(np.int32)
-        runs = np.ones(own[-1] - own[0], np.uint32), places[own[0] : own[-1]], own - own[0]
-        total += csc_array(runs, shape=(size, len(leaders))) @ rows.reshape(-1, size)
-    np.fill_diagonal(total, np.bincount(places, np.trunc(y * y / math.sqrt(2)), size).astype(np.int64))
-    return total[_upper(size)]
+        rows[cells] = np.trunc(np.repeat(y[leaders], lengths) * y[others])
+        runs = np.ones(own[-1] - own[0], kind), places[own[0] : own[-1]], own - own[0]
+        by_item = csc_array(runs, shape=(size, len(leaders))).tocsr()
+        for start in range(0, size, _COLUMNS_AT_ONCE):
+            # Each band of columns stops at the diagonal, since the rest is not sent.
+            band = slice(start, start + _COLUMNS_AT_ONCE)
+            total[: band.stop, band] += by_item[: band.stop] @ rows.reshape(-1, size)[:, band]
+    np.fill_diagonal(total, np.bincount(places, np.trunc(y * y / math.sqrt(2)), size))
+    return total[_upper(size)].astype(np.int64).astype(np.uint32)
 
 
 def _upper(size: int) -> NDArray[np.bool_]:

@@ -23,7 +23,7 @@ from likemind.privacy.noise import seeded, trustee_noise
 Noise = Callable[[Layout], Ints]
 """All trustees' noise for a round, added up."""
 
-_MEMBERS_AT_ONCE = 2048
+_MEMBERS_AT_ONCE = 512
 
 
 class Settings(msgspec.Struct, frozen=True):

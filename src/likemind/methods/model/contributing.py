@@ -19,7 +19,7 @@ def pair_weights(stars: Floats) -> Floats:
 def star_window(layout: Layout) -> tuple[float, float]:
     """The stars that a `sums` block sends as 0, and how many stars it sends as 1."""
     # Likes near 0 leave their share to the pairs, where likes weigh most.
-    centre = 4.0 if any(block.kind == "pairs" for block in layout.blocks) else 3.5
+    centre = 4.0 if _has_pairs(layout) else 3.5
     return centre, centre - _FEWEST_STARS
 
 
@@ -29,9 +29,11 @@ def contribute(
     """`spent` is in ρ, for each rating, or for each member if that is the unit. Check the layout first."""
     centre, spread = star_window(layout)
     stars = np.maximum(profiles.stars, lowest)
-    values: dict[Kind, Floats] = {
-        "counts": np.ones(len(stars)),
-        "sums": (stars - centre) / spread,
-        "pairs": pair_weights(stars),
-    }
+    values: dict[Kind, Floats] = {"counts": np.ones(len(stars)), "sums": (stars - centre) / spread}
+    if _has_pairs(layout):
+        values["pairs"] = pair_weights(stars)
     return encode(profiles, values, spent, layout, privacy)
+
+
+def _has_pairs(layout: Layout) -> bool:
+    return any(block.kind == "pairs" for block in layout.blocks)

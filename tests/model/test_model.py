@@ -58,6 +58,14 @@ def test_one_row_gets_what_it_gets_in_a_matrix(model):
     assert model.stars(row, 0 * items, items) == pytest.approx(together[::2])
 
 
+def test_items_placed_by_their_traits_score_as_their_whole_vectors_would():
+    profiles = planted(members=200, items=400).profiles
+    model = Model.from_bytes(private_model(Trial(profiles)).to_bytes())
+    assert 0 < model.blends.shape[1] < len(model.vectors)
+    whole = replace(model, blends=model.blends[:, :0])
+    assert model.scores(profiles) == pytest.approx(whole.scores(profiles), abs=1e-3)
+
+
 def test_reasons_are_the_members_own_likes_of_the_same_kind(model):
     profile = Profiles.single([0, 1, 4, 8], [5, 5, 4, 1], 120)
     first, second, itself = model.reasons(profile, np.array([12, 13, 0]))

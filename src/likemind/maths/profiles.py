@@ -39,7 +39,9 @@ class Profiles:
 
     @classmethod
     def single(cls, items: Sequence[int] | Ints, stars: ArrayLike, catalogue_size: int) -> Self:
-        return cls.from_ratings(np.zeros(len(items)), items, stars, 1, catalogue_size)
+        columns = np.asarray(items, np.int32)
+        order, starts = columns.argsort(), np.array([0, len(columns)])
+        return cls(starts, columns[order], np.asarray(stars, np.float64)[order], catalogue_size)
 
     @property
     def members(self) -> int:
@@ -73,5 +75,5 @@ class Profiles:
         """`matrix(values) @ by_item`. One row skips SciPy, whose import takes longer than a command."""
         values = values.astype(by_item.dtype, copy=False)
         if self.members == 1:
-            return np.asarray(values @ by_item[self.items])[np.newaxis]
+            return np.asarray(values.dot(by_item.take(self.items, axis=0)))[np.newaxis]
         return np.asarray(self.matrix(values) @ by_item)

@@ -1,5 +1,7 @@
 """The best few of many scores. Ties go to the earlier item, so every machine gives the same list."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from likemind.maths.profiles import Floats, Ints, Profiles
@@ -11,20 +13,23 @@ def top_items(scores: Floats, n: int, excluded: Ints | None = None) -> Ints:
     """One member's best `n` items, best first. Items scored minus infinity or NaN are never listed."""
     losses = -scores
     if excluded is not None:
-        losses[excluded] = np.inf
+        losses.put(excluded, np.inf)
     if n <= 0 or not len(losses):
         return np.empty(0, np.int64)
     last = min(n, len(losses)) - 1
-    worst = np.partition(losses, last)[last]
-    kept = np.flatnonzero(losses <= worst if worst < np.inf else losses < np.inf)
-    return kept[np.argsort(losses[kept], kind="stable")[:n]]
+    # Array methods, unlike NumPy's functions of the same names, add no Python calls to so short a task.
+    parted = losses.copy()
+    parted.partition(last)
+    worst = parted[last]
+    kept = (losses <= worst if worst < np.inf else losses < np.inf).nonzero()[0]
+    return kept[losses[kept].argsort(kind="stable")[:n]]
 
 
 def top_lists(scores: Floats, n: int, rated: Profiles) -> Ints:
     """`top_items` for each row, less the row's rated items: members by `n`, padded with `NO_ITEM`."""
     lists = np.full((len(scores), n), NO_ITEM, np.int32)
     # Row by row, the work stays in the processor's cache, which outweighs the loop.
-    for member, (start, end) in enumerate(zip(rated.starts[:-1], rated.starts[1:], strict=True)):
+    for member, (start, end) in enumerate(pairwise(rated.starts.tolist())):
         best = top_items(scores[member], n, rated.items[start:end])
         lists[member, : len(best)] = best
     return lists

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.linalg import lu, qr
 
 from likemind.maths.profiles import Floats
 
@@ -15,8 +16,10 @@ def leading(times: Callable[[Floats], Floats], size: int, most: int) -> Floats:
     """Factors for the largest positive eigenvalues of the symmetric matrix that `times` multiplies by."""
     shape = size, min(size, most + _SPARE_DIRECTIONS)
     span: Floats = np.random.default_rng(0).standard_normal(shape, np.float32)
-    for _ in range(_PASSES):
-        span = np.linalg.qr(times(span))[0]
+    for _ in range(_PASSES - 1):
+        # Until the last pass, the directions need only be kept apart, which costs less than right angles.
+        span = lu(times(span), permute_l=True)[0]
+    span = qr(times(span), mode="economic")[0]
     values, turns = _largest(span.T @ times(span), most)
     return span @ (turns * np.sqrt(values))
 
@@ -31,6 +34,11 @@ def regression_filter(factors: Floats, penalties: Floats) -> tuple[Floats, Float
     values, turns = _largest(scaled.T @ scaled, factors.shape[1])
     scaled = scaled @ (turns / np.sqrt(1 + values))
     return scaled * roots, 1 / np.maximum(1 - (scaled**2).sum(axis=1), 0.05)
+
+
+def span_of(vectors: Floats) -> Floats:
+    """As few columns as make up every row of `vectors`. They have length 1 and stand at right angles."""
+    return _largest(vectors.T @ vectors, vectors.shape[1])[1]
 
 
 def ridge(features: Floats, targets: Floats, weights: Floats, penalty: float) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from likemind.items.item import Item
 from likemind.maths.profiles import Floats
-from likemind.maths.spectral import regression_filter
+from likemind.maths.spectral import regression_filter, span_of
 from likemind.methods.model.evidence import Evidence
 from likemind.methods.model.factoring import pooled_factors
 from likemind.methods.model.model import Census, Model
@@ -32,10 +32,13 @@ def build_model(
     traits = describe(items, rates)
     average, means = pooled_means(public, evidence, rates, traits, lowest)
     popularity = (rates * liked_share(means)).astype(np.float32)
-    placed = np.flatnonzero(popularity)
-    factors = pooled_factors(public, evidence, popularity, means - average, traits, items)
+    factors, inferred = pooled_factors(public, evidence, popularity, means - average, traits, items)
+    order = np.append(np.delete(np.arange(len(factors)), inferred), inferred)
+    placed, factors = np.flatnonzero(popularity)[order], factors[order]
     penalties = _penalties(factors)
     vectors, gains = regression_filter(factors, penalties)
+    blended = vectors[len(vectors) - len(inferred) :]
+    span = span_of(blended)
     rows = np.full(catalogue_size, -1, np.int32)
     rows[placed] = np.arange(len(placed))
     return Model(
@@ -48,6 +51,8 @@ def build_model(
         voices=1 / penalties,
         gains=(gains * _merit(means[placed] - average)).astype(np.float32),
         census=_census(public, evidence, releases, rates),
+        span=span,
+        blends=span.T @ blended.T,
     )
 
 

@@ -51,11 +51,11 @@ class _Fit:
     """The most probable u and v. Each unknown is measured in its own uncertainty, so few steps are needed."""
 
     def __init__(self, pairs: Floats, variances: Floats, alike: Floats, foreseen: Floats | None) -> None:
-        dimensions = max(_FEWEST_DIMENSIONS, len(pairs) // _ITEMS_FOR_A_DIMENSION)
+        most = max(_FEWEST_DIMENSIONS, len(pairs) // _ITEMS_FOR_A_DIMENSION)
         self._pairs = pairs - np.diag(pairs.diagonal())
-        first = leading(self._pairs.__matmul__, len(pairs), 1 + dimensions)
-        first = np.pad(first, ((0, 0), (0, 1 + dimensions - first.shape[1])))
-        u = np.abs(first[:, 0]) + 1e-3
+        first = leading(self._pairs.__matmul__, len(pairs), 1 + most)
+        # A dimension that started at 0 would stay there, so only those that were found are fitted.
+        dimensions, u = first[:, 1:].shape[1], np.abs(first[:, :1]).sum(axis=1) + 1e-3
         u = np.maximum(u, 0.2 * u.mean())
         self._start = np.column_stack([np.log(u), np.clip(0.3 * first[:, 1:] / u[:, np.newaxis], -0.2, 0.2)])
         self._weights = 1 / (variances + _SCATTER * np.outer(u, u))

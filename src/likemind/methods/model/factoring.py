@@ -27,17 +27,17 @@ def pooled_factors(
     acclaim: Floats,
     traits: Floats,
     items: Sequence[Item],
-) -> Floats:
-    """A row for each item whose popularity is above 0. There are no columns until some pairs are known.
+) -> tuple[Floats, Ints]:
+    """A row for each item whose popularity is above 0, and the rows that follow from traits alone.
 
-    `acclaim` is each item's mean less the average.
+    There are no columns until some pairs are known. `acclaim` is each item's mean less the average.
     """
     placed = np.flatnonzero(popularity)
     theirs = _public_factors(public, popularity, traits, placed)
     candidates = np.intersect1d(evidence.paired(), np.flatnonzero(evidence.sure_rates() * popularity))
     head = np.sort(candidates[top_items(popularity[candidates], LARGEST_HEAD)])
     if len(head) < SMALLEST_HEAD // 2:
-        return theirs
+        return theirs, placed[:0]
     rows, most = np.searchsorted(placed, head), dimensions_for(len(placed))
     growth = evidence.members / max(public.members, 1)
     foreseen = theirs[rows] @ theirs[rows].T * growth if theirs.any() else None
@@ -49,7 +49,7 @@ def pooled_factors(
         likes = popularity[placed]
         factors = likes[:, np.newaxis] * _directions(found, likes[rows], traits[placed], rows)
         factors[rows] = found
-        return factors
+        return factors, np.delete(np.arange(len(placed)), rows)
     # The head is as large as the signal allows, so its size says how far to trust the community's own pairs.
     surprise = (pairs - foreseen) * math.sqrt(len(head) / LARGEST_HEAD)
 
@@ -58,7 +58,7 @@ def pooled_factors(
         product[rows] += surprise @ span[rows]
         return product
 
-    return leading(times, len(placed), most)
+    return leading(times, len(placed), most), placed[:0]
 
 
 def _public_factors(public: Starter, popularity: Floats, traits: Floats, placed: Ints) -> Floats:

@@ -1,7 +1,7 @@
 """The public model, and everything that a device works out from it and its own ratings."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Self
 
 import msgspec
@@ -14,12 +14,17 @@ TOP_STARS = 5.0
 UNKNOWN = -1.0
 """The score of an item that nobody is known to have rated. It is below every other."""
 
-# Ratings count towards picks from the first, and are given as reasons from the second.
-_FAVOURABLE, LIKED = 3.0, 3.5
+LIKED = 3.5
+"""From these stars on, a rating is given as a reason."""
+
 _LIKING = np.array([2.0, 3.0, 4.0]), np.array([0.2, 0.5, 1.0])
+# Ratings count towards picks from 3 stars.
+_VOTING = _LIKING[0][1:], _LIKING[1][1:]
+_NOTHING = partial(np.zeros, (0, 0), np.float32)
 _TASTE_DIMENSIONS = 16
 _STAR_DIMENSIONS = 32
 _FADING = np.arange(1, 1 + _STAR_DIMENSIONS, dtype=np.float32) ** -0.5
+_RIDGE = np.eye(3 + _STAR_DIMENSIONS)
 # Prior deviations, beside a rating's own, of a member's bias and of their regard for means, fame and tastes.
 _BIAS, _REGARD, _FAME, _TASTES = 0.5, 0.45, 0.2, 0.7
 
@@ -51,6 +56,7 @@ class Model:
 
     lowest: float
     average: float
+    census: Census
     popularity: Floats
     """For each position, the share of members who like it, or 0 where that is lost in the noise."""
     means: Floats
@@ -61,16 +67,26 @@ class Model:
     """For each row, how much a like of it counts."""
     gains: Floats
     """For each row, a factor on its score."""
-    census: Census
+    span: Floats = field(default_factory=_NOTHING)
+    blends: Floats = field(default_factory=_NOTHING)
+    """The last rows may follow from traits alone. They are then `(span @ blends).T`, which scores faster."""
 
     @classmethod
     def empty(cls, lowest: float = 1.0) -> Self:
         none, middle = np.zeros(0, np.float32), (lowest + TOP_STARS) / 2
-        rows, vectors = none.astype(np.int32), none.reshape(0, 0)
-        return cls(lowest, middle, none, none, rows, vectors, none, none, Census())
+        return cls(lowest, middle, Census(), none, none, none.astype(np.int32), _NOTHING(), none, none)
 
     def to_bytes(self) -> bytes:
-        arrays = self.popularity, self.means, self.rows, self.vectors, self.voices, self.gains
+        arrays = (
+            self.popularity,
+            self.means,
+            self.rows,
+            self.vectors,
+            self.voices,
+            self.gains,
+            self.span,
+            self.blends,
+        )
         packed = [(array.dtype.str, array.shape, array.tobytes()) for array in arrays]
         return msgspec.msgpack.encode((self.lowest, self.average, packed, self.census))
 
@@ -79,11 +95,11 @@ class Model:
         """Read what this device wrote."""
         lowest, average, packed, census = msgspec.msgpack.decode(data, type=_Stored)
         # An array that starts at an odd address would be multiplied without BLAS.
-        popularity, means, rows, vectors, voices, gains = (
+        arrays = (
             np.require(np.frombuffer(raw, kind).reshape(shape), requirements="A")
             for kind, shape, raw in packed
         )
-        return cls(lowest, average, popularity, means, rows, vectors, voices, gains, census)
+        return cls(lowest, average, census, *arrays)
 
     @property
     def size(self) -> int:
@@ -120,29 +136,21 @@ class Model:
             return np.full((profiles.members, profiles.catalogue_size), UNKNOWN, np.float32)
         weights, rows = self._weights(profiles), np.maximum(self._rows_of(profiles.items), 0)
         by_row = Profiles(profiles.starts, rows, profiles.stars, len(self.vectors))
-        scores = by_row.times(weights, self.vectors) @ self.vectors.T
+        scores = self._products(by_row.times(weights, self.vectors))
         scores *= self.gains
-        if not (personal := _has_likes(profiles, weights)).all():
+        if np.count_nonzero(personal := _has_likes(profiles, weights)) < len(personal):
             scores[~personal] = self.popularity[self._placed]
         return self._spread_out(scores, profiles.catalogue_size)
 
     def stars(self, profiles: Profiles, owners: Ints, items: Ints) -> Floats:
         """The stars that member `owners[k]` would give to `items[k]`, by a regression on their ratings."""
-        needed = np.zeros(profiles.catalogue_size, np.bool_)
-        needed[items] = needed[profiles.items] = True
-        places = np.cumsum(needed) - 1
-        means, features = self._star_features(np.flatnonzero(needed))
-        rated, wanted = places[profiles.items], places[items]
-        residuals, ridge = profiles.stars - means[rated], np.eye(features.shape[1])
-        order = np.argsort(owners, kind="stable")
-        members, firsts = np.unique(owners[order], return_index=True)
-        stars = means[wanted]
-        for member, asked in zip(members, np.split(order, firsts[1:]), strict=False):
+        order, stars = owners.argsort(), np.empty(len(items))
+        edges = owners[order].searchsorted(np.arange(profiles.members + 1))
+        for member in (edges[1:] > edges[:-1]).nonzero()[0].tolist():
             own = slice(profiles.starts[member], profiles.starts[member + 1])
-            known = features[rated[own]]
-            fitted = np.linalg.solve(known.T @ known + ridge, residuals[own] @ known)
-            stars[asked] += features[wanted[asked]] @ fitted
-        return np.asarray(np.clip(stars, self.lowest, TOP_STARS))
+            asked = order[edges[member] : edges[member + 1]]
+            stars[asked] = self._regress(profiles.items[own], profiles.stars[own], items[asked])
+        return np.asarray(stars.clip(self.lowest, TOP_STARS))
 
     def similar(self, item: int, catalogue_size: int | None = None) -> Floats | None:
         """How like `item` each position is, or None if the model cannot tell."""
@@ -168,18 +176,18 @@ class Model:
         if not counted.any():
             return [[] for _ in items]
         liked, weights = profile.items[counted], weights[counted].astype(np.float32)
-        pulls = self.vectors[rows] @ self.vectors[self.rows[liked]].T * weights
+        pulls = self.vectors.take(rows, axis=0) @ self.vectors.take(self._rows_of(liked), axis=0).T * weights
         pulls[(rows[:, np.newaxis] < 0) | (items[:, np.newaxis] == liked)] = 0
-        best = np.argsort(-pulls, axis=1)[:, :most]
-        strengths = np.take_along_axis(pulls, best, axis=1).tolist()
-        return [
-            [item for item, pull in zip(reasons, own, strict=True) if pull > max(0, own[0] / 4)]
-            for reasons, own in zip(liked[best].tolist(), strengths, strict=True)
-        ]
+        best = (-pulls).argsort(axis=1)[:, :most]
+        strengths = pulls[np.arange(len(items))[:, np.newaxis], best]
+        strong = (strengths > np.maximum(strengths[:, :1] / 4, 0)).sum(axis=1)
+        return [each[:count] for each, count in zip(liked[best].tolist(), strong.tolist(), strict=True)]
 
     @cached_property
     def _placed(self) -> Ints:
-        return np.flatnonzero(self.rows >= 0)
+        """For each row, its position."""
+        positions = np.flatnonzero(self.rows >= 0)
+        return positions[self.rows[positions].argsort()]
 
     @cached_property
     def _padded(self) -> tuple[Ints, Floats]:
@@ -193,40 +201,61 @@ class Model:
     def _weights(self, profiles: Profiles) -> Floats:
         """A dislike must not draw in more of the same."""
         voices = self._padded[1].take(profiles.items, mode="clip")
-        return np.asarray(liking(profiles.stars) * voices * (profiles.stars >= _FAVOURABLE))
+        return np.asarray(np.interp(profiles.stars, *_VOTING, left=0) * voices)
+
+    def _products(self, tastes: Floats) -> Floats:
+        """`tastes @ vectors.T`."""
+        own = len(self.vectors) - self.blends.shape[1]
+        products = np.empty((len(tastes), len(self.vectors)), np.float32)
+        np.matmul(tastes, self.vectors[:own].T, out=products[:, :own])
+        if own < len(self.vectors):
+            np.matmul(tastes @ self.span, self.blends, out=products[:, own:])
+        return products
 
     def _spread_out(self, by_row: Floats, catalogue_size: int) -> Floats:
         """Scores with a column for each row, as scores with a column for each position."""
         padded = np.empty((len(by_row), 1 + len(self.vectors)), np.float32)
         padded[:, -1] = UNKNOWN
         np.maximum(by_row, UNKNOWN / 2, out=padded[:, :-1])
-        if catalogue_size == self.size:
-            return padded.take(self._padded[0][:-1], axis=1)
-        return padded.take(self._rows_of(np.arange(catalogue_size)), axis=1)
+        rows = self._padded[0][:-1]
+        if catalogue_size != self.size:
+            rows = self._rows_of(np.arange(catalogue_size))
+        return padded.take(rows, axis=1, mode="wrap")
 
     def _by_position(self, by_row: Floats) -> Floats:
         result = np.zeros((self.size, *by_row.shape[1:]), np.float32)
         result[self._placed] = by_row
         return result
 
+    def _regress(self, rated: Ints, stars: Floats, asked: Ints) -> Floats:
+        """One member's stars for the items `asked`."""
+        items, count = np.concatenate([rated, asked]), len(rated)
+        means = self._padded_means.take(items, mode="clip")
+        features = self._star_features.take(self._rows_of(items), axis=0).astype(np.float64)
+        features[:, 1] = _REGARD * (means - self.average)
+        known = features[:count]
+        fitted = np.linalg.solve(known.T @ known + _RIDGE, (stars - means[:count]) @ known)
+        return np.asarray(means[count:] + features[count:] @ fitted)
+
     @cached_property
-    def _star_tastes(self) -> Floats:
-        """For each row, its leading dimensions, at nearly one length unless few have rated it."""
+    def _padded_means(self) -> Floats:
+        return np.append(self.means, self.average)
+
+    @cached_property
+    def _star_features(self) -> Floats:
+        """What may set a member's rating apart from the mean, scaled by prior deviations.
+
+        The last row stands for every item that is not placed. The second column is left for the item's mean.
+        """
+        features = np.zeros((len(self.vectors) + 1, len(_RIDGE)), np.float32)
+        features[:, 0] = _BIAS
+        features[:, 2] = _FAME * np.log((np.append(self.popularity[self._placed], 0) + 0.01) / 0.05)
+        # The leading dimensions come to nearly one length, unless few have rated the item.
         tastes = self.vectors[:, :_STAR_DIMENSIONS] * _FADING[: self.dimensions]
         lengths = np.sqrt(np.vecdot(tastes, tastes))[:, np.newaxis]
-        return np.asarray(tastes * (_TASTES / (lengths + 0.3 * lengths.sum() / max(len(lengths), 1) + 1e-12)))
-
-    def _star_features(self, items: Ints) -> tuple[Floats, Floats]:
-        """Each item's mean, and what may set a member's rating apart from it, scaled by prior deviations."""
-        known, rows = items < self.size, self._rows_of(items)
-        means, features = np.full(len(items), self.average), np.zeros((len(items), 3 + _STAR_DIMENSIONS))
-        means[known] = self.means[items[known]]
-        features[:, 0] = _BIAS
-        features[:, 1] = _REGARD * (means - self.average)
-        features[known, 2] = self.popularity[items[known]]
-        features[:, 2] = _FAME * np.log((features[:, 2] + 0.01) / 0.05)
-        features[rows >= 0, 3 : 3 + self.dimensions] = self._star_tastes[rows[rows >= 0]]
-        return means, features
+        lengths += 0.3 * lengths.sum() / max(len(lengths), 1) + 1e-12
+        features[:-1, 3 : 3 + self.dimensions] = tastes * (_TASTES / lengths)
+        return features
 
 
 def _has_likes(profiles: Profiles, weights: Floats) -> NDArray[np.bool_]:

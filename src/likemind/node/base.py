@@ -79,13 +79,7 @@ class NodeBase:
     @property
     def library(self) -> Library:
         """The member's own ratings, matched to the catalogue as it is now."""
-        commons = self.commons
-        catalogue = commons.catalogue if commons else self._no_catalogue
-        if self._library is None or self._library[0] is not catalogue:
-            self._library = catalogue, Library(self.home.database, catalogue)
-        library = self._library[1]
-        library.rematch(commons.community if commons else None)
-        return library
+        return self._library_in(self.commons)
 
     def method(self, name: str) -> LiveMethod:
         if name not in self._methods:
@@ -125,6 +119,14 @@ class NodeBase:
         commons = self.commons_of(membership.community)
         with self._ledger_lock, connect(membership, commons, self.clock) as (ledger, blobs):
             yield Party(Signer(membership.secret), self.home.database, commons, ledger, blobs, self.clock)
+
+    def _library_in(self, commons: Commons | None) -> Library:
+        catalogue = commons.catalogue if commons else self._no_catalogue
+        if self._library is None or self._library[0] is not catalogue:
+            self._library = catalogue, Library(self.home.database, catalogue)
+        library = self._library[1]
+        library.rematch(commons.community if commons else None)
+        return library
 
     @cached_property
     def _no_catalogue(self) -> Catalogue:

@@ -136,16 +136,18 @@ class Choosing(NodeBase):
         return TasteMap(points, (x, y))
 
     def _outlook(self) -> Outlook:
-        library, commons = self.library, self.commons_of(self.home.joined.community)
+        membership = self.home.joined
+        commons = self.commons_of(membership.community)
+        library = self._library_in(commons)
         profile, excluded = library.profile_and_excluded()
         if not profile.catalogue_size:
             raise NotReady(
                 "The catalogue is empty; run `likemind sync`, or as the organiser `likemind catalogue add`."
             )
-        return Outlook(commons.catalogue, library, commons.model, profile, excluded)
+        return Outlook(commons.catalogue, library, commons.model, profile, excluded, list(membership.sharing))
 
     def _with_tips(self, outlook: Outlook, chosen: Chosen, barred: Ints) -> Chosen:
-        offers = {name: self.method(name).tips(outlook.profile) for name in self.home.joined.sharing}
+        offers = {name: self.method(name).tips(outlook.profile) for name in outlook.shared}
         if not offers:
             return chosen
         taken, size = {*chosen, *barred.tolist()}, outlook.profile.catalogue_size

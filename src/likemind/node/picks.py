@@ -51,6 +51,8 @@ class Outlook:
     model: Model
     profile: Profiles
     excluded: Ints
+    shared: list[str]
+    """The opt-in methods that are turned on."""
 
     @cached_property
     def scores(self) -> Floats:
@@ -100,9 +102,8 @@ class Outlook:
     def describe(self, positions: Sequence[int]) -> Mapping[int, Item]:
         """The catalogue's items, under the ids that the member's own app gave them."""
         items = dict(zip(positions, self.catalogue.get(positions), strict=True))
-        for work in self.library.at(positions):
-            if work.own_id and work.position is not None:
-                items[work.position] = msgspec.structs.replace(items[work.position], id=work.own_id)
+        for position, id in self.library.own_ids(positions).items():
+            items[position] = msgspec.structs.replace(items[position], id=id)
         return items
 
     def picks(self, chosen: Chosen, stars: Floats | None = None, explained: bool = True) -> list[Pick]:

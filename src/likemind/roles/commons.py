@@ -28,9 +28,10 @@ class Commons:
     def __init__(self, folder: Path, community: bytes) -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.folder, self.community = folder, community
-        self.database = Database(folder / "commons.db", if_damaged="delete it and run `likemind sync`")
+        self._file = folder / "commons.db"
+        self.database = Database(self._file, if_damaged="delete it and run `likemind sync`")
         self.database.ensure(SCHEMA)
-        self._inode = (folder / "commons.db").stat().st_ino
+        self._inode = self._file.stat().st_ino
         self.catalogue = Catalogue(self.database)
         self._model: tuple[str | None, Model] = (None, Model.empty())
 
@@ -38,7 +39,7 @@ class Commons:
     def was_deleted(self) -> bool:
         """Another process may have left the community, and even joined it again."""
         try:
-            return (self.folder / "commons.db").stat().st_ino != self._inode
+            return self._file.stat().st_ino != self._inode
         except FileNotFoundError:
             return True
 

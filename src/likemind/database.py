@@ -4,6 +4,7 @@ import os
 import re
 import sqlite3
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,9 +20,8 @@ class Database:
     """Commits reach the disk before they return. `path=None` keeps everything in memory."""
 
     def __init__(self, path: Path | None, if_damaged: str = "restore a backup into a new home") -> None:
-        self.path, self._if_damaged = path, if_damaged
-        self._lock = threading.RLock()
-        with self._guarded():
+        self.path, self._guard = path, _Guard(path, if_damaged)
+        with self._guard:
             if path is not None and not path.exists():
                 # SQLite gives its journal files the same permissions.
                 os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
@@ -38,24 +38,26 @@ class Database:
                 f"{path} was written by a newer Likemind (format {version}, this one reads up to "
                 f"{FORMAT_VERSION}); upgrade Likemind to open it."
             )
-        for pragma in ("journal_mode = WAL", "synchronous = FULL", "secure_delete = ON"):
+        self._use_write_ahead_log()
+        for pragma in ("synchronous = FULL", "secure_delete = ON"):
             self.run(f"PRAGMA {pragma}")
         if version == 0:
-            self.run(f"PRAGMA user_version = {FORMAT_VERSION}")
+            with self._unhurried():
+                self.run(f"PRAGMA user_version = {FORMAT_VERSION}")
 
     def ensure(self, schema: str) -> None:
         """Run `CREATE ... IF NOT EXISTS` statements. Where the tables exist, nothing is locked."""
         names = re.findall(r"IF NOT EXISTS (\w+)", schema)
         query = f"SELECT count(*) FROM sqlite_master WHERE name IN ({','.join('?' * len(names))})"
         if self.value(query, *names) < len(names):
-            with self.transaction():
+            with self._unhurried(), self.transaction():
                 for statement in schema.split(";"):
                     self.run(statement)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """All or nothing. A nested transaction is part of the outer one."""
-        with self._guarded():
+        with self._guard:
             if self._connection.in_transaction:
                 yield
                 return
@@ -64,7 +66,7 @@ class Database:
                 yield
 
     def run(self, sql: str, *parameters: object) -> sqlite3.Cursor:
-        with self._guarded():
+        with self._guard:
             return self._connection.execute(sql, parameters)
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
@@ -72,7 +74,7 @@ class Database:
             self._connection.executemany(sql, rows)
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
-        with self._guarded():
+        with self._guard:
             return self._connection.execute(sql, parameters).fetchall()
 
     def value(self, sql: str, *parameters: object) -> Any:
@@ -85,20 +87,49 @@ class Database:
         self.run("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
-        with self._lock:
+        with self._guard:
             self._connection.close()
 
+    def _use_write_ahead_log(self) -> None:
+        """Of two processes that switch a new file at once, SQLite fails one instead of letting it wait."""
+        with self._guard:
+            for attempts_left in reversed(range(100)):
+                try:
+                    self._connection.execute("PRAGMA journal_mode = WAL").fetchall()
+                    return
+                except sqlite3.OperationalError as error:
+                    if "locked" not in str(error) or not attempts_left:
+                        raise
+                    time.sleep(0.02)
+
     @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        with self._lock:
+    def _unhurried(self) -> Iterator[None]:
+        """For writes that would simply be made again. They reach the disk with the next commit."""
+        with self._guard:
+            if self._connection.in_transaction:
+                yield
+                return
+            self.run("PRAGMA synchronous = NORMAL")
             try:
                 yield
-            except sqlite3.DatabaseError as error:
-                if isinstance(error, sqlite3.IntegrityError | sqlite3.ProgrammingError):
-                    raise
-                # SQLite raises the base class itself only for a damaged file.
-                damaged = type(error) is sqlite3.DatabaseError
-                cure = (
-                    self._if_damaged if damaged else "check the disk's free space and the file's permissions"
-                )
-                raise StorageFailed(f"Could not use {self.path}: {error}; {cure}.") from error
+            finally:
+                self.run("PRAGMA synchronous = FULL")
+
+
+class _Guard:
+    """Admits one thread at a time, and turns SQLite's failures into a message for the user."""
+
+    def __init__(self, path: Path | None, if_damaged: str) -> None:
+        self._path, self._if_damaged, self._lock = path, if_damaged, threading.RLock()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._lock.release()
+        # SQLite raises the base class itself only for a damaged file.
+        if kind is sqlite3.DatabaseError:
+            raise StorageFailed(f"Could not use {self._path}: {error}; {self._if_damaged}.") from error
+        if isinstance(error, sqlite3.OperationalError | sqlite3.DataError):
+            cure = "check the disk's free space and the file's permissions"
+            raise StorageFailed(f"Could not use {self._path}: {error}; {cure}.") from error

@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that each starts quickly."""
 
+import atexit
+import gc
 import io
 import sys
 from pathlib import Path
@@ -42,6 +44,9 @@ def choose_home(
 
 
 def main() -> None:
+    # Most commands are over before a collection could free anything.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a title must not stop a terminal that cannot show it
     try:

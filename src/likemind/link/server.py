@@ -29,6 +29,8 @@ def running(app: ASGIApp, listener: socket.socket, tls: Path | None = None) -> I
         timeout_graceful_shutdown=2,
     )
     config.load()
+    if config.ssl:
+        config.ssl.num_tickets = 0  # no member resumes, and each ticket costs as much as a request
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), name="likemind server", daemon=True)
     address = join_address(*listener.getsockname()[:2])

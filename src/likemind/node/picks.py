@@ -72,6 +72,7 @@ class Outlook:
         }
 
     def resolve(self, text: str, typed: bool) -> int:
+        text = str(text)  # an app's ids may be numbers
         work = None if typed else self.library.with_own_id(text)
         if work and work.position is not None:
             return work.position

@@ -1,24 +1,22 @@
 """Entries on Ethereum beside the embedded ledger: `python -m benchmarks.ledger`, after `.ci/install-servers`.
 
 Each entry is a signed proposal about as long as a contribution. Signing is not timed. `append` returns when
-the entry is final, which here means mined. The embedded ledger also checks each entry and commits it to the
-disk; anvil does neither.
+the entry is final, which here means mined. The embedded ledger also runs the fold and writes to the disk.
 """
 
 import argparse
 import statistics
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
-
-from tests.chain.clubs import ServedClub
-from tests.servers import start_anvil
 
 from likemind.community.cataloguing import Propose
 from likemind.community.entries import sign_entry
 from likemind.items.item import Item
 from likemind.ledger.replica import Replica
+from tests.chain.clubs import ServedClub
+from tests.servers import start_anvil
 
 SINGLE = 100
 PROPOSAL = Propose((Item("x", "t" * 320),))
@@ -57,22 +55,25 @@ def replayed_a_second(party):
         return replica.height / seconds
 
 
-def embedded(folder, count, remote):
-    with closing(ServedClub(folder).found(seats=False)) as club:
-        with (club.join() if remote else club.organiser).party() as party:
-            return milliseconds_for_one(party), pipelined_a_second(party, count), replayed_a_second(party)
+@contextmanager
+def party_in(club, organiser=False):
+    with closing(club.found(seats=False)), (club.organiser if organiser else club.join()).party() as party:
+        yield party
+
+
+def embedded(folder, count, organiser):
+    with party_in(ServedClub(folder), organiser) as party:
+        return milliseconds_for_one(party), pipelined_a_second(party, count), replayed_a_second(party)
 
 
 def ethereum(folder, count):
     """One entry is timed while anvil mines on demand, and many while it mines every 0.1 s."""
-    with start_anvil() as anvil, closing(ServedClub(folder, anvil).found(seats=False)) as club:
-        with club.join().party() as party:
-            one = milliseconds_for_one(party)
-            gas = int(anvil("eth_getBlockByNumber", "latest", False)["gasUsed"], 16)
-            print(f"An entry of {len(signed(party, 1)[0])} bytes costs {gas:,} gas.")
-    with start_anvil("--block-time", "0.1") as anvil, closing(ServedClub(folder / "blocks", anvil)) as club:
-        with club.found(seats=False).join().party() as party:
-            return one, pipelined_a_second(party, count), replayed_a_second(party)
+    with start_anvil() as anvil, party_in(ServedClub(folder, anvil)) as party:
+        one = milliseconds_for_one(party)
+        gas = int(anvil("eth_getBlockByNumber", "latest", False)["gasUsed"], 16)
+        print(f"An entry of {len(signed(party, 1)[0])} bytes costs {gas:,} gas.")
+    with start_anvil("--block-time", "0.1") as anvil, party_in(ServedClub(folder / "blocks", anvil)) as party:
+        return one, pipelined_a_second(party, count), replayed_a_second(party)
 
 
 def main():
@@ -82,8 +83,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         rows = {
             "Ethereum (anvil)": ethereum(Path(folder, "ethereum"), count),
-            "embedded, at the host": embedded(Path(folder, "host"), count, remote=False),
-            "embedded, over HTTPS": embedded(Path(folder, "https"), count, remote=True),
+            "embedded, at the host": embedded(Path(folder, "host"), count, organiser=True),
+            "embedded, over HTTPS": embedded(Path(folder, "https"), count, organiser=False),
         }
     print(f"{'':<22} {'one, ms':>8} {'pipelined/s':>12} {'ratio':>6} {'replayed/s':>11}")
     for name, (one, rate, replayed) in rows.items():

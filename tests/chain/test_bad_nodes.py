@@ -113,7 +113,7 @@ def test_a_member_names_just_the_nodes_that_the_community_uses(tmp_path, club, a
 
     fails(node, BadInput, "Ethereum and IPFS; .* `--ledger URL` and `--ipfs URL`", "join", invite)
     fails(node, BadInput, "runs on IPFS; .* `--ipfs URL`", "join", invite, ledger=anvil.url)
-    fails(node, BadInput, "no host", "join", invite, address="127.0.0.1:1", **both)
+    fails(node, BadInput, "no host", "join", invite, address=free_address(), **both)
     fails(node, BadInput, "leave out `--ledger`", "join", plain, ledger=anvil.url)
     fails(node, BadInput, "leave out `--confirmations`", "create", "Club", confirmations=2)
     fails(node, BadInput, "choose 0 to", "create", "Club", confirmations=-1, **both)

@@ -23,7 +23,8 @@ def test_a_round_runs_with_one_port_left_at_the_host(request, where):
     assert member.verify().faults == []
 
 
-def test_with_the_organiser_and_its_kubo_gone_members_read_contribute_and_use_buckets(tmp_path, anvil, swarm):
+def test_without_the_organiser_members_read_contribute_and_use_buckets(tmp_path, anvil, swarm, monkeypatch):
+    monkeypatch.setattr("likemind.ledger.replica.RECORDS_BETWEEN_SNAPSHOTS", 1)  # for `verify` to check
     plain = {"noisy_taste": False, "amount": 0, "ratings_wanted": 1, "candidates": 0}
     settings = [{"smallest": 3}, plain, {}]
     allow = {method: EXACT | own for method, own in zip(BUCKET_METHODS, settings, strict=True)}
@@ -53,15 +54,16 @@ def test_with_the_organiser_and_its_kubo_gone_members_read_contribute_and_use_bu
         assert [round.contributions for round in rounds] == [4, 4]  # the model's and the bucket's
         for method in ("private-knn", "open-profiles"):
             assert newcomer.recommend(3, method=method)[0].source == method
-        assert newcomer.verify(members[0].status().head).faults == []
+        assert club.node(newcomer.home.folder.name).verify(members[0].status().head).faults == []
 
 
-def test_the_demo_runs_the_model_and_the_bucket_methods_and_leaves_no_pins(swarm):
+def test_the_demo_runs_every_method_and_leaves_no_pins(swarm):
     pins = swarm[0]("pin/ls", type="recursive")
     with start_anvil("--block-time", "0.05") as anvil:
-        shown = demo(members=10, methods=BUCKET_METHODS, ledger=anvil.url, ipfs=swarm[0].url)
+        shown = demo(members=10, methods=[*BUCKET_METHODS, "neighbours"], ledger=anvil.url, ipfs=swarm[0].url)
 
     assert shown.picks["model"] and shown.privacy.contributions
+    assert shown.privacy.disclosed["neighbours"]
     for method in BUCKET_METHODS:
         assert {pick.source for pick in shown.picks[method]} == {method}
     assert swarm[0]("pin/ls", type="recursive") == pins

@@ -7,6 +7,7 @@ import pytest
 from likemind.community.cataloguing import Propose
 from likemind.community.entries import next_head, sign_entry
 from likemind.community.rounds import CloseRound
+from likemind.community.wire import encode
 from likemind.errors import BadInput
 from likemind.items.item import Item
 
@@ -55,6 +56,17 @@ def test_a_history_that_differs_from_the_one_verified_is_named(club, member):
     assert member.verify().faults[0].startswith("Entry 3 is not the one that this node had verified")
 
 
+def test_a_saved_state_is_checked_against_the_replay(club, monkeypatch):
+    monkeypatch.setattr("likemind.ledger.replica.RECORDS_BETWEEN_SNAPSHOTS", 1)
+    club.found(trustees=2, min_batch=2, allow=["open-profiles", "neighbours"]).contributors(2)
+    club.finish_round()
+    assert club.node("organiser").verify().faults == []
+
+    club.state.members[club.state.organiser].name = "Somebody else"
+    ledger_of(club.organiser).run("UPDATE snapshot SET state = ?", encode(club.state))
+    assert "state that this node had saved" in club.node("organiser").verify().faults[0]
+
+
 def test_an_altered_or_lost_blob_is_named_with_its_entry(club, member):
     catalogue_blob(club).write_bytes(b"other")
     [altered] = member.verify().faults
@@ -84,7 +96,7 @@ def test_a_signed_entry_that_a_chain_ordered_in_vain_is_no_fault(on_chain):
 
 
 def test_the_command_names_the_first_fault_and_fails(club, member, terminal):
-    assert "No fault in 4 entries" in terminal.run("organiser", "verify")
+    assert "No fault found. Entries checked: 4;" in terminal.run("organiser", "verify")
     catalogue_blob(club).unlink()
     done = terminal.attempt("organiser", "verify", "--json")
     assert done.returncode == 1

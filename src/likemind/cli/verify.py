@@ -27,7 +27,7 @@ def verify(
     """Replay the ledger from its first entry, and check every signature and every live blob."""
     verdict = open_node(context).verify(head)
     lines = [
-        f"No fault in {verdict.entries:,} entries and {verdict.blobs:,} live blobs.",
+        f"No fault found. Entries checked: {verdict.entries:,}; live blobs: {verdict.blobs:,}.",
         *[f"Signed entries that broke a rule and changed nothing: {verdict.ignored:,}."]
         * bool(verdict.ignored),
         *["The other member's head lies in this history."] * bool(head),

@@ -28,7 +28,6 @@ from likemind.roles.commons import Commons
 from likemind.roles.party import Party
 
 Clock = Callable[[], float]
-NO_HOST = "A community on both Ethereum and IPFS has no host; leave out `--address`."
 
 
 @contextmanager
@@ -67,7 +66,9 @@ def host_ports(
     from likemind.link.server import running
     from likemind.roles.gateway import Gateway
 
-    if membership.hosting is None:
+    if not (membership.hosting and membership.certificate):
+        if listener:
+            listener.close()
         yield None
         return
     with ExitStack() as stack:
@@ -116,13 +117,10 @@ def founder(
     """The organiser's membership, and the first entry for its ledger. Deploys the contract, if any."""
     split_address(listen)
     check_confirmations(confirmations, servers.ledger is not None)
-    signer, chain, url, certificate, hosting = Signer(), None, "", "", None
-    if servers.ledger is None or servers.ipfs is None:
-        certificate, tls_key = new_certificate()
-        url, hosting = public_url(address or listen), Hosting(listen, tls_key)
-    elif address:
-        raise BadInput(NO_HOST)
-    entry = sign_entry(signer, None, 0, Found(charter, url, takes_seat))
+    signer, chain = Signer(), None
+    # With no port left to host there is no certificate. The address stays, as the overlay's way in.
+    certificate, tls_key = new_certificate() if None in (servers.ledger, servers.ipfs) else ("", "")
+    entry = sign_entry(signer, None, 0, Found(charter, public_url(address or listen), takes_seat))
     check_ipfs(servers)
     if servers.ledger is not None:
         from likemind.ledger.ethereum.ledger import deploy
@@ -137,7 +135,7 @@ def founder(
         servers=servers,
         chain=chain,
         certificate=certificate,
-        hosting=hosting,
+        hosting=Hosting(listen, tls_key),
     )
     return membership, entry
 
@@ -150,7 +148,9 @@ def issue_invite(organiser: Membership, party: Party, uses: int, expires: int, t
         assert isinstance(party.ledger, EthereumLedger)
         party.ledger.open_invite(key, uses, expires)
     party.post(Invite(key.public, uses, expires, trustee))
-    address, pin = (party.state.address, pin_of(organiser.certificate)) if organiser.hosting else ("", None)
+    address, pin = (
+        (party.state.address, pin_of(organiser.certificate)) if organiser.certificate else ("", None)
+    )
     on_ipfs = organiser.servers.ipfs is not None
     return InviteCode(address, organiser.community, pin, key.secret, organiser.chain, on_ipfs)
 
@@ -164,7 +164,7 @@ def newcomer(code: InviteCode, address: str | None, servers: Servers, now: float
         addresses = [public_url(address or code.address)]
         certificate = fetch_certificate(addresses[0], code.pin or b"")
     elif address:
-        raise BadInput(NO_HOST)
+        raise BadInput("A community on both Ethereum and IPFS has no host; leave out `--address`.")
     return Membership(
         community=code.community,
         secret=Signer().secret,

@@ -132,5 +132,5 @@ def test_without_the_extra_only_ethereum_fails_and_in_one_line(tmp_path):
     create = [sys.executable, "-c", script, "--home", tmp_path, "create", "Club"]
     done = subprocess.run([*create, "--ledger", free_address()], capture_output=True, text=True)
     assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
-    assert "likemind[ethereum]" in done.stderr
+    assert "'.[ethereum]'" in done.stderr
     assert subprocess.run(create, capture_output=True).returncode == 0

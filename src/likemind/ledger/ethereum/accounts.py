@@ -9,7 +9,9 @@ from likemind.errors import NotReady
 try:
     from Crypto.Hash import keccak as _keccak
 except ImportError as error:
-    raise NotReady("Ethereum support is not installed; run `pip install 'likemind[ethereum]'`.") from error
+    raise NotReady(
+        "Ethereum support is not installed; run `pip install '.[ethereum]'` in your clone of Likemind."
+    ) from error
 
 ADDRESS_BYTES = 20
 

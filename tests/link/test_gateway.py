@@ -8,21 +8,23 @@ from contextlib import closing
 
 import pytest
 
+from likemind import Item
+from likemind.community.cataloguing import Propose
 from likemind.community.invites import InviteCode
 from likemind.community.keys import Signer
+from likemind.community.membership import Move
 from likemind.errors import BadInput, Missing, Refused, Unreachable, Untrustworthy
 from likemind.limits import community as limits
-from likemind.link.addresses import join_address, public_url, split_address
-from likemind.link.certificates import pin_of
+from likemind.link.addresses import join_address, listen_on, public_url, split_address
 from likemind.link.client import HostClient
 from likemind.link.passes import HEADER, make_pass
 from tests.clubs import Club
 
 
 def client(club, signer, pin=None):
-    certificate = club.organiser.home.joined.certificate
-    shown = make_pass(signer, club.state.community, pin or pin_of(certificate)) if signer else "zz,é"
-    return closing(HostClient([club.state.address], certificate, [shown]))
+    real = club.organiser.home.joined.pin
+    shown = make_pass(signer, club.state.community, pin or real) if signer else "zz,é"
+    return closing(HostClient([club.state.address], real, [shown]))
 
 
 def test_a_stranger_reads_and_writes_nothing(club):
@@ -69,8 +71,8 @@ def test_another_server_at_the_address_is_not_trusted(club, tmp_path):
 
 def test_an_oversized_upload_is_refused_before_it_is_read(club):
     membership = club.found().join().home.joined
-    shown = make_pass(Signer(membership.secret), membership.community, pin_of(membership.certificate))
-    for path, limit in (("/entries", limits.ENTRY_BYTES), ("/blobs", limits.BLOB_BYTES)):
+    shown = make_pass(Signer(membership.secret), membership.community, membership.pin)
+    for path, limit in (("/entries", limits.REQUEST_BYTES), ("/blobs", limits.BLOB_BYTES)):
         context = ssl._create_unverified_context()
         with closing(http.client.HTTPSConnection(*split_address(club.state.address), context=context)) as raw:
             raw.request("POST", path, headers={HEADER: shown, "content-length": str(limit + 1)})
@@ -135,3 +137,24 @@ def test_members_reach_the_host_through_a_tunnel(club):
     assert member.status().catalogue == club.state.catalogue_size
     with pytest.raises(Unreachable):
         member.sync()
+
+
+def test_a_server_that_takes_the_hosts_place_mid_sync_is_sent_nothing(club, tmp_path):
+    with club.found().join().party() as party:
+        party.follow()
+        club.stop_host()
+        with closing(Club(tmp_path / "other").found(seats=False)) as other:
+            other.stop_host()
+            other.start_host(listen_on(club.state.address))
+            with pytest.raises(Untrustworthy, match="certificate differs"):
+                party.follow()
+
+
+def test_one_refusal_among_entries_sent_together_stops_no_other(club):
+    with club.found().join().party() as party:
+        entries = [
+            party.queue(action)
+            for action in (Propose((Item("a"),)), Move("https://x:1"), Propose((Item("b"),)))
+        ]
+        assert party.deliver() == {entries[1]: "Only the organiser can do that; ask them."}
+        assert (len(party.state.proposals), party.queued()) == (2, 0)

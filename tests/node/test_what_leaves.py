@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from msgspec import msgpack
 from scipy import stats
 
 from likemind.community.entries import read_entry
@@ -83,7 +84,12 @@ def test_nothing_that_the_host_receives_or_stores_holds_a_rating(club, traffic):
     telltales = [SECRET_TITLE.encode(), plain[:4].tobytes(), profile.stars[:4].tobytes()]
     assert not any(telltale in data for data in held + host_files() + received for telltale in telltales)
 
-    entries = [read_entry(body).action for _, path, body, _ in traffic if path == "/entries"]
+    entries = [
+        read_entry(entry).action
+        for _, path, body, _ in traffic
+        if path == "/entries"
+        for entry in msgpack.decode(body)
+    ]
     assert {type(action).__name__ for action in entries} == {
         "Join",
         "PostKey",

@@ -15,8 +15,11 @@ class Ledger(Protocol):
         A back end may turn an invalid entry away with `Refused`, or order it and leave it to the fold.
         """
 
-    def together(self) -> AbstractContextManager[None]:
-        """Inside, `append` may return early. Its entries share one commit or block, and are final after."""
+    def together(self) -> AbstractContextManager[dict[bytes, str]]:
+        """Inside, `append` may return early. Its entries share a commit or a block, and are final after.
+
+        The dictionary then holds the refusals that came too late to be raised, by entry.
+        """
 
     def read(self, start: int) -> list[Record]:
         """One page of final records from index `start` on. It holds two or more, where that many exist."""

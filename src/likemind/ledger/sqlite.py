@@ -1,7 +1,7 @@
 """The embedded ledger: the host's own copy is the original, and its clock dates the entries."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from likemind.community.entries import Record
 from likemind.ledger.replica import Replica
@@ -14,8 +14,10 @@ class SqliteLedger:
     def append(self, entry: bytes) -> None:
         self._replica.sequence(entry, int(self._clock()))
 
-    def together(self) -> AbstractContextManager[None]:
-        return self._replica.writing()
+    @contextmanager
+    def together(self) -> Iterator[dict[bytes, str]]:
+        with self._replica.writing():
+            yield {}
 
     def read(self, start: int) -> list[Record]:
         return self._replica.records(start)

@@ -1,13 +1,7 @@
 """The host's self-signed certificate. Members trust it by the hash in their invite, not by its name."""
 
 import ssl
-from functools import lru_cache
 from hashlib import sha256
-
-from likemind.errors import Unreachable, Untrustworthy
-from likemind.link.addresses import split_address
-
-CONNECT_SECONDS = 5
 
 
 def new_certificate() -> tuple[str, str]:
@@ -32,36 +26,3 @@ def new_certificate() -> tuple[str, str]:
 
 def pin_of(certificate: str) -> bytes:
     return sha256(ssl.PEM_cert_to_DER_cert(certificate)).digest()
-
-
-def fetch_certificate(address: str, pin: bytes) -> str:
-    """Nothing is sent on this connection; it only shows the certificate that the pin stands for."""
-    try:
-        certificate = ssl.get_server_certificate(split_address(address), timeout=CONNECT_SECONDS)
-    except OSError as error:
-        raise host_away(address) from error
-    if pin_of(certificate) != pin:
-        raise wrong_host(address)
-    return certificate
-
-
-@lru_cache(maxsize=16)
-def trusting_only(certificate: str) -> ssl.SSLContext:
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.minimum_version = ssl.TLSVersion.TLSv1_3
-    context.check_hostname = False
-    context.load_verify_locations(cadata=certificate)
-    return context
-
-
-def host_away(address: str) -> Unreachable:
-    return Unreachable(
-        f"The host at {address} cannot be reached; try again when its organiser is running `likemind serve`."
-    )
-
-
-def wrong_host(address: str) -> Untrustworthy:
-    return Untrustworthy(
-        f"The server at {address} is not this community's host (its certificate differs); "
-        "ask the organiser for the address and pass it with `--address`."
-    )

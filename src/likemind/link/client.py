@@ -5,13 +5,16 @@ import ssl
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
 
 from likemind.errors import LikemindError, Missing, Refused, Unreachable, Untrustworthy
 from likemind.limits.community import REQUEST_SECONDS
 from likemind.link.addresses import split_address
-from likemind.link.certificates import CONNECT_SECONDS, host_away, trusting_only, wrong_host
 from likemind.link.passes import HEADER
 
+CONNECT_SECONDS = 5
 SILENCE_SECONDS = 60
 MESSAGE_BYTES = 1_000
 READ_BYTES = 1024 * 1024
@@ -21,9 +24,8 @@ ERRORS: dict[int, type[LikemindError]] = {403: Refused, 404: Missing, 413: Refus
 class HostClient:
     """Tries the addresses in order, since the host may have moved. Every request can safely be repeated."""
 
-    def __init__(self, addresses: Sequence[str], certificate: str, passes: Sequence[str]) -> None:
-        self._addresses = addresses
-        self._context = trusting_only(certificate)
+    def __init__(self, addresses: Sequence[str], pin: bytes, passes: Sequence[str]) -> None:
+        self._addresses, self._pin = addresses, pin
         self._headers = {HEADER: ",".join(passes)}
         self._connection: http.client.HTTPSConnection | None = None
         self._lock = threading.Lock()
@@ -36,7 +38,7 @@ class HostClient:
                     return self._exchange(method, path, body, limit)
                 except (OSError, http.client.HTTPException):
                     self.close()
-            raise host_away(self._addresses[0])
+            raise _host_away(self._addresses[0])
 
     def close(self) -> None:
         if self._connection:
@@ -68,19 +70,36 @@ class HostClient:
         return b"".join(chunks)
 
     def _connect(self) -> http.client.HTTPSConnection:
-        failure: LikemindError = host_away(self._addresses[0])
+        """Nothing is sent to a server until it has shown the pinned certificate."""
+        failure: LikemindError = _host_away(self._addresses[0])
         for address in self._addresses:
             host, port = split_address(address)
-            connection = http.client.HTTPSConnection(
-                host, port, timeout=CONNECT_SECONDS, context=self._context
-            )
-            try:
+            connection = http.client.HTTPSConnection(host, port, timeout=CONNECT_SECONDS, context=_tls())
+            connection.auto_open = False  # it would connect again without this check
+            with suppress(OSError):
                 connection.connect()
-            except OSError as error:
-                connection.close()
-                if isinstance(error, ssl.SSLCertVerificationError) and address == self._addresses[0]:
-                    failure = wrong_host(address)
-            else:
-                connection.sock.settimeout(SILENCE_SECONDS)
-                return connection
+                if sha256(connection.sock.getpeercert(binary_form=True) or b"").digest() == self._pin:
+                    connection.sock.settimeout(SILENCE_SECONDS)
+                    return connection
+                if address == self._addresses[0]:
+                    failure = Untrustworthy(
+                        f"The server at {address} is not this community's host (its certificate differs); "
+                        "ask the organiser for the address and pass it with `--address`."
+                    )
+            connection.close()
         raise failure
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    """The handshake still proves that the server holds its certificate's key. The pin does the rest."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.minimum_version = ssl.TLSVersion.TLSv1_3
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    return context
+
+
+def _host_away(address: str) -> Unreachable:
+    return Unreachable(
+        f"The host at {address} cannot be reached; try again when its organiser is running `likemind serve`."
+    )

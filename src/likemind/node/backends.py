@@ -19,7 +19,7 @@ from likemind.ledger.http import HttpLedger
 from likemind.ledger.port import Ledger
 from likemind.ledger.sqlite import SqliteLedger
 from likemind.link.addresses import listen_on, public_url, split_address
-from likemind.link.certificates import fetch_certificate, new_certificate, pin_of
+from likemind.link.certificates import new_certificate, pin_of
 from likemind.link.client import HostClient
 from likemind.link.passes import make_pass
 from likemind.node.home import Hosting, Membership, Servers
@@ -36,8 +36,9 @@ def connect(membership: Membership, commons: Commons, clock: Clock) -> Iterator[
     ledger: Ledger
     blobs: Blobs
     with ExitStack() as stack:
-        has_host = membership.certificate and not membership.hosting
-        host = stack.enter_context(closing(host_client(membership))) if has_host else None
+        host = None
+        if membership.pin and not membership.hosting:
+            host = stack.enter_context(closing(_host_client(membership, membership.pin)))
         if membership.chain:
             ledger = stack.enter_context(closing(ethereum_ledger(membership)))
         else:
@@ -51,11 +52,10 @@ def connect(membership: Membership, commons: Commons, clock: Clock) -> Iterator[
         yield ledger, blobs
 
 
-def host_client(membership: Membership) -> HostClient:
-    pin = pin_of(membership.certificate)
+def _host_client(membership: Membership, pin: bytes) -> HostClient:
     secrets = filter(None, (membership.secret, membership.invite))
     passes = [make_pass(Signer(secret), membership.community, pin) for secret in secrets]
-    return HostClient(membership.addresses, membership.certificate, passes)
+    return HostClient(membership.addresses, pin, passes)
 
 
 @contextmanager
@@ -66,7 +66,7 @@ def host_ports(
     from likemind.link.server import running
     from likemind.roles.gateway import Gateway
 
-    if not (membership.hosting and membership.certificate):
+    if not (membership.hosting and membership.pin):
         if listener:
             listener.close()
         yield None
@@ -75,7 +75,7 @@ def host_ports(
         listener = stack.enter_context(listener or listen_on(membership.hosting.listen))
         tls = commons.folder / "host.pem"
         tls.touch(mode=0o600)
-        tls.write_text(membership.hosting.tls_key + membership.certificate)
+        tls.write_text(membership.hosting.tls)
         # The server's thread has a replica of its own.
         replica = stack.enter_context(closing(commons.open_replica()))
         chain = stack.enter_context(closing(ethereum_ledger(membership))) if membership.chain else None
@@ -91,7 +91,7 @@ def host_ports(
             return replica.state
 
         ledger = None if chain else SqliteLedger(replica, clock)
-        app = Gateway(state, ledger, blobs, pin_of(membership.certificate), clock).app
+        app = Gateway(state, ledger, blobs, membership.pin, clock).app
         yield stack.enter_context(running(app, listener, tls))
 
 
@@ -134,8 +134,8 @@ def founder(
         joined=now,
         servers=servers,
         chain=chain,
-        certificate=certificate,
-        hosting=Hosting(listen, tls_key),
+        pin=pin_of(certificate) if certificate else None,
+        hosting=Hosting(listen, tls_key + certificate),
     )
     return membership, entry
 
@@ -148,22 +148,19 @@ def issue_invite(organiser: Membership, party: Party, uses: int, expires: int, t
         assert isinstance(party.ledger, EthereumLedger)
         party.ledger.open_invite(key, uses, expires)
     party.post(Invite(key.public, uses, expires, trustee))
-    address, pin = (
-        (party.state.address, pin_of(organiser.certificate)) if organiser.certificate else ("", None)
-    )
+    address = party.state.address if organiser.pin else ""
     on_ipfs = organiser.servers.ipfs is not None
-    return InviteCode(address, organiser.community, pin, key.secret, organiser.chain, on_ipfs)
+    return InviteCode(address, organiser.community, organiser.pin, key.secret, organiser.chain, on_ipfs)
 
 
 def newcomer(code: InviteCode, address: str | None, servers: Servers, now: float) -> Membership:
     """A fresh key, and the way to the community that the invite names. Its terms are not known yet."""
     check_named(servers, code.chain is not None, code.ipfs)
     check_ipfs(servers)
-    addresses, certificate = [], ""
-    if not (code.chain and code.ipfs):
-        addresses = [public_url(address or code.address)]
-        certificate = fetch_certificate(addresses[0], code.pin or b"")
-    elif address:
+    has_host = not (code.chain and code.ipfs)
+    if has_host and code.pin is None:
+        raise BadInput("The invite does not identify its host; ask the organiser for a new one.")
+    if address and not has_host:
         raise BadInput("A community on both Ethereum and IPFS has no host; leave out `--address`.")
     return Membership(
         community=code.community,
@@ -171,7 +168,7 @@ def newcomer(code: InviteCode, address: str | None, servers: Servers, now: float
         joined=now,
         servers=servers,
         chain=code.chain,
-        certificate=certificate,
-        addresses=tuple(addresses),
+        pin=code.pin if has_host else None,
+        addresses=(public_url(address or code.address),) if has_host else (),
         invite=code.secret,
     )

@@ -160,4 +160,5 @@ def _describe(node: NodeBase) -> BackupInfo:
     ratings = sum(work.stars is not None for work in node.library.marked())
     if (commons := node.commons) is None:
         return BackupInfo(ratings, None, 0, False)
-    return BackupInfo(ratings, commons.charter.name, commons.replica.height, bool(node.home.joined.hosting))
+    is_original = node.home.joined.hosting is not None and node.home.joined.chain is None
+    return BackupInfo(ratings, commons.charter.name, commons.replica.height, is_original)

@@ -19,8 +19,10 @@ STRICTEST_TERMS = Terms(Privacy(), 2**31, -1)
 
 
 class Hosting(Struct, frozen=True):
+    """`tls` is the private key and the certificate, as PEM."""
+
     listen: str
-    tls_key: str
+    tls: str
 
 
 class Servers(Struct, frozen=True):
@@ -50,7 +52,7 @@ class Membership(Struct, frozen=True, kw_only=True):
     terms: Terms = STRICTEST_TERMS
     servers: Servers = Servers()
     chain: Chain | None = None
-    certificate: str = ""
+    pin: bytes | None = None
     addresses: tuple[str, ...] = ()
     hosting: Hosting | None = None
     invite: bytes | None = None

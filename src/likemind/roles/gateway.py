@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable
+from typing import Annotated
 
+from msgspec import Meta
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
@@ -12,12 +14,13 @@ from starlette.routing import Route
 from likemind.blobs.files import FileBlobs
 from likemind.community.membership import usable_invitation
 from likemind.community.state import State
-from likemind.community.wire import encode
+from likemind.community.wire import decode, encode
 from likemind.errors import LikemindError, Missing, Refused, StorageFailed, Unreachable
 from likemind.ledger.port import Ledger
 from likemind.limits import community as limits
 from likemind.link import passes
 
+Entries = Annotated[list[bytes], Meta(max_length=limits.ENTRIES_IN_A_REQUEST)]
 STATUSES: dict[type, int] = {Refused: 403, Missing: 404}
 
 
@@ -55,9 +58,11 @@ class Gateway:
 
         async def append(request: Request) -> Response:
             self._caller(request, invited_too=True)
-            _declared_size(request, limits.ENTRY_BYTES)
-            ledger.append(await request.body())
-            return Response()
+            _declared_size(request, limits.REQUEST_BYTES)
+            entries = decode(await request.body(), Entries, "The list of entries")
+            with ledger.together():
+                verdicts = [_verdict(ledger, entry) for entry in entries]
+            return Response(encode(verdicts))
 
         return [Route("/entries/{start}", read), Route("/entries", append, methods=["POST"])]
 
@@ -109,6 +114,14 @@ class Gateway:
                 raise Unreachable(
                     "The host holds too many unused uploads from this member; try again tomorrow."
                 )
+
+
+def _verdict(ledger: Ledger, entry: bytes) -> str | None:
+    try:
+        ledger.append(entry)
+    except Refused as refusal:
+        return str(refusal)
+    return None
 
 
 def _declared_size(request: Request, limit: int) -> int:

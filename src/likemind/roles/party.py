@@ -99,26 +99,26 @@ class Party:
             return {}
         refusals = {}
         # A lone entry may come with a large blob, and the host's ledger should not be locked meanwhile.
-        with self.ledger.together() if len(waiting) > 1 else nullcontext():
+        with self.ledger.together() if len(waiting) > 1 else nullcontext({}) as late:
             for sequence, entry in waiting:
                 try:
                     if not replica.holds(entry):
                         self._send(sequence, entry)
                 except Refused as refusal:
                     refusals[entry] = str(refusal)
-                    self._remove(sequence)
+        refusals |= late
         try:
             self.follow()
         except Refused:
             if not refusals:  # which would say better why this node is shut out
                 raise
-        for sequence, entry in waiting:
-            if entry not in refusals and not replica.holds(entry):
-                raise Unreachable("The ledger took an entry but does not show it; run `likemind sync` later.")
-            if fault := replica.fault_of(entry):
-                refusals[entry] = fault
-            self._remove(sequence)
-        return refusals
+        settled = [
+            (self.key, sequence) for sequence, entry in waiting if entry in refusals or replica.holds(entry)
+        ]
+        self.database.run_many("DELETE FROM outbox WHERE author = ? AND sequence = ?", settled)
+        if len(settled) < len(waiting):
+            raise Unreachable("The ledger took an entry but does not show it; run `likemind sync` later.")
+        return refusals | {entry: fault for _, entry in waiting if (fault := replica.fault_of(entry))}
 
     def _send(self, sequence: int, entry: bytes) -> None:
         query = "SELECT blobs FROM outbox WHERE author = ? AND sequence = ?"
@@ -126,6 +126,3 @@ class Party:
             for blob in msgspec.msgpack.decode(stored):
                 self.blobs.put(blob)
             self.ledger.append(entry)
-
-    def _remove(self, sequence: int) -> None:
-        self.database.run("DELETE FROM outbox WHERE author = ? AND sequence = ?", self.key, sequence)

@@ -102,7 +102,7 @@ def chart_1(trials: list[Trial], printed: Printed) -> Exhibit:
 
         cases += ((label, build, {}) for label, build in MODELS.items())
     else:
-        notes.append("SGD, ALS and NMF need Surprise: pip install 'likemind[papers]'.")
+        notes.append("SGD, ALS and NMF need Surprise: in the checkout, pip install '.[papers]'.")
     cases.append(("our model", lambda trial: simulate("model", trial), {}))
     rows = [
         Row(label, {"MAE": fmean(_folded(trial, build, 5) for trial in trials)}, published)

@@ -56,10 +56,10 @@ class EthereumLedger:
             self.call(contract.append(entry))
 
     @contextmanager
-    def together(self) -> Iterator[None]:
+    def together(self) -> Iterator[dict[bytes, str]]:
         self._together = True
         try:
-            yield
+            yield {}
         finally:
             self._together = False
         self._sender.finish()

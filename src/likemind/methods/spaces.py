@@ -55,7 +55,7 @@ class TasteSpace(Space):
         try:
             dimension, values = msgspec.msgpack.decode(blob, type=_Blob)
             basis = np.frombuffer(values, "<f4").reshape(-1, dimension)
-        except ValueError as error:
+        except (msgspec.DecodeError, ValueError) as error:
             raise Untrustworthy("The host's taste space is malformed; tell the organiser.") from error
         if not len(basis) or not np.all(np.abs(basis) <= limits.LARGEST_COORDINATE):
             raise Untrustworthy("The host's taste space holds impossible values; tell the organiser.")

@@ -1,0 +1,202 @@
+"""Each decoder of others' bytes returns a value or raises its own error, whatever it is given.
+
+The ledger's entries are in `community/test_decoders.py`.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec import Raw
+
+from likemind import Node
+from likemind.blobs.cid import cid_of
+from likemind.blobs.kubo import Kubo
+from likemind.errors import BadInput, Refused, Unreachable, Untrustworthy
+from likemind.items.item import Item
+from likemind.maths.profiles import Profiles
+from likemind.methods.model.starter import decode_starter, fit_starter
+from likemind.methods.neighbours import records
+from likemind.methods.spaces import TasteSpace
+from likemind.node.buckets.letters import Letter, open_letter, seal_letters
+from likemind.overlay import statements, wire
+from likemind.privacy import elgamal, masking
+from likemind.privacy.perturbation import as_cells, read_cells
+
+SECRET, READER, WRITER = bytes(range(32)), b"r" * 32, b"w" * 32
+LETTER = Letter(cid_of(b"query"), b"reply", [1, 2], {3: 40})
+VECTOR = np.array([100, -50])
+QUERY = elgamal.encrypt(SECRET, VECTOR)
+NOWHERE = "http://127.0.0.1:1"
+
+# Bytes that random ones seldom hit on: deep nesting, huge lengths, and text that is not UTF-8.
+AWKWARD = [
+    b"\x91" * 50_000,
+    b"\x81\xa1x" * 20_000,
+    b"[" * 50_000,
+    b"\xdd\xff\xff\xff\xff",
+    b"\xc6\xff\xff\xff\xff",
+    b"\xcf" + b"\xff" * 8,
+    b"\xa1\xff",
+    b"\x81\xa1\xff\x00",
+    b'"\xff"',
+]
+
+
+class Decoder(NamedTuple):
+    read: Callable[[bytes], object]
+    sample: bytes
+    refusal: type[Exception] | tuple[type[Exception], ...] = Untrustworthy
+
+
+def overlay_message(message, kind):
+    return Decoder(partial(wire.decode, kind=kind), wire.encode(message))
+
+
+def overlay_statement(statement):
+    signed = bytes(statements.SIGNATURE_BYTES) + wire.encode(statement)
+    return Decoder(partial(statements.parse, kind=type(statement)), signed)
+
+
+def from_an_alias(value, shape):
+    def read(data):
+        if records.decode(data, shape) is None:
+            raise Untrustworthy
+
+    return Decoder(read, records.encode(value))
+
+
+def read_bundle(bundle):
+    return open_letter(bundle, SECRET, b"community", WRITER, READER)
+
+
+def bundle_of(letter):
+    return seal_letters({READER: (masking.public_key(SECRET), letter)}, b"community", WRITER)
+
+
+def read_letter(text):
+    """A mate can seal any bytes."""
+    return read_bundle(bundle_of(Raw(text))) if text else read_bundle(b"")
+
+
+def read_rpc_logs(reply):
+    pytest.importorskip("Crypto")
+    from likemind.ledger.ethereum.rpc import Rpc
+
+    rpc = Rpc(NOWHERE)
+    rpc.node.post = lambda *_: (200, reply)
+    return rpc.logs(bytes(20), 0, 1)
+
+
+def read_rpc_revert(reply):
+    with suppress(Refused):
+        read_rpc_logs(reply)
+
+
+def read_kubo_identity(reply):
+    kubo = Kubo(NOWHERE)
+    kubo.node.post = lambda *_: (200, reply)
+    return kubo.identify()
+
+
+def small_starter():
+    return fit_starter(Profiles.from_ratings([0, 0, 1, 1, 2], [0, 1, 0, 2, 1], [5, 4, 3, 5, 4], 3, 3), 0.5)
+
+
+ID = bytes(wire.ID_BYTES)
+REVERT = b"08c379a0" + b"%064x%064x" % (32, 2) + b"no".hex().encode()
+DECODERS = {
+    "overlay request": overlay_message(wire.Request(1, wire.Fetch(ID, [bytes(8)])), wire.Frame),
+    "overlay reply": overlay_message(wire.Reply(1, wire.Done()), wire.Frame),
+    "overlay record": overlay_statement(statements.Record(ID, READER, 9, b"tips")),
+    "overlay listing": overlay_statement(statements.Listing(ID, 1, ID, ID, 9, b"", bytes(12), True)),
+    "card": from_an_alias(records.Card(records.pack_items([1, 2]), b"endpoint"), records.Card),
+    "question": from_an_alias(records.Estimate(records.pack_items([1])), records.Estimate | records.Request),
+    "suggestions": from_an_alias({1: 45, 2: 50}, records.Suggestions),
+    "proposal": from_an_alias(Item("tt1", "Heat", 1995, ("Crime",)), Item),
+    "bundle of letters": Decoder(read_bundle, bundle_of(LETTER)),
+    "letter": Decoder(read_letter, records.encode(LETTER)),
+    "encrypted query": Decoder(partial(elgamal.reply, vector=VECTOR), QUERY),
+    "encrypted reply": Decoder(partial(elgamal.decrypt, SECRET, dimension=2), elgamal.reply(QUERY, VECTOR)),
+    "open profile": Decoder(partial(read_cells, count=3, scale=(1, 5)), as_cells([1, 3, 5]).tobytes()),
+    "taste basis": Decoder(TasteSpace.decode, TasteSpace(np.eye(3, 2, dtype=np.float32)).encode()),
+    "starter": Decoder(decode_starter, small_starter()),
+    "Ethereum logs": Decoder(read_rpc_logs, b'{"id":0,"result":[{"data":"0x00ff"}]}', Unreachable),
+    "Ethereum revert": Decoder(read_rpc_revert, b'{"id":0,"error":{"data":"0x%s"}}' % REVERT, Unreachable),
+    "Kubo identity": Decoder(read_kubo_identity, b'{"ID":"12D3","Addresses":[]}', Unreachable),
+}
+each_decoder = pytest.mark.parametrize("decoder", DECODERS.values(), ids=DECODERS)
+
+
+def damaged(sample):
+    """Arbitrary bytes, or the sample with a few of them in the place of some of its own."""
+    spliced = st.builds(
+        lambda at, lost, new: sample[:at] + new + sample[at + lost :],
+        st.integers(0, len(sample)),
+        st.integers(0, 4),
+        st.binary(max_size=4),
+    )
+    return st.binary(max_size=200) | spliced
+
+
+@each_decoder
+def test_a_sample_is_read_and_every_truncation_of_it_refused(decoder):
+    decoder.read(decoder.sample)
+    for length in range(len(decoder.sample)):
+        with pytest.raises(decoder.refusal):
+            decoder.read(decoder.sample[:length])
+
+
+@each_decoder
+def test_awkward_bytes_at_any_place_raise_no_other_error(decoder):
+    for at in range(min(len(decoder.sample), 100)):
+        for awkward in AWKWARD:
+            with suppress(decoder.refusal):
+                decoder.read(decoder.sample[:at] + awkward + decoder.sample[at + 1 :])
+
+
+@each_decoder
+@settings(max_examples=40)
+@given(st.data())
+def test_arbitrary_bytes_raise_no_other_error(decoder, data):
+    with suppress(decoder.refusal):
+        decoder.read(data.draw(damaged(decoder.sample)))
+
+
+@pytest.fixture(scope="module")
+def backup(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("original")
+    with Node.open(folder / "home") as node:
+        node.rate("Heat (1995)", 4)
+        node.backup(folder / "backup")
+    return (folder / "backup").read_bytes()
+
+
+def ratings_restored(folder, content):
+    """None if the file is refused, which must leave the home empty."""
+    (folder / "backup").write_bytes(content)
+    with Node.open(folder / "home") as node:
+        try:
+            node.restore(folder / "backup")
+        except BadInput:
+            assert node.ratings() == []
+            return None
+        return [(rated.label, rated.stars) for rated in node.ratings()]
+
+
+def test_a_truncated_backup_is_refused(backup, tmp_path):
+    for length in [*range(0, len(backup), len(backup) // 20), len(backup) - 1]:
+        assert ratings_restored(tmp_path, backup[:length]) is None
+    assert ratings_restored(tmp_path, backup) == [("Heat (1995)", 4)]
+
+
+@settings(max_examples=60)
+@given(st.data())
+def test_a_damaged_backup_is_refused_or_gives_the_same_ratings(backup, tmp_path_factory, data):
+    content = data.draw(damaged(backup))
+    assert ratings_restored(tmp_path_factory.mktemp("copy"), content) in (None, [("Heat (1995)", 4)])

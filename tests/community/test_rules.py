@@ -7,6 +7,7 @@ from likemind.community.entries import sign_entry
 from likemind.community.keys import Signer
 from likemind.items.item import Item
 from likemind.limits import community as limits
+from likemind.limits.units import DAY
 from likemind.privacy.accounting import Privacy
 from likemind.privacy.layout import Block
 from tests.community.world import BLOB, CHARTER, LAYOUT, SEEDS, World
@@ -85,7 +86,7 @@ def test_a_flood_of_entries_stops_at_the_days_quota(world, monkeypatch):
     member = world.join()
     faults = [world.attempt(member, PROPOSAL) for _ in range(6)]
     assert [fault is None for fault in faults] == [True] * 4 + [False] * 2
-    world.time += limits.DAY
+    world.time += DAY
     world.do(member, PROPOSAL)
 
 

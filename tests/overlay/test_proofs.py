@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from likemind.database import Database
-from likemind.limits.overlay import DAY, MAX_MESSAGE_BYTES
+from likemind.limits.overlay import MAX_MESSAGE_BYTES
+from likemind.limits.units import DAY
 from likemind.overlay import received_proofs, verify_proof
 from likemind.overlay.keys import Identity
 from likemind.overlay.proofs import Proof, challenge

@@ -4,7 +4,8 @@ import pytest
 
 from likemind.database import Database
 from likemind.errors import BadInput, Refused
-from likemind.limits.overlay import DAY, MAX_PAYLOAD_BYTES
+from likemind.limits.overlay import MAX_PAYLOAD_BYTES
+from likemind.limits.units import DAY
 from likemind.overlay import Publication, alias_key, storer
 from likemind.overlay.keys import Identity
 from likemind.overlay.statements import Record, sign

@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
+from likemind.limits.units import DAY
+
 EXPONENT = re.compile(r"\d(?:[.,]|(?=E))(\d{0,14})E\+(\d\d)")
 _BLANKS = frozenset({"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "<na>"})
 _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
@@ -14,7 +16,6 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _CLOCK = re.compile(r"[T ,]+(\d{1,2}):(\d\d)(?::(\d\d))?(?:\.\d+)?\s*([ap]m)?(?:\s*[+-]\d\d:?\d\d)?", re.I)
 _SPREADSHEET_DAYS = range(20_000, 80_000)
 _SPREADSHEET_DAY_OF_1970 = 25_569
-_SECONDS_A_DAY = 86_400
 _LONGEST_DATE = 80
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -79,7 +80,7 @@ def parse_time(cell: str, day_first: bool) -> float:
     number = parse_count(text)
     if not math.isnan(number) and not (len(text) == 8 and text.startswith(("19", "20"))):
         if int(number) in _SPREADSHEET_DAYS:
-            return (number - _SPREADSHEET_DAY_OF_1970) * _SECONDS_A_DAY
+            return (number - _SPREADSHEET_DAY_OF_1970) * DAY
         return number / 1000 if number > 1e11 else number
     try:
         moment = datetime.fromisoformat(text)

@@ -11,7 +11,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from likemind.errors import BadInput
-from likemind.limits.files import MAX_ARCHIVE_FILES, MAX_EXPORT_ROWS, MEBIBYTE
+from likemind.limits.files import MAX_ARCHIVE_FILES, MAX_EXPORT_ROWS
+from likemind.limits.units import MIB
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _IN_A_WORKBOOK = ("xl/workbook.xml", "META-INF/manifest.xml")
@@ -48,7 +49,7 @@ class File:
             with self.open() as stream:
                 packed = stream.peek(2).startswith(_GZIP)  # type: ignore[attr-defined]
                 unpacked = gzip.GzipFile(fileobj=stream) if packed else stream
-                while len(data) <= limit and (more := unpacked.read(MEBIBYTE)):
+                while len(data) <= limit and (more := unpacked.read(MIB)):
                     data += more
         except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
             raise _unreadable(self.name, error) from error
@@ -93,7 +94,7 @@ def as_path(path: str | os.PathLike[str]) -> Path:
 def refuse_size(name: str, size: int, limit: int) -> None:
     if size > limit:
         raise BadInput(
-            f"{name} is larger than the limit of {limit // MEBIBYTE:,} MiB; check that it is the right "
+            f"{name} is larger than the limit of {limit // MIB:,} MiB; check that it is the right "
             "file, or split it."
         )
 

@@ -1,7 +1,7 @@
 """Limits on what members and hosts send each other."""
 
-MIB = 1024 * 1024
-DAY = 24 * 60 * 60
+from likemind.limits.units import DAY as DAY
+from likemind.limits.units import MIB as MIB
 
 ENTRY_BYTES = 64 * 1024
 ENTRIES_A_DAY = 2_000  # for each member but the organiser

@@ -1,10 +1,10 @@
 """Limits on files, and on the items that files and peers describe."""
 
-MEBIBYTE = 2**20
+from likemind.limits.units import MIB
 
 # Sizes are after unpacking. An IMDb export of 100,000 ratings is 20 MiB; MovieLens 32M is 840 MiB.
-MAX_EXPORT_BYTES = 128 * MEBIBYTE
-MAX_DATASET_BYTES = 2048 * MEBIBYTE
+MAX_EXPORT_BYTES = 128 * MIB
+MAX_DATASET_BYTES = 2048 * MIB
 MAX_ARCHIVE_FILES = 20_000
 MAX_EXPORT_ROWS = 1_000_000
 MAX_COLUMNS = 1_000

@@ -1,6 +1,6 @@
 """Limits on what other members send over the overlay, and on what a node keeps for them."""
 
-DAY = 86_400
+from likemind.limits.units import DAY
 
 # With fewer relays online, besides the host and the node itself, a node sends nothing anonymous.
 MIN_RELAYS = 6

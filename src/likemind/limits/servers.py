@@ -1,6 +1,6 @@
 """Limits on what an Ethereum or an IPFS node may send, and on how long it may take."""
 
-from likemind.limits.community import DAY, MIB
+from likemind.limits.units import DAY, MIB
 
 URL_LENGTH = 2_000
 CONNECT_SECONDS = 3

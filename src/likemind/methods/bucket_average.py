@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from likemind.limits.community import DAY
+from likemind.limits.units import DAY
 from likemind.maths.profiles import Floats, Profiles
 from likemind.methods.buckets.scoring import Evidence, Scorer
 from likemind.methods.buckets.settings import AS_PUBLISHED, Amount, BucketSettings, Positive, Seconds

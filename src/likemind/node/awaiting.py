@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 from likemind.community.rounds import MODEL, Round
-from likemind.limits.community import DAY
+from likemind.limits.units import DAY
 from likemind.node.base import NodeBase
 from likemind.node.budget import Budget
 from likemind.node.contributing import is_ready, takes_contribution

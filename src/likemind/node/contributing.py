@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from likemind.community.rounds import MODEL, Round
-from likemind.limits.community import DAY
+from likemind.limits.units import DAY
 from likemind.maths.profiles import Floats, Profiles
 from likemind.methods.model.contributing import contribute
 from likemind.node.base import NodeBase

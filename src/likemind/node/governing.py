@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from likemind.community.charter import Settings
 from likemind.errors import BadInput, NotReady
 from likemind.limits import community as limits
+from likemind.limits.units import DAY
 from likemind.node.curating import Curating
 from likemind.node.methods import allowed_methods, method_class
 
@@ -33,7 +34,7 @@ class Governing(Curating):
                 raise BadInput(
                     "Every trustee seat is taken; to replace a trustee, run `likemind amend --trustee`."
                 )
-            expires = int(max(self.clock(), party.state.time) + days * limits.DAY)
+            expires = int(max(self.clock(), party.state.time) + days * DAY)
             return str(issue_invite(self.home.joined, party, uses, expires, trustee))
 
     def cancel_invite(self, invite: str) -> None:

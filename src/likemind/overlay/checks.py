@@ -2,7 +2,7 @@
 
 import asyncio
 
-from likemind.limits.overlay import DAY
+from likemind.limits.units import DAY
 from likemind.overlay.context import Context
 from likemind.overlay.keys import new_secret
 from likemind.overlay.lookups import Lookups

@@ -7,7 +7,8 @@ it, so it leaves its letters and records with relays that stay.
 from collections.abc import Awaitable, Callable
 
 from likemind.database import Database
-from likemind.limits.overlay import DAY, MAX_WAITING, MAX_WAITING_PER_HOP
+from likemind.limits.overlay import MAX_WAITING, MAX_WAITING_PER_HOP
+from likemind.limits.units import DAY
 from likemind.overlay.circuits import Circuit, Circuits
 from likemind.overlay.context import Context
 from likemind.overlay.keys import digest

@@ -7,13 +7,13 @@ from typing import Self, TypeVar
 
 from likemind.errors import BadInput, Unreachable
 from likemind.limits.overlay import (
-    DAY,
     MAX_HOLD_SECONDS,
     MAX_LIFETIME_SECONDS,
     MAX_MESSAGE_BYTES,
     MAX_PAYLOAD_BYTES,
     MIN_RELAYS,
 )
+from likemind.limits.units import DAY
 from likemind.overlay import endpoints
 from likemind.overlay.checks import DEFAULT_LIFETIME_SECONDS, Accusations, check
 from likemind.overlay.circuits import Circuits

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from likemind.database import Database
-from likemind.limits.overlay import DAY, MAX_MESSAGE_BYTES
+from likemind.limits.overlay import MAX_MESSAGE_BYTES
+from likemind.limits.units import DAY
 from likemind.overlay.circuits import Circuit, Circuits
 from likemind.overlay.context import Context
 from likemind.overlay.holding import check_waiting_quotas, hand_over

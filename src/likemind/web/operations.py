@@ -16,7 +16,7 @@ from starlette.requests import ClientDisconnect
 
 from likemind.errors import BadInput
 from likemind.limits import web as limits
-from likemind.limits.files import MEBIBYTE
+from likemind.limits.units import MIB
 from likemind.web.failures import Failure, TooLarge
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -161,7 +161,7 @@ def _decoded(shape: Any) -> Any:
 
 async def _chunks(request: Request, limit: int) -> AsyncIterator[bytes]:
     too_large = TooLarge(
-        f"The request is over the limit of {limit // MEBIBYTE:,} MiB; check that it is the right one."
+        f"The request is over the limit of {limit // MIB:,} MiB; check that it is the right one."
     )
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from likemind.limits import buckets as limits
-from likemind.limits.community import DAY
+from likemind.limits.units import DAY
 from likemind.methods.spaces import SpaceName
 from likemind.privacy.accounting import Privacy
 from likemind.privacy.perturbation import NoiseKind, Perturbation

@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from likemind.items.scale import TOP_STARS
 from likemind.maths.profiles import Floats, Ints, Profiles
 
-TOP_STARS = 5.0
 UNKNOWN = -1.0
 """The score of an item that nobody is known to have rated. It is below every other."""
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from likemind.items.scale import TOP_STARS
 from likemind.maths.profiles import Floats
 from likemind.maths.spectral import ridge
 from likemind.methods.model.evidence import Evidence
-from likemind.methods.model.model import TOP_STARS
 from likemind.methods.model.starter import Starter
 
 # Variances in stars squared: of one rating about its item's mean, and of that mean about what traits predict.

@@ -7,11 +7,11 @@ import msgspec
 import numpy as np
 
 from likemind.errors import Untrustworthy
+from likemind.items.scale import TOP_STARS
 from likemind.limits import sums as limits
 from likemind.maths.profiles import Floats, Profiles
 from likemind.maths.spectral import leading
 from likemind.methods.model.contributing import pair_weights
-from likemind.methods.model.model import TOP_STARS
 
 _FEWEST_DIMENSIONS, _MOST_DIMENSIONS, _FACTOR_CELLS = 16, 192, 2_500_000
 # The part of an item's pair with itself that it shares with no other item.

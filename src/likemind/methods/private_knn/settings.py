@@ -1,10 +1,12 @@
+"""What a charter can choose for `private-knn`."""
+
 from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
 
 from likemind.limits import buckets as limits
-from likemind.limits.community import DAY
+from likemind.limits.units import DAY
 from likemind.methods.buckets.settings import AS_PUBLISHED, Amount, CellSettings, Positive, Seconds
 
 NAME = "private-knn"

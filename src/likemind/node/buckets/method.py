@@ -11,11 +11,11 @@ from msgspec import Struct
 
 from likemind.community.charter import Settings
 from likemind.errors import BadInput, NotReady
+from likemind.items.scale import TOP_STARS
 from likemind.limits import buckets as limits
 from likemind.maths.profiles import Ints, Profiles
 from likemind.methods.buckets.scoring import Evidence, Scorer
 from likemind.methods.buckets.settings import BucketSettings, CellSettings
-from likemind.methods.model.model import TOP_STARS
 from likemind.node.home import Consent
 from likemind.node.methods import LiveMethod, Opinion
 
@@ -102,10 +102,8 @@ class BucketMethod(LiveMethod, Generic[S]):
                 f"{self.name} has heard nothing from your bucket yet; run `likemind sync --ready`, and see "
                 "`likemind status` for what it awaits."
             )
-        scorer, stored = (
-            self.scorer(consent.settings),
-            np.frombuffer(gathered.evidence, "<f4").reshape(3, 1, -1),
-        )
+        scorer = self.scorer(consent.settings)
+        stored = np.frombuffer(gathered.evidence, "<f4").reshape(3, 1, -1)
         evidence = Evidence(*np.pad(stored, ((0, 0), (0, 0), (0, scorer.items - stored.shape[2]))))
         items = np.arange(scorer.items)
         stars = scorer.stars(profile, np.zeros_like(items), items, evidence.raters[0], evidence.residuals[0])
@@ -129,11 +127,9 @@ class BucketMethod(LiveMethod, Generic[S]):
     def gathered(self, consent: Consent) -> Gathered | None:
         home = self.node.home
         gathered: Gathered | None = home.recall(f"{self.name} evidence", Gathered)
-        is_current = gathered and (gathered.community, gathered.settings) == (
-            home.joined.community,
-            consent.settings,
-        )
-        return gathered if is_current else None
+        if gathered and gathered.community == home.joined.community and gathered.settings == consent.settings:
+            return gathered
+        return None
 
     def is_gathered(self, consent: Consent, source: bytes) -> bool:
         gathered = self.gathered(consent)

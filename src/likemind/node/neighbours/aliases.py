@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from likemind.database import Database
-from likemind.limits.overlay import DAY
+from likemind.limits.units import DAY
 from likemind.methods.neighbours.records import Card, decode, unpack_items
 
 LIFETIME = 14 * DAY

@@ -7,7 +7,7 @@ import numpy as np
 from likemind.blobs.cid import cid_of
 from likemind.community.hashing import HashFunction, PublishFunctions
 from likemind.errors import Missing, Unreachable, Untrustworthy
-from likemind.limits.overlay import DAY
+from likemind.limits.units import DAY
 from likemind.methods.model.model import Model
 from likemind.methods.neighbours.functions import due_functions
 from likemind.methods.neighbours.settings import Settings

@@ -5,7 +5,8 @@ from likemind.database import Database
 from likemind.items.item import Item, make_item
 from likemind.limits import community
 from likemind.limits.neighbours import MOST_PROPOSALS_AT_ONCE, MOST_WAITING_PROPOSALS
-from likemind.limits.overlay import DAY, MAX_MESSAGE_BYTES
+from likemind.limits.overlay import MAX_MESSAGE_BYTES
+from likemind.limits.units import DAY
 from likemind.methods.neighbours.records import decode, encode
 from likemind.node.curating import parts
 from likemind.roles.party import Party

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 pytest_plugins = ["tests.servers"]
 
-# The same examples on every run, however busy the machine is.
+# The same examples on every run, and no limit on their time.
 settings.register_profile("steady", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("steady")
 

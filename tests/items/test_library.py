@@ -2,9 +2,9 @@ import csv
 import io
 import random
 
-import msgspec
 import pytest
 
+from likemind import Node
 from likemind.database import Database
 from likemind.errors import BadInput, StorageFailed
 from likemind.items.catalogue import Catalogue
@@ -13,7 +13,6 @@ from likemind.items.item import Item, make_item
 from likemind.items.lists import read_catalogue
 from likemind.items.titles import split_brackets
 from likemind.node.library import Library
-from likemind.node.works import Work
 from tests.items.samples import EXPECTED, EXPORTS, FILMS, GROUPS, NOW, PERSONAL, member, stars_of
 
 LETTERBOXD = "Date,Name,Year,Letterboxd URI,Rating\n"
@@ -210,14 +209,15 @@ def test_an_export_is_safe_in_a_spreadsheet_and_reads_back_exactly(loner, tmp_pa
     assert loner.export() == text
 
 
-def test_a_dump_restores_every_work_under_its_number(fan):
+def test_a_backup_restores_every_work_under_its_number(fan, tmp_path):
     fan.import_file(EXPORTS / "netflix_Ratings.csv")
     fan.match("Dune", "2021")
     fan.unrate("the matrix")
-    restored = Library(Database(None), fan.catalogue)
-    restored.load(msgspec.json.decode(msgspec.json.encode(fan.library.dump()), type=list[Work]))
-    restored.rematch(None)
-    assert restored.dump() == fan.library.dump()
+    with Node.open(fan.home.folder) as original, Node.open(tmp_path / "copy") as copy:
+        original.backup(tmp_path / "backup")
+        copy.restore(tmp_path / "backup")
+    with member(tmp_path / "copy", FILMS) as restored:
+        assert restored.library.dump() == fan.library.dump()
 
 
 def test_an_apps_namesakes_stay_apart(loner):

@@ -155,9 +155,9 @@ def _status_lines(status: "Status") -> Iterator[str]:
     facts = {}
     if status.community is not None:
         member, round = status.member, status.round
-        sources = ["the starter"] * status.starter + [f"{status.rounds_in_model} of the rounds"] * bool(
-            status.rounds_in_model
-        )
+        sources = ["the starter"] if status.starter else []
+        if status.rounds_in_model:
+            sources.append(f"{status.rounds_in_model} of the rounds")
         facts = {
             "Community": f"{status.community} ({(status.id or '')[:12]}) {status.address}",
             "You": f"{member.id}, {' and '.join(member.roles) or 'member'}" if member else "joining",
@@ -170,9 +170,8 @@ def _status_lines(status: "Status") -> Iterator[str]:
             "Head": status.head or "",
             "Last sync": status.last_sync or "never",
         }
-    facts["Ratings"] = f"{status.ratings:,}" + f", of which {status.new_list:,} outside the catalogue" * bool(
-        status.new_list
-    )
+    outside = f", of which {status.new_list:,} outside the catalogue" if status.new_list else ""
+    facts["Ratings"] = f"{status.ratings:,}{outside}"
     yield from (f"{name:<10} {value}" for name, value in facts.items())
     yield from _awaited(status)
     yield from (f"{method}: {line}" for method, lines in status.methods.items() for line in lines)

@@ -20,6 +20,10 @@ Ledger = Annotated[
     str | None, typer.Option(metavar="URL", help="Your Ethereum JSON-RPC node, as the ledger.")
 ]
 Ipfs = Annotated[str | None, typer.Option(metavar="URL", help="Your IPFS (Kubo) node's API, for the blobs.")]
+Confirmations = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="The blocks after which an entry on Ethereum is final; 1 at first."),
+]
 
 
 def by_method(methods: Sequence[str] | None, assignments: Sequence[str] | None) -> dict[str, "Settings"]:

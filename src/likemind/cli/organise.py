@@ -7,9 +7,8 @@ import typer
 from typer import Argument, Context, Option
 
 from likemind.cli.belong import show_status
-from likemind.cli.options import Ipfs, Ledger, Set, by_method
+from likemind.cli.options import Confirmations, Ipfs, Ledger, Set, by_method
 from likemind.cli.output import Json, open_node, show, table, warn
-from likemind.cli.verify import Confirmations
 
 PANEL = "Organise"
 app = typer.Typer()
@@ -18,6 +17,7 @@ round_app = typer.Typer(help="See or force the rounds of the secure sum.")
 Address = Annotated[str | None, Option(metavar="URL", help="Where members reach the host.")]
 Allow = Annotated[list[str] | None, Option(metavar="METHOD", help="Let members turn on an opt-in method.")]
 EPSILON = "The lifetime privacy budget; lower is more private."
+DELTA = "The δ that goes with ε."
 MIN_BATCH = "The fewest contributions in a sum."
 
 
@@ -36,7 +36,7 @@ def create(
     kind: Annotated[str, Option(help="film, series, book, music, anime, manga, game or other.")] = "film",
     scale: Annotated[str, Option(metavar="LOW:HIGH", help="The scale that members rate on.")] = "0.5:5",
     epsilon: Annotated[float, Option(help=EPSILON)] = 4.0,
-    delta: Annotated[float, Option(help="The δ that goes with ε.")] = 1e-6,
+    delta: Annotated[float, Option(help=DELTA)] = 1e-6,
     unit: Annotated[Literal["rating", "member"], Option(help="What ε protects.")] = "rating",
     trustees: Annotated[int, Option(help="The number of trustee seats.")] = 3,
     seat: Annotated[bool, Option(help="Take the first trustee seat yourself.")] = True,
@@ -170,7 +170,7 @@ def amend(
     context: Context,
     name: Annotated[str | None, Option(help="The community's name.")] = None,
     epsilon: Annotated[float | None, Option(help=EPSILON)] = None,
-    delta: Annotated[float | None, Option(help="The δ that goes with ε.")] = None,
+    delta: Annotated[float | None, Option(help=DELTA)] = None,
     min_batch: Annotated[int | None, Option(help=MIN_BATCH)] = None,
     allow: Allow = None,
     settings: Set = None,

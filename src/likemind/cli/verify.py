@@ -5,15 +5,11 @@ from typing import Annotated
 import typer
 from typer import Context, Option
 
-from likemind.cli.options import Ipfs, Ledger
+from likemind.cli.options import Confirmations, Ipfs, Ledger
 from likemind.cli.output import Json, open_node, show, warn
 
 PANEL = "Belong"
 app = typer.Typer()
-
-Confirmations = Annotated[
-    int | None, Option(metavar="N", help="The blocks after which an entry on Ethereum is final; 1 at first.")
-]
 
 
 @app.command(rich_help_panel=PANEL)
@@ -26,13 +22,12 @@ def verify(
 ) -> None:
     """Replay the ledger from its first entry, and check every signature and every live blob."""
     verdict = open_node(context).verify(head)
-    lines = [
-        f"No fault found. Entries checked: {verdict.entries:,}; live blobs: {verdict.blobs:,}.",
-        *[f"Signed entries that broke a rule and changed nothing: {verdict.ignored:,}."]
-        * bool(verdict.ignored),
-        *["The other member's head lies in this history."] * bool(head),
-        f"Head {verdict.head}",
-    ]
+    lines = [f"No fault found. Entries checked: {verdict.entries:,}; live blobs: {verdict.blobs:,}."]
+    if verdict.ignored:
+        lines.append(f"Signed entries that broke a rule and changed nothing: {verdict.ignored:,}.")
+    if head:
+        lines.append("The other member's head lies in this history.")
+    lines.append(f"Head {verdict.head}")
     show(verdict, as_json, [f"Also: {fault}" for fault in verdict.faults[1:]] if verdict.faults else lines)
     if verdict.faults:
         warn(verdict.faults[0])

@@ -218,15 +218,6 @@ class Library:
     def dump(self) -> list[Work]:
         return self._works.where("1")
 
-    def load(self, works: Sequence[Work]) -> None:
-        """Restore a dump into an empty library. `rematch` then finds the positions."""
-        with self._database.transaction():
-            if self._works.index.next_number():
-                raise BadInput("This home already holds ratings; restore into a new folder.")
-            self._works.save(msgspec.structs.replace(work, position=None, fit=0) for work in works)
-            self._works.file(works)
-            self._database.run("DELETE FROM library_matched")
-
     def _place(self, works: Sequence[Work], known: Mapping[Item, Match]) -> None:
         place(self._works, works, self._match(works, known))
         # A bare id means something else in another community, so remember what it meant in this one.

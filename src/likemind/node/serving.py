@@ -100,12 +100,8 @@ class _Loop:
     def _pause(self) -> float:
         try:
             with self._node.party() as party:
-                return (
-                    HOST_SECONDS
-                    if party.organises
-                    else TRUSTEE_SECONDS
-                    if party.key in party.state.seats
-                    else MEMBER_SECONDS
-                )
+                if party.organises:
+                    return HOST_SECONDS
+                return TRUSTEE_SECONDS if party.key in party.state.seats else MEMBER_SECONDS
         except LikemindError:
             return HOST_SECONDS

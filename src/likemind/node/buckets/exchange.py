@@ -101,9 +101,7 @@ class Exchange:
             if (replied := wrapper.collect(key, "query", post.blob, size, self._reply)) is None:
                 return False
             mate.replied_to, mate.reply = post.blob or "", replied
-        try:
-            masking.seal(b"", post.key or b"", b"")
-        except Untrustworthy:
+        if not masking.is_usable(post.key or b""):
             wrapper.reject(key, "post", "its key is not usable")
             return False
         take_in = partial(self._take_in, key, mate)

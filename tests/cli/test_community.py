@@ -21,8 +21,8 @@ def create(terminal, *options):
 
 
 def test_a_round_with_no_two_members_ever_online_together(terminal):
-    # Three members would drown in the default noise.
-    create(terminal, "--no-seat", "--min-batch", 3, "--epsilon", 100)
+    # Three members would drown in the default noise. With much less, a faint first round would only count.
+    create(terminal, "--no-seat", "--min-batch", 3, "--epsilon", 50)
     trustees, members = ["t1", "t2", "t3"], ["m1", "m2", "m3"]
     (terminal.folder / "ratings.csv").write_text("item,rating\nup,5\nAlien (1979),4.5\n")
 
@@ -54,7 +54,7 @@ def test_a_round_with_no_two_members_ever_online_together(terminal):
     picks = terminal.json("late", "recommend", "-n", 2)
     assert {pick["id"] for pick in picks} == {"u", "a"}
     assert "popular" in terminal.run("late", "recommend").lower()
-    assert 0 < terminal.json("m1", "privacy")["epsilon_spent"] <= 100
+    assert 0 < terminal.json("m1", "privacy")["epsilon_spent"] <= 50
     assert "cannot be reached" in terminal.error("m1", "sync")
     terminal.run("m1", "rate", "the matrix", 4)
     assert [rating["id"] for rating in terminal.json("m1", "ratings")] == ["u", "a", "m"]

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from likemind.database import Database
 from likemind.limits.overlay import MAX_MESSAGE_BYTES
 from likemind.limits.units import DAY
+from likemind.node.neighbours.aliases import LIFETIME, LONGEST_LIFE
 from likemind.overlay import received_proofs, verify_proof
 from likemind.overlay.keys import Identity
 from likemind.overlay.proofs import Proof, challenge
@@ -114,6 +115,13 @@ def test_a_check_catches_the_liars_and_its_proofs_reach_the_host(network):
     assert at_host.keys() <= set(map(key_of, liars)) and at_host
     assert all(verify_proof(data, COMMUNITY, network.members) == key for key, data in at_host.items())
     assert network.read(checker, b"bucket") == []
+
+
+def test_a_planted_record_lasts_as_long_as_a_members_tips(network):
+    network.run(network.visitor().check([b"bucket"]))
+
+    [(_, expires, _)] = network.holders(b"bucket")[0].storer.holdings(network.bucket_id(b"bucket"))
+    assert LIFETIME - 60 <= expires - network.host.context.now() <= LONGEST_LIFE + 60
 
 
 def test_relays_check_each_other_unasked():

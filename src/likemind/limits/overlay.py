@@ -13,6 +13,10 @@ MAX_MESSAGE_BYTES = 896
 MAX_CLOCK_SKEW_SECONDS = 300
 MAX_PRESENCE_SECONDS = 3_600
 MAX_LIFETIME_SECONDS = 30 * DAY
+# Real and planted records share it, so that a storer cannot tell them apart by their expiry.
+USUAL_LIFETIME_SECONDS = 14 * DAY
+# An origin adds up to this share to a lifetime, so that equal expiries do not link its aliases.
+EXPIRY_BLUR = 0.25
 MAX_HOLD_SECONDS = DAY
 
 MAX_LINKS_PER_MEMBER = 16

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from likemind.limits.units import DAY
+from likemind.limits.overlay import USUAL_LIFETIME_SECONDS
 from likemind.overlay.context import Context
 from likemind.overlay.keys import new_secret
 from likemind.overlay.lookups import Lookups
@@ -11,8 +11,6 @@ from likemind.overlay.proofs import Proof
 from likemind.overlay.statements import Receipt, parse
 from likemind.overlay.wire import decode
 
-# Like a real record's, so that a storer cannot tell them apart by it.
-DEFAULT_LIFETIME_SECONDS = 7 * DAY
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS overlay_accusations (
     storer BLOB PRIMARY KEY, proof BLOB NOT NULL, reported INTEGER NOT NULL DEFAULT 0)
@@ -52,6 +50,6 @@ class Accusations:
 
 async def check(lookups: Lookups, bucket: bytes, pause: float) -> None:
     """Plants a throwaway record, which looks like a withdrawn one, and reads it back over another circuit."""
-    await lookups.put(new_secret(), bucket, b"", DEFAULT_LIFETIME_SECONDS)
+    await lookups.put(new_secret(), bucket, b"", USUAL_LIFETIME_SECONDS)
     await asyncio.sleep(pause)
     await lookups.get(bucket)

@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from likemind.limits.overlay import MAX_RECORDS_PER_BUCKET
+from likemind.limits.overlay import EXPIRY_BLUR, MAX_RECORDS_PER_BUCKET
 from likemind.overlay.circuits import Circuit, Circuits
 from likemind.overlay.context import Context, T
 from likemind.overlay.directory import Directory
@@ -17,7 +17,6 @@ from likemind.overlay.keys import Identity, signing_half
 from likemind.overlay.paths import Route
 from likemind.overlay.replica import Replica
 from likemind.overlay.statements import Record, parse, sign
-from likemind.overlay.storer import EXPIRY_BLUR
 
 REPLICAS = 7
 QUORUM = 4

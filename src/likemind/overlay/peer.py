@@ -12,10 +12,11 @@ from likemind.limits.overlay import (
     MAX_MESSAGE_BYTES,
     MAX_PAYLOAD_BYTES,
     MIN_RELAYS,
+    USUAL_LIFETIME_SECONDS,
 )
 from likemind.limits.units import DAY
 from likemind.overlay import endpoints
-from likemind.overlay.checks import DEFAULT_LIFETIME_SECONDS, Accusations, check
+from likemind.overlay.checks import Accusations, check
 from likemind.overlay.circuits import Circuits
 from likemind.overlay.context import Context, T
 from likemind.overlay.directory import Directory
@@ -44,7 +45,7 @@ class Publication:
     alias_secret: bytes
     bucket: bytes
     payload: bytes
-    lifetime: float = DEFAULT_LIFETIME_SECONDS
+    lifetime: float = USUAL_LIFETIME_SECONDS
 
     def __post_init__(self) -> None:
         _check_size(self.payload, MAX_PAYLOAD_BYTES)

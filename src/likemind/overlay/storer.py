@@ -6,6 +6,7 @@ that clock's time. So a full storer refuses: it never evicts.
 """
 
 from likemind.limits.overlay import (
+    EXPIRY_BLUR,
     MAX_CLOCK_SKEW_SECONDS,
     MAX_LIFETIME_SECONDS,
     MAX_RECORDS,
@@ -18,8 +19,6 @@ from likemind.overlay.links import Link, Links
 from likemind.overlay.statements import ENTRIES_IN_LISTING, ENTRY, Listing, Receipt, Record, read_record
 from likemind.overlay.wire import ROOM_FOR_A_LIST, Answer, Done, Dropped, Fetch, Index, Records, Store
 
-# An origin adds up to this share to a lifetime, so that equal expiries do not link its aliases.
-EXPIRY_BLUR = 0.25
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS overlay_records (
     bucket BLOB NOT NULL, slot BLOB NOT NULL, expires INTEGER NOT NULL, last_hop BLOB NOT NULL,

@@ -7,11 +7,11 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from likemind.database import Database
-from likemind.limits.units import DAY
+from likemind.limits.overlay import EXPIRY_BLUR, USUAL_LIFETIME_SECONDS
 from likemind.methods.neighbours.records import Card, decode, unpack_items
 
-LIFETIME = 14 * DAY
-LONGEST_LIFE = 1.25 * LIFETIME  # the overlay adds a random part
+LIFETIME = USUAL_LIFETIME_SECONDS
+LONGEST_LIFE = (1 + EXPIRY_BLUR) * LIFETIME
 WITHDRAWN = b""
 
 # A row is `current` while the member's profile hashes to it. `expires` is set once it may have been seen.

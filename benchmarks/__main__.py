@@ -10,6 +10,7 @@ import sys
 
 BENCHMARKS = {
     "model": ["speed", "{data}ml-1m", "--seeds", "1"],
+    "demo": ["{data}ml-100k"],
     "secure_sum": [],
     "community": [],
     "interfaces": [],

@@ -13,6 +13,7 @@ from likemind.community.membership import Found
 from likemind.community.state import State
 from likemind.errors import Refused
 from likemind.limits import community as limits
+from likemind.limits.units import DAY
 
 FORKED = "The entry's author saw a different history of this community."
 
@@ -48,7 +49,7 @@ def apply(state: State, time: int, entry: bytes, verify: bool = True) -> None:
     body = read_entry(entry, verify)
     require(body.community == state.community, "The entry belongs to another community.")
     require(body.height > 0 and state.head_at(body.height) == body.head, FORKED)
-    day = time // limits.DAY
+    day = time // DAY
     if body.action.by == "newcomer":
         require(body.author not in state.members, "This key has joined before; join with a new one.")
     else:

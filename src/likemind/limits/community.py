@@ -1,7 +1,6 @@
 """Limits on what members and hosts send each other."""
 
-from likemind.limits.units import DAY as DAY
-from likemind.limits.units import MIB as MIB
+from likemind.limits.units import DAY, MIB
 
 ENTRY_BYTES = 64 * 1024
 ENTRIES_A_DAY = 2_000  # for each member but the organiser

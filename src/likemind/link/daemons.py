@@ -8,7 +8,8 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from likemind.errors import BadInput, Unreachable
 from likemind.limits import servers as limits
-from likemind.limits.community import MIB, REQUEST_SECONDS
+from likemind.limits.community import REQUEST_SECONDS
+from likemind.limits.units import MIB
 
 CONNECTIONS: dict[str, type[http.client.HTTPConnection]] = {
     "http": http.client.HTTPConnection,

@@ -7,7 +7,7 @@ from msgspec import Struct
 from likemind.community.rounds import MODEL, Round
 from likemind.community.state import State
 from likemind.community.wire import short
-from likemind.limits.community import DAY
+from likemind.limits.units import DAY
 from likemind.node.awaiting import Awaited, awaited, when
 from likemind.node.base import NodeBase
 from likemind.node.budget import Budget

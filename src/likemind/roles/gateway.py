@@ -18,6 +18,7 @@ from likemind.community.wire import decode, encode
 from likemind.errors import LikemindError, Missing, Refused, StorageFailed, Unreachable
 from likemind.ledger.port import Ledger
 from likemind.limits import community as limits
+from likemind.limits.units import MIB
 from likemind.link import passes
 
 Entries = Annotated[list[bytes], Meta(max_length=limits.ENTRIES_IN_A_REQUEST)]
@@ -25,7 +26,7 @@ STATUSES: dict[type, int] = {Refused: 403, Missing: 404}
 
 
 class _BlobResponse(FileResponse):
-    chunk_size = limits.MIB
+    chunk_size = MIB
 
 
 class Gateway:
@@ -71,7 +72,7 @@ class Gateway:
             self._caller(request)
             path = blobs.path(request.path_params["cid"])
             # Streaming takes several trips to a thread, which only a large file repays.
-            return Response(path.read_bytes()) if path.stat().st_size <= limits.MIB else _BlobResponse(path)
+            return Response(path.read_bytes()) if path.stat().st_size <= MIB else _BlobResponse(path)
 
         async def put(request: Request) -> Response:
             member = self._caller(request)

@@ -4,7 +4,7 @@ import math
 
 from likemind.community.rounds import MODEL, AbandonRound, CloseRound, OpenRound, Round
 from likemind.community.state import State
-from likemind.limits.community import DAY
+from likemind.limits.units import DAY
 from likemind.methods.model.planning import plan_round
 from likemind.roles.commons import Commons
 from likemind.roles.party import Party

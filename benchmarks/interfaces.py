@@ -18,7 +18,7 @@ from likemind import Node
 from likemind.cli.output import say, table
 from likemind.items.datasets import Dataset
 from likemind.items.scale import Scale
-from likemind.lab.demo.run import act_of
+from likemind.lab.demo.run import acts_for
 from likemind.lab.demo.stage import Stage
 from likemind.lab.planted import planted
 from likemind.link.addresses import join_address, listen_on
@@ -126,18 +126,17 @@ def member():
 
 def time_methods(folder, members, items):
     """The demo's own steps share and gather. The member who is timed then gets the shared copy as theirs."""
-    acts = {name: act_of(name) for name in OPT_IN_METHODS}
+    acts = acts_for(OPT_IN_METHODS)
     stage, times = Stage(folder, made_up(members, items), 0, Servers(), lambda *progress: None), {}
     with stage.community({name: act.SETTINGS for name, act in acts.items()}):
         stage.run_rounds()
+        with stage.visit(0) as node:
+            node.home.commons_folder(node.commons.community).symlink_to(node.commons.folder)
         for name, act in acts.items():
             took_part = []
             seconds = timed(lambda act=act, took_part=took_part: took_part.extend(act.perform(stage)))
             times[f"{name}: all of a member's syncs"] = [f"{1e3 * seconds / len(took_part):,.0f}", "", ""]
             with stage.visit(0) as node:
-                own = node.home.commons_folder(node.commons.community)
-                if not own.exists():
-                    own.symlink_to(node.commons.folder)
                 query = "GET", "recommend", {"params": {"method": name}}
                 call = partial(node.recommend, method=name), query, ["recommend", "--method", name]
                 times |= through_each_interface(node, {f"{name}: recommend": call})

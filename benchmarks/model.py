@@ -134,7 +134,7 @@ def club_rounds(trial, own, public, draw):
 
 
 def race(name, ours, theirs, times=1, clock=time.process_time):
-    """Median times, taking turns so that a busy machine slows both alike."""
+    """Median times, taking turns so that other load slows both alike."""
     taken = [], []
     for _ in range(REPEATS):
         for work, record in zip((ours, theirs), taken, strict=True):

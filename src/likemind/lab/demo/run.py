@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -56,7 +56,7 @@ def demo(
     if members is not None and members < 2:
         raise BadInput("A sum needs at least two members; pass a larger `--members`.")
     wanted = methods or ([] if ratings else ["neighbours"])
-    acts = {name: act_of(name) for name in wanted if name != "model"}
+    acts = acts_for(wanted)
     # The seed only invents ratings. Keys, masks and noise come from the system, as in any community.
     made_up = made_up_members(members or MADE_UP_MEMBERS, np.random.default_rng(1)) if not ratings else None
     dataset = made_up or _first_members(read_dataset(ratings or ""), members)
@@ -85,10 +85,15 @@ def demo(
                 )
 
 
-def act_of(method: str) -> ModuleType:
+def acts_for(methods: Iterable[str]) -> dict[str, ModuleType]:
     """Each opt-in method has a module here: its `SETTINGS`, and a `perform` that returns who took part."""
-    method_class(method)
-    return import_module(f"likemind.lab.demo.{method.replace('-', '_')}")
+    acts = {}
+    # Once the relays have gone, each sync of a member with `neighbours` on waits for them, so it comes last.
+    for name in sorted(methods, key=lambda name: name == "neighbours"):
+        if name != "model":
+            method_class(name)
+            acts[name] = import_module(f"likemind.lab.demo.{name.replace('-', '_')}")
+    return acts
 
 
 def _first_members(dataset: Dataset, count: int | None) -> Dataset:

@@ -146,7 +146,7 @@ def time_methods(folder, members, items):
 
 
 def methods():
-    sizes, columns = {"100 members": (100, 200), "400 members": (400, 2_000)}, []
+    sizes, columns = {"50 members": (50, 200), "150 members": (150, 2_000)}, []
     for size in sizes.values():
         with tempfile.TemporaryDirectory() as folder:
             columns.append(time_methods(Path(folder), *size))

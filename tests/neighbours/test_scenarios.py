@@ -46,6 +46,9 @@ def test_members_find_neighbours_and_get_their_tips(village):
     assert {(pick.id, pick.source, pick.score) for pick in picks} == {
         (id, "neighbours", 1) for id in ("r0", "r1")
     }
+    assert not any(
+        pick.because for pick in reader.recommend(30, method="neighbours") if pick.source != "model"
+    )
     assert [pick.score for pick in reader.estimate(["r1", THEIRS[0]], method="neighbours")] == [1, 0]
     assert [pick.id for pick in reader.recommend(10) if pick.source == "neighbours"] == ["r0", "r1"]
     assert "Records published: 4 of 4. Aliases found: 4." in status_of(reader)

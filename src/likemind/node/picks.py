@@ -116,6 +116,10 @@ class Outlook:
         if stars is not None:
             guesses = np.where(np.isfinite(stars[positions]), stars[positions], guesses)
         reasons = self.model.reasons(self.profile, positions) if explained else [[] for _ in chosen]
+        # A method that predicts no stars does not build on the model, so the model's reasons are not its own.
+        if stars is None:
+            sources = [source for _, source in chosen.values()]
+            reasons = [liked if by == "model" else [] for liked, by in zip(reasons, sources, strict=True)]
         items = self.describe(list({*chosen, *(liked for each in reasons for liked in each)}))
         return [
             _pick(items[position], *chosen[position], guess, [items[each] for each in liked])

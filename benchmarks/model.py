@@ -32,7 +32,7 @@ from likemind.privacy.accounting import Privacy
 
 CLUB, STARTER, CLUBS_A_SEED = 40, 400, 5
 OUTSIDE_THE_STARTER, LOVED_BY = 0.7, 0.3
-REPEATS, MEMBERS_TIMED = 5, 300
+FEWEST_TURNS, LEAST_MILLISECONDS, MEMBERS_TIMED = 5, 3_000, 300
 
 
 def trial_for(data, seed):
@@ -134,9 +134,9 @@ def club_rounds(trial, own, public, draw):
 
 
 def race(name, ours, theirs, times=1, clock=time.process_time):
-    """Median times, taking turns so that other load slows both alike."""
+    """Median times, taking turns so that other load slows both alike. Short work gets more turns."""
     taken = [], []
-    for _ in range(REPEATS):
+    while len(taken[0]) < FEWEST_TURNS or sum(map(sum, taken)) * times < LEAST_MILLISECONDS:
         for work, record in zip((ours, theirs), taken, strict=True):
             started = clock()
             work()

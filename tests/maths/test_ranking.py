@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,6 +18,16 @@ def test_the_best_items_are_those_of_a_full_stable_sort(scores, n, excluded):
     allowed = [item for item, score in enumerate(scores) if score > -np.inf and item not in excluded]
     expected = sorted(allowed, key=lambda item: -scores[item])[:n]
     assert top_items(np.array(scores), n, np.array(excluded, int)).tolist() == expected
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_long_list_is_ranked_exactly_though_only_a_sample_sets_the_bar(seed):
+    random = np.random.default_rng(seed)
+    scores = random.integers(0, random.choice([2, 50, 10**6]), 20_000).astype(np.float32)
+    scores[random.random(len(scores)) < random.choice([0, 0.99, 0.9997])] = random.choice([-np.inf, np.nan])
+    excluded = top_items(scores, 3)
+    order = np.argsort(-scores, kind="stable")
+    assert top_items(scores, 10, excluded).tolist() == order[scores[order] > -np.inf][3:13].tolist()
 
 
 def test_lists_leave_out_each_members_own_items_and_keep_the_scores():

@@ -16,7 +16,8 @@ from likemind.lab.trial import Trial
 from likemind.maths.profiles import Profiles
 from likemind.maths.ranking import top_items, top_lists
 from likemind.methods.model.building import build_model
-from likemind.methods.model.model import UNKNOWN, Model
+from likemind.methods.model.model import Model
+from likemind.methods.model.scoring import UNKNOWN
 from likemind.methods.model.starter import decode_starter, fit_starter
 from likemind.methods.model.traits import kinship
 from likemind.methods.model.variety import varied

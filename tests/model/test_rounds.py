@@ -13,8 +13,9 @@ from likemind.maths.profiles import Profiles
 from likemind.maths.ranking import top_items, top_lists
 from likemind.methods.model.building import build_model
 from likemind.methods.model.evidence import Evidence
-from likemind.methods.model.model import UNKNOWN, Model
+from likemind.methods.model.model import Model
 from likemind.methods.model.planning import plan_round
+from likemind.methods.model.scoring import UNKNOWN
 from likemind.methods.model.starter import fit_starter
 from likemind.privacy.accounting import Privacy
 from likemind.privacy.encoding import Release, is_plausible

@@ -71,9 +71,17 @@ class Profiles:
 
         return csr_array((values, self.items, self.starts), shape=(self.members, self.catalogue_size))
 
-    def times(self, values: Floats, by_item: Floats) -> Floats:
-        """`matrix(values) @ by_item`. One row skips SciPy, whose import takes longer than a command."""
-        values = values.astype(by_item.dtype, copy=False)
+    def times(self, values: Floats, by_item: Floats, rows: Ints | None = None) -> Floats:
+        """`matrix(values) @ by_item`. `rows` gives each rating's row of `by_item`, if not its item."""
+        values, rows = values.astype(by_item.dtype, copy=False), self.items if rows is None else rows
+        # One member skips SciPy, whose import takes longer than a command.
         if self.members == 1:
-            return np.asarray(values.dot(by_item.take(self.items, axis=0)))[np.newaxis]
-        return np.asarray(self.matrix(values) @ by_item)
+            return np.asarray(values.dot(by_item.take(rows, axis=0)))[np.newaxis]
+        return np.asarray(Profiles(self.starts, rows, self.stars, len(by_item)).matrix(values) @ by_item)
+
+    def lacking(self, values: Floats) -> list[int]:
+        """The members whose `values` are all 0."""
+        if self.members == 1:
+            return [] if np.count_nonzero(values) else [0]
+        counts = np.diff(values.nonzero()[0].searchsorted(self.starts))
+        return list(np.flatnonzero(counts == 0).tolist())

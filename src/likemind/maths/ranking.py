@@ -1,5 +1,6 @@
 """The best few of many scores. Ties go to the earlier item, so every machine gives the same list."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from likemind.maths.profiles import Floats, Ints, Profiles
 
 NO_ITEM = -1
+# For each element, beside that of partitioning.
+_COST_OF_SORTING = 20
 
 
 def top_items(scores: Floats, n: int, excluded: Ints | None = None) -> Ints:
@@ -16,13 +19,14 @@ def top_items(scores: Floats, n: int, excluded: Ints | None = None) -> Ints:
         losses.put(excluded, np.inf)
     if n <= 0 or not len(losses):
         return np.empty(0, np.int64)
-    last = min(n, len(losses)) - 1
+    # The best n of all are no worse than the nth best of a sample, which is quicker to find.
+    sample = losses[:: math.isqrt(len(losses) // (_COST_OF_SORTING * n)) or 1].copy()
+    last = min(n, len(sample)) - 1
     # Array methods, unlike NumPy's functions of the same names, add no Python calls to so short a task.
-    parted = losses.copy()
-    parted.partition(last)
-    worst = parted[last]
+    sample.partition(last)
+    worst = sample[last]
     kept = (losses <= worst if worst < np.inf else losses < np.inf).nonzero()[0]
-    return kept[losses[kept].argsort(kind="stable")[:n]]
+    return kept.take(losses.take(kept).argsort(kind="stable")[:n])
 
 
 def top_lists(scores: Floats, n: int, rated: Profiles) -> Ints:

@@ -8,7 +8,8 @@ import numpy as np
 from likemind.errors import BadInput, NotReady
 from likemind.maths.profiles import Ints
 from likemind.maths.ranking import top_items
-from likemind.methods.model.model import LIKED, UNKNOWN
+from likemind.methods.model.model import LIKED
+from likemind.methods.model.scoring import UNKNOWN
 from likemind.node.base import NodeBase
 from likemind.node.picks import Chosen, Outlook, Pick, Years
 

@@ -13,7 +13,8 @@ from likemind.items.catalogue import Catalogue
 from likemind.items.item import Item
 from likemind.maths.profiles import Floats, Ints, Profiles
 from likemind.maths.ranking import top_items
-from likemind.methods.model.model import UNKNOWN, Model
+from likemind.methods.model.model import Model
+from likemind.methods.model.scoring import UNKNOWN
 from likemind.methods.model.variety import varied
 from likemind.node.library import Library
 

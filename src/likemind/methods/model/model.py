@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 
 from likemind.items.scale import TOP_STARS
 from likemind.maths.profiles import Floats, Ints, Profiles
-
-UNKNOWN = -1.0
-"""The score of an item that nobody is known to have rated. It is below every other."""
+from likemind.methods.model.scoring import UNKNOWN, Scorer
 
 LIKED = 3.5
 """From these stars on, a rating is given as a reason."""
@@ -32,6 +30,11 @@ _BIAS, _REGARD, _FAME, _TASTES = 0.5, 0.45, 0.2, 0.7
 def liking(stars: Floats) -> Floats:
     """How much each rating says about what its member would choose, from 0 to 1."""
     return np.asarray(np.interp(stars, *_LIKING))
+
+
+def _votes(stars: Floats) -> Floats:
+    """As `liking`, but a dislike must not draw in more of the same."""
+    return np.interp(stars, *_VOTING, left=0)
 
 
 class Census(msgspec.Struct, frozen=True):
@@ -106,7 +109,7 @@ class Model:
         """The catalogue's size when the model was built. Later items are not placed."""
         return len(self.rows)
 
-    @property
+    @cached_property
     def is_empty(self) -> bool:
         return not len(self.vectors)
 
@@ -128,19 +131,15 @@ class Model:
 
     def is_personal(self, profiles: Profiles) -> NDArray[np.bool_]:
         """For each member, whether their scores follow from their ratings, and not from popularity alone."""
-        return _has_likes(profiles, self._weights(profiles))
+        personal = np.ones(profiles.members, bool)
+        personal[profiles.lacking(self._weights(profiles))] = False
+        return personal
 
     def scores(self, profiles: Profiles) -> Floats:
         """Members by `profiles.catalogue_size`; higher is better. Rated items are not taken out."""
         if self.is_empty:
             return np.full((profiles.members, profiles.catalogue_size), UNKNOWN, np.float32)
-        weights, rows = self._weights(profiles), np.maximum(self._rows_of(profiles.items), 0)
-        by_row = Profiles(profiles.starts, rows, profiles.stars, len(self.vectors))
-        scores = self._products(by_row.times(weights, self.vectors))
-        scores *= self.gains
-        if np.count_nonzero(personal := _has_likes(profiles, weights)) < len(personal):
-            scores[~personal] = self.popularity[self._placed]
-        return self._spread_out(scores, profiles.catalogue_size)
+        return self._scorer.scores(profiles, _votes(profiles.stars))
 
     def stars(self, profiles: Profiles, owners: Ints, items: Ints) -> Floats:
         """The stars that member `owners[k]` would give to `items[k]`, by a regression on their ratings."""
@@ -160,7 +159,8 @@ class Model:
         # Padding the lengths keeps items with few ratings from matching by chance.
         cosines = self.vectors @ self.vectors[self.rows[item]] / (lengths + 0.25 * lengths.max() + 1e-12)
         cosines /= max(lengths[self.rows[item]], 1e-12)
-        return np.asarray(self._spread_out(cosines[np.newaxis], catalogue_size or self.size)[0])
+        by_row = np.append(cosines, np.float32(0))[np.newaxis]
+        return np.asarray(self._scorer.spread_out(by_row, catalogue_size or self.size)[0])
 
     def directions(self, items: Ints) -> Floats:
         """Each item's place in taste, as a vector of length 1, or 0 if it has none. At least two wide."""
@@ -175,7 +175,7 @@ class Model:
         counted = (weights > 0) & (profile.stars >= min(LIKED, profile.stars.max(initial=0)))
         if not counted.any():
             return [[] for _ in items]
-        liked, weights = profile.items[counted], weights[counted].astype(np.float32)
+        liked, weights = profile.items[counted], weights[counted]
         pulls = self.vectors.take(rows, axis=0) @ self.vectors.take(self._rows_of(liked), axis=0).T * weights
         pulls[(rows[:, np.newaxis] < 0) | (items[:, np.newaxis] == liked)] = 0
         best = (-pulls).argsort(axis=1)[:, :most]
@@ -199,28 +199,11 @@ class Model:
         return self._padded[0].take(items, mode="clip")
 
     def _weights(self, profiles: Profiles) -> Floats:
-        """A dislike must not draw in more of the same."""
-        voices = self._padded[1].take(profiles.items, mode="clip")
-        return np.asarray(np.interp(profiles.stars, *_VOTING, left=0) * voices)
+        return _votes(profiles.stars).astype(np.float32) * self._padded[1].take(profiles.items, mode="clip")
 
-    def _products(self, tastes: Floats) -> Floats:
-        """`tastes @ vectors.T`."""
-        own = len(self.vectors) - self.blends.shape[1]
-        products = np.empty((len(tastes), len(self.vectors)), np.float32)
-        np.matmul(tastes, self.vectors[:own].T, out=products[:, :own])
-        if own < len(self.vectors):
-            np.matmul(tastes @ self.span, self.blends, out=products[:, own:])
-        return products
-
-    def _spread_out(self, by_row: Floats, catalogue_size: int) -> Floats:
-        """Scores with a column for each row, as scores with a column for each position."""
-        padded = np.empty((len(by_row), 1 + len(self.vectors)), np.float32)
-        padded[:, -1] = UNKNOWN
-        np.maximum(by_row, UNKNOWN / 2, out=padded[:, :-1])
-        rows = self._padded[0][:-1]
-        if catalogue_size != self.size:
-            rows = self._rows_of(np.arange(catalogue_size))
-        return padded.take(rows, axis=1, mode="wrap")
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return Scorer(self, *self._padded, self.popularity[self._placed])
 
     def _by_position(self, by_row: Floats) -> Floats:
         result = np.zeros((self.size, *by_row.shape[1:]), np.float32)
@@ -256,8 +239,3 @@ class Model:
         lengths += 0.3 * lengths.sum() / max(len(lengths), 1) + 1e-12
         features[:-1, 3 : 3 + self.dimensions] = tastes * (_TASTES / lengths)
         return features
-
-
-def _has_likes(profiles: Profiles, weights: Floats) -> NDArray[np.bool_]:
-    likes = weights.nonzero()[0].searchsorted(profiles.starts)
-    return likes[1:] > likes[:-1]

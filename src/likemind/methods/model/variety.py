@@ -4,7 +4,8 @@ import numpy as np
 
 from likemind.maths.profiles import Floats, Ints
 from likemind.maths.ranking import top_items
-from likemind.methods.model.model import UNKNOWN, Model
+from likemind.methods.model.model import Model
+from likemind.methods.model.scoring import UNKNOWN
 
 _SPARE_CANDIDATES = 100
 # Further down a list, nobody compares its items.

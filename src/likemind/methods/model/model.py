@@ -34,7 +34,8 @@ def liking(stars: Floats) -> Floats:
 
 def _votes(stars: Floats) -> Floats:
     """As `liking`, but a dislike must not draw in more of the same."""
-    return np.interp(stars, *_VOTING, left=0)
+    votes: Floats = np.interp(stars, *_VOTING, left=0)
+    return votes
 
 
 class Census(msgspec.Struct, frozen=True):

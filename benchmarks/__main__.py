@@ -14,6 +14,7 @@ BENCHMARKS = {
     "secure_sum": [],
     "community": [],
     "interfaces": [],
+    "methods": [],
     "evaluation": ["--baseline", "none"],
     "imports": [],
     "private_knn": [],

@@ -1,57 +1,40 @@
 """How a community scales, over real TLS, with the host and each trustee in a process of its own.
 
-python benchmarks/community.py [round] [ledger] [crowd]
+python -m benchmarks.community [round] [ledger] [crowd]
 """
 
-import json
-import os
 import resource
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+import numpy as np
+
+from benchmarks import ways
+from benchmarks.ways import WAYS, command, megabytes, run, show, timed, usage_of, usual_time
 from likemind import Item, Node
-from likemind.community.cataloguing import SettleProposals
 from likemind.community.entries import sign_entry
+from likemind.community.invites import InviteCode
+from likemind.community.keys import Signer
+from likemind.community.membership import Join
 from likemind.community.rounds import MODEL, AbandonRound, OpenRound
 from likemind.lab.planted import planted
 from likemind.link.addresses import join_address, listen_on
 from likemind.privacy.layout import Block, Layout
 from likemind.roles.commons import Commons
+from likemind.roles.contributor import masked_contribution
 
 ITEMS, HEAD = 2_000, 480
-
-
-def command(home, *arguments):
-    return [sys.executable, "-m", "likemind", "--home", str(home), *arguments]
-
-
-def timed(work, *arguments):
-    began = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - began
-
-
-def peak_megabytes(process):
-    """Waits for the process to end. Linux counts in kilobytes."""
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0, process.args
-    return usage.ru_maxrss / 1024
-
-
-def run(home, *arguments):
-    return peak_megabytes(subprocess.Popen(command(home, *arguments), stdout=subprocess.DEVNULL))
+BLOCKS = [Block("counts", 0.1), Block("sums", 0.1), Block("pairs", 0.8, tuple(range(HEAD)))]
 
 
 @contextmanager
 def community():
-    """Yields a folder, its organiser, and a list that gains the host's peak memory at the end."""
+    """Yields a folder, its organiser, and a list that gains the host's use of resources at the end."""
     with tempfile.TemporaryDirectory() as name, Node.open(Path(name) / "host") as organiser:
         with listen_on("127.0.0.1:0") as probe:
             address = join_address(*probe.getsockname())
@@ -63,35 +46,38 @@ def community():
             command(organiser.home.folder, "serve", "--every", "86400"), stdout=subprocess.PIPE
         )
         host.stdout.readline()
-        memory = []
+        usage = []
         try:
-            yield Path(name), organiser, memory
+            yield Path(name), organiser, usage
         finally:
             host.terminate()
-            memory.append(peak_megabytes(host))
+            usage.append(usage_of(host))
 
 
-def open_round(folder, organiser):
-    """Seats three trustees and opens a round whose layout is the same for any number of members."""
+def seat_trustees(folder, organiser):
     trustees = [folder / f"trustee-{seat}" for seat in range(3)]
     for trustee in trustees:
         run(trustee, "join", organiser.invite(trustee=True), "--yes")
-    blocks = [Block("counts", 0.1), Block("sums", 0.1), Block("pairs", 0.8, tuple(range(HEAD)))]
+    return trustees
+
+
+def open_round(organiser, trustees, blocks, largest_batch=10_000):
+    """Returns the round's length in words, which is the same for any number of members."""
     with organiser.party() as party:
         charter = party.state.charter
         if round := party.state.live_round(MODEL):
             party.post(AbandonRound(round.id))
-        layout = Layout.scaled(blocks, 0.8, ITEMS, 10_000, charter.privacy, 3)
+        layout = Layout.scaled(blocks, 0.8, ITEMS, largest_batch, charter.privacy, 3)
         party.post(OpenRound(MODEL, layout, charter.privacy, charter.min_batch, party.state.trustees))
     for trustee in trustees:
         run(trustee, "sync")
-    return trustees, layout.length
+    return layout.length
 
 
 def whole_round(count):
     """Members come one by one, and share one verified copy of the ledger."""
     profiles = planted(members=count, items=ITEMS, ratings_each=20).profiles
-    with community() as (folder, organiser, host_memory):
+    with community() as (folder, organiser, host_usage):
         invite = organiser.invite(count)
         with closing(Commons(folder / "shared", organiser.home.joined.community)) as shared:
             for member in range(count):
@@ -101,7 +87,8 @@ def whole_round(count):
                     with node.library.transaction():
                         for item, stars in zip(own.items, own.stars.tolist(), strict=True):
                             node.rate(f"i{item}", stars)
-            trustees, length = open_round(folder, organiser)
+            trustees = seat_trustees(folder, organiser)
+            length = open_round(organiser, trustees, BLOCKS)
             began = time.perf_counter()
             for member in range(count):
                 with Node(folder / str(member), commons=shared) as node:
@@ -112,10 +99,11 @@ def whole_round(count):
         organising = run(organiser.home.folder, "sync")
         ended = time.perf_counter()
         assert organiser.status().rounds_in_model == 1
+    hosting = max(organising, megabytes(host_usage[0]))
     print(
         f"A round of {count:,} members and {length:,} words: {ended - began:.1f} s, "
         f"of which {ended - contributed:.1f} s after closing; "
-        f"at most {max(organising, *host_memory):.0f} MB at the host and {memory:.0f} MB at a trustee"
+        f"at most {hosting:.0f} MB at the host and {memory:.0f} MB at a trustee"
     )
     return ended - began
 
@@ -125,40 +113,67 @@ def rounds():
     print(f"Ten times the members take {large / small:.1f} times as long")
 
 
+def fill_ledger(folder, organiser, length):
+    """Members join, and each pays into three rounds of counts, of which the last stays open."""
+    trustees, members = seat_trustees(folder, organiser), [Signer() for _ in range(length // 4)]
+    inviter = Signer(InviteCode.parse(organiser.invite(len(members))).secret)
+    with organiser.party() as party, party.ledger.together():
+        for member in members:
+            joining = Join(inviter.public, inviter.sign("join", party.state.community + member.public), "")
+            party.ledger.append(sign_entry(member, party.state, 1, joining))
+    for sequence in (2, 3, 4):
+        words = open_round(organiser, trustees, [Block("counts", 1.0)], 2 * len(members))
+        with organiser.party() as party, party.ledger.together():
+            round = party.state.live_round(MODEL)
+            for member in members:
+                action, blob = masked_contribution(round, member.public, np.zeros(words, np.uint32))
+                if sequence == 4:  # the blobs of the earlier rounds would be dropped
+                    party.blobs.put(blob)
+                party.ledger.append(sign_entry(member, party.state, sequence, action))
+    organiser.sync()
+
+
 def ledger():
+    sizes = {}
     for length in (10_000, 100_000):
         with community() as (folder, organiser, _):
-            with organiser.party() as party:
-                for sequence in range(100, 100 + length):
-                    party.ledger.append(sign_entry(party.signer, party.state, sequence, SettleProposals(())))
-            invite, home = organiser.invite(), folder / "newcomer"
-            steps = {"join": ("join", invite, "--yes"), "sync": ("sync",), "verify": ("verify",)}
-            seconds = {name: timed(run, home, *arguments) for name, arguments in steps.items()}
-            with Node.open(home) as node:
-                node.sync()
-                seconds["Node.sync"] = statistics.median(timed(node.sync) for _ in range(21))
-        print(
-            f"A ledger of {length:,} entries: "
-            + ", ".join(f"{name} {s:.3f} s" for name, s in seconds.items())
-        )
+            fill_ledger(folder, organiser, length)
+            times = sizes[f"{length:,} entries"] = {}
+            for way, through in WAYS.items():
+                with through(folder / way) as do:
+                    times[way] = {
+                        "a newcomer's join": timed(do, ways.join(organiser.invite())),
+                        "sync, nothing new": usual_time(do, ways.sync()),
+                        "status": usual_time(do, ways.STATUS),
+                        "verify": timed(do, ways.VERIFY),
+                    }
+    show(sizes)
 
 
-def crowd(count=200):
-    """Each member verifies the ledger for itself, in threads that share this one process."""
-    resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
-    with community() as (folder, organiser, memory):
-        open_round(folder, organiser)
-        invite = organiser.invite(count)
-        nodes = [Node.open(folder / str(member)) for member in range(count)]
-        seconds = {}
-        steps = {"join": lambda node: node.join(invite), "contribute": lambda node: node.sync(ready=True)}
+def time_crowd(through, count):
+    with community() as (folder, organiser, host_usage), ExitStack() as stack:
+        open_round(organiser, seat_trustees(folder, organiser), BLOCKS)
+        calls = {"join": ways.join(organiser.invite(count)), "contribute": ways.sync(ready=True)}
         with ThreadPoolExecutor(count) as pool:
-            for name, step in steps.items():
-                seconds[name] = round(timed(list, pool.map(step, nodes)), 1)
+            members = [stack.enter_context(through(folder / str(member))) for member in range(count)]
+            times = {
+                f"all {name}": timed(list, pool.map(lambda do, call=call: do(call), members))
+                for name, call in calls.items()
+            }
         assert organiser.rounds()[-1].contributions == count
-        for node in nodes:
-            node.close()
-    print(f"{count} members at once, in seconds: {json.dumps(seconds)}; {memory[0]:.0f} MB at the host")
+    print(f"{count} members at once: {megabytes(host_usage[0]):.0f} MB at the host")
+    return times | {"the host's CPU": host_usage[0].ru_utime + host_usage[0].ru_stime}
+
+
+def crowd():
+    """Each member verifies the ledger for itself. Through Python and HTTP, all share this process."""
+    resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
+    show(
+        {
+            f"{count} members": {way: time_crowd(through, count) for way, through in WAYS.items()}
+            for count in (20, 200)
+        }
+    )
 
 
 if __name__ == "__main__":

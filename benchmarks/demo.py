@@ -3,7 +3,6 @@
 Every member of DATA takes part, over real sockets, with 80% of their ratings. The rest judge the lists.
 """
 
-import csv
 import sys
 import tempfile
 import time
@@ -11,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.community import run
+from benchmarks.made_up import save
 from benchmarks.model import ndcg, trial_for
+from benchmarks.ways import run
 from likemind.items.datasets import read_dataset
 from likemind.lab.baselines import BASELINES
 from likemind.lab.measure import likes
@@ -24,15 +24,6 @@ def demo(folder, *arguments):
     began = time.perf_counter()
     megabytes = run(folder, "demo", *map(str, arguments))
     return f"{time.perf_counter() - began:.1f} s and at most {megabytes:.0f} MB"
-
-
-def write_training_part(folder, data, train):
-    with (folder / "ratings.csv").open("w", newline="") as file:
-        rows = zip(train.owners, train.items, train.stars, strict=True)
-        csv.writer(file).writerows([("userId", "movieId", "rating"), *rows])
-    with (folder / "movies.csv").open("w", newline="", encoding="utf-8") as file:
-        rows = [(at, item.label, "|".join(item.genres)) for at, item in enumerate(data.items)]
-        csv.writer(file).writerows([("movieId", "title", "genres"), *rows])
 
 
 def saved_lists(path, members):
@@ -48,7 +39,7 @@ def main(source):
         print(f"The demo without arguments: {demo(folder)}")
         data = read_dataset(source)
         split, trial = trial_for(data, 0)
-        write_training_part(folder, data, split.train)
+        save(folder, data.items, split.train)
         cost = demo(folder, "--ratings", folder, "--save", folder / "lists")
         lists = saved_lists(folder / "lists" / "model.recommendations.csv", split.train.members)
     relevant = likes(split.test)

@@ -1,189 +1,123 @@
 """Wall time of each feature through Python, HTTP and the command line, on small and large made-up inputs.
 
-python -m benchmarks.interfaces [member] [methods] [study]
+python -m benchmarks.interfaces [member] [study]
 """
 
 import statistics
 import sys
 import tempfile
-from functools import partial
 from pathlib import Path
 
-import httpx
-import numpy as np
-
-from benchmarks.community import run, timed
-from benchmarks.imports import films
+from benchmarks import ways
+from benchmarks.made_up import made_up, save
+from benchmarks.ways import WAYS, Call, get, post, run, show, timed, usual_time
 from likemind import Node
-from likemind.cli.output import say, table
-from likemind.items.datasets import Dataset
-from likemind.items.scale import Scale
-from likemind.lab.demo.run import acts_for
-from likemind.lab.demo.stage import Stage
-from likemind.lab.planted import planted
+from likemind.lab.audit import audit
+from likemind.lab.evaluation import evaluate
 from likemind.link.addresses import join_address, listen_on
-from likemind.node.home import Servers
-from likemind.node.methods import OPT_IN_METHODS
 from likemind.node.serving import gateway
-from likemind.web.serving import serving_page
 
 # Items in the catalogue, members in the starter, and ratings of the member who is timed.
 SIZES = {"small": (1_000, 500, 50), "large": (50_000, 20_000, 3_000)}
+FRESH_HOMES = 3
 
 
-def made_up(members, items):
-    profiles = planted(members=members, items=items, ratings_each=40).profiles
-    described = list(films(items, np.random.default_rng(0)))
-    return Dataset([str(member) for member in range(members)], described, profiles, None, Scale(1, 5))
+def write_export(path, items):
+    """As Letterboxd's, which has no ids to match by. Every tenth title lacks a letter."""
+    rows = [
+        f"2024-01-01,{item.title[: -1 if n % 10 == 9 else None]},{item.year},https://boxd.it/{n},{1 + n % 5}"
+        for n, item in enumerate(items)
+    ]
+    path.write_text("\n".join(["Date,Name,Year,Letterboxd URI,Rating", *rows]))
+    return Call(
+        lambda node: node.import_file(path),
+        {"method": "POST", "url": "import", "content": path.read_bytes(), "params": {"name": path.name}},
+        ["import", str(path)],
+    )
 
 
-def milliseconds(work, times):
-    work()
-    return f"{1e3 * statistics.median(timed(work) for _ in range(times)):,.1f}"
-
-
-def through_each_interface(node, calls):
-    """A call is its function, its HTTP method, path and arguments, and its command."""
-    with serving_page(node, 0) as access:
-        headers = {"authorization": f"Bearer {access.token}"}
-        with httpx.Client(base_url=f"{access.url}/api/", headers=headers, timeout=600) as client:
-
-            def request(method, path, options):
-                client.request(method, path, **options).raise_for_status()
-
-            return {
-                name: [
-                    milliseconds(function, 9),
-                    milliseconds(partial(request, *http), 9),
-                    milliseconds(partial(run, node.home.folder, *command), 3),
-                ]
-                for name, (function, http, command) in calls.items()
-            }
-
-
-def member_calls(node, export, item):
-    def get(path, **query):
-        return "GET", path, {"params": query}
-
-    def post(path, **body):
-        return "POST", path, {"json": body}
-
+def daily_calls(item):
     word = item.title.split()[1]
-    upload = "POST", "import", {"content": export.read_bytes(), "params": {"name": export.name}}
     return {
-        "import again": (lambda: node.import_file(export), upload, ["import", str(export)]),
-        "rate": (
-            lambda: node.rate(item.label, 4),
+        "rate": Call(
+            lambda node: node.rate(item.label, 4),
             post("rate", item=item.label, rating=4),
             ["rate", item.label, "4"],
         ),
-        "search": (lambda: node.search(word), get("search", text=word), ["search", word]),
-        "match": (node.doubts, get("doubts"), ["match"]),
-        "ratings": (node.ratings, get("ratings"), ["ratings"]),
-        "recommend": (node.recommend, get("recommend"), ["recommend"]),
-        "estimate": (
-            lambda: node.estimate([item.id]),
-            post("estimate", items=[item.id]),
-            ["estimate", item.id],
+        "search": Call(lambda node: node.search(word), get("search", text=word), ["search", word]),
+        "match": Call(Node.doubts, get("doubts"), ["match"]),
+        "ratings": Call(Node.ratings, get("ratings"), ["ratings"]),
+        "recommend": Call(Node.recommend, get("recommend"), ["recommend"]),
+        "estimate": Call(
+            lambda node: node.estimate([item.label]),
+            post("estimate", items=[item.label]),
+            ["estimate", item.label],
         ),
-        "similar": (lambda: node.similar(item.id), get("similar", item=item.id), ["similar", item.id]),
-        "status": (node.status, get("status"), ["status"]),
-        "sync, nothing new": (node.sync, post("sync"), ["sync"]),
-        "verify": (node.verify, post("verify"), ["verify"]),
+        "similar": Call(
+            lambda node: node.similar(item.label), get("similar", item=item.label), ["similar", item.label]
+        ),
+        "status": ways.STATUS,
+        "sync, nothing new": ways.sync(),
+        "verify": ways.VERIFY,
     }
 
 
+def time_in_fresh_homes(through, folder, calls):
+    """Median times for calls that a home makes once, in this order. Returns the last home too."""
+    times = {name: [] for name in calls}
+    for _ in range(FRESH_HOMES):
+        with through(home := tempfile.mkdtemp(dir=folder)) as do:
+            for name, call in calls.items():
+                times[name].append(timed(do, call))
+    return {name: statistics.median(each) for name, each in times.items()}, home
+
+
 def time_member(folder, items, starter_members, ratings):
-    starter, export = made_up(starter_members, items), folder / "ratings.csv"
-    rows = [
-        f"2024-01-01,{item.title},{item.year},https://boxd.it/{n},{1 + n % 5}"
-        for n, item in enumerate(starter.items[:ratings])
-    ]
-    export.write_text("\n".join(["Date,Name,Year,Letterboxd URI,Rating", *rows]))
-    with (
-        listen_on("127.0.0.1:0") as listener,
-        Node.open(folder / "host") as host,
-        Node.open(folder / "member") as node,
-    ):
-        once = {
-            "create": timed(
-                lambda: host.create("Club", listen=join_address(*listener.getsockname()), starter=starter)
-            )
-        }
+    data = made_up(starter_members, items)
+    starter = save(folder / "starter", data.items, data.profiles)
+    importing = write_export(folder / "ratings.csv", data.items[:ratings])
+    creating = Call(
+        lambda node: node.create("Club", starter=starter),
+        post("create", name="Club", starter=starter),
+        ["create", "Club", "--starter", starter],
+    )
+    times = {}
+    with listen_on("127.0.0.1:0") as listener, Node.open(folder / "host") as host:
+        host.create("Club", listen=join_address(*listener.getsockname()), starter=starter)
         with gateway(host, listener):
-            once |= {"join": timed(node.join, host.invite()), "first import": timed(node.import_file, export)}
-            repeated = through_each_interface(node, member_calls(node, export, starter.items[1]))
-    return {name: [f"{1e3 * seconds:,.0f}", "", ""] for name, seconds in once.items()} | repeated
-
-
-def member():
-    columns = []
-    for size in SIZES.values():
-        with tempfile.TemporaryDirectory() as folder:
-            columns.append(time_member(Path(folder), *size))
-    show(SIZES, columns)
-
-
-def time_methods(folder, members, items):
-    """The demo's own steps share and gather. The member who is timed then gets the shared copy as theirs."""
-    acts = acts_for(OPT_IN_METHODS)
-    stage, times = Stage(folder, made_up(members, items), 0, Servers(), lambda *progress: None), {}
-    with stage.community({name: act.SETTINGS for name, act in acts.items()}):
-        stage.run_rounds()
-        with stage.visit(0) as node:
-            node.home.commons_folder(node.commons.community).symlink_to(node.commons.folder)
-        for name, act in acts.items():
-            took_part = []
-            seconds = timed(lambda act=act, took_part=took_part: took_part.extend(act.perform(stage)))
-            times[f"{name}: all of a member's syncs"] = [f"{1e3 * seconds / len(took_part):,.0f}", "", ""]
-            with stage.visit(0) as node:
-                query = "GET", "recommend", {"params": {"method": name}}
-                call = partial(node.recommend, method=name), query, ["recommend", "--method", name]
-                times |= through_each_interface(node, {f"{name}: recommend": call})
-            # So that the next method's time is its own.
-            stage.each(took_part, "", lambda _, node, name=name: node.unshare(name))
+            for way, through in WAYS.items():
+                created, _ = time_in_fresh_homes(through, folder, {"create": creating})
+                first = {"join": ways.join(host.invite(FRESH_HOMES)), "first import": importing}
+                begun, home = time_in_fresh_homes(through, folder, first)
+                with through(home) as do:
+                    calls = {"import again": importing, **daily_calls(data.items[1])}
+                    times[way] = (
+                        created | begun | {name: usual_time(do, each) for name, each in calls.items()}
+                    )
     return times
 
 
-def methods():
-    sizes, columns = {"50 members": (50, 200), "150 members": (150, 2_000)}, []
-    for size in sizes.values():
-        with tempfile.TemporaryDirectory() as folder:
-            columns.append(time_methods(Path(folder), *size))
-    show(sizes, columns)
+def member():
+    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
+        folders = zip(SIZES, (small, large), strict=True)
+        show({size: time_member(Path(folder), *SIZES[size]) for size, folder in folders})
 
 
 def study():
+    """Every method and baseline. The local API is a member's, and has neither of these."""
+    sizes, functions = {}, {"evaluate": evaluate, "audit": audit}
     for members in (1_000, 10_000):
-        profiles = planted(members=members, items=2_000, ratings_each=50).profiles
+        data = made_up(members, 2_000, ratings_each=50)
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "ratings.csv"
-            np.savetxt(
-                path,
-                np.c_[profiles.owners, profiles.items, profiles.stars],
-                "%g",
-                ",",
-                header="user,item,rating",
-                comments="",
-            )
-            seconds = {name: timed(run, folder, name, str(path)) for name in ("evaluate", "audit")}
-        say(
-            f"{len(profiles.items):,} ratings: "
-            + ", ".join(f"{name} {s:.1f} s" for name, s in seconds.items())
-        )
-
-
-def show(sizes, columns):
-    headings = [
-        f"{size}: {way}" if way == "Python" else way
-        for size in sizes
-        for way in ("Python", "HTTP", "command")
-    ]
-    rows = [[name, *(cell for column in columns for cell in column[name])] for name in columns[0]]
-    say(*table(["Milliseconds", *headings], rows))
+            path = save(Path(folder), data.items, data.profiles)
+            sizes[f"{len(data.profiles.items):,} ratings"] = {
+                "Python": {name: timed(function, path) for name, function in functions.items()},
+                "command": {name: timed(run, folder, name, path) for name in functions},
+            }
+    show(sizes)
 
 
 if __name__ == "__main__":
-    parts = {"member": member, "methods": methods, "study": study}
+    parts = {"member": member, "study": study}
     for part in sys.argv[1:] or parts:
         parts[part]()

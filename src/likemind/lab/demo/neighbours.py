@@ -1,6 +1,7 @@
 """Some of the demo's members relay for each other and swap tips, each over a real UDP socket."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 from likemind.community.charter import Settings
 from likemind.lab.demo.stage import Stage
@@ -15,6 +16,13 @@ SETTINGS: Settings = {"tables": 8, "tips": 8, "bits": 4}
 
 
 def perform(stage: Stage) -> list[int]:
+    with relaying(stage) as relays:
+        return list(relays)
+
+
+@contextmanager
+def relaying(stage: Stage) -> Iterator[dict[int, Node]]:
+    """The members who relay, once each has published tips and looked up their buckets."""
     if TasteSpace.of(stage.organiser.model) is None:  # too few members for the model to find tastes
         stage.organiser.amend(allow={METHOD: {"space": "ratings"}})
     others = [member for member in range(stage.members) if member != stage.featured]
@@ -35,7 +43,7 @@ def perform(stage: Stage) -> list[int]:
             _method(node).carry_on()
         for node in stage.track(nodes, "Members look up their buckets"):
             _method(node).carry_on()
-    return members
+        yield dict(zip(members, nodes, strict=True))
 
 
 def _method(node: Node) -> Neighbours:

@@ -56,9 +56,12 @@ class Stage:
             yield step
         self._progress(label, len(steps), len(steps))
 
+    def home(self, member: int) -> Path:
+        return self._folder / f"member-{member}"
+
     def visit(self, member: int) -> Node:
         """Close it afterwards: thousands of open homes would run out of file handles."""
-        return Node(self._home(member), self.clock, commons=self._shared[0])
+        return Node(self.home(member), self.clock, commons=self._shared[0])
 
     def each(self, members: Collection[int], label: str, act: Act) -> None:
         """Returns when all have acted, and what they posted is final."""
@@ -132,9 +135,6 @@ class Stage:
                 break
         self._read_ledger()
 
-    def _home(self, member: int) -> Path:
-        return self._folder / f"member-{member}"
-
     def _visit_all(self, members: Collection[int], label: str | None, act: Act) -> list[int]:
         """A few at a time, so that one works while another waits. Returns those who have not finished."""
         idle: SimpleQueue[Commons] = SimpleQueue()
@@ -144,7 +144,7 @@ class Stage:
         def visit(member: int) -> list[int]:
             commons = idle.get()
             try:
-                with HastyNode(self._home(member), self.clock, commons=commons) as node:
+                with HastyNode(self.home(member), self.clock, commons=commons) as node:
                     act(member, node)
                     return [member] if node.unfinished else []
             finally:

@@ -15,6 +15,8 @@ BLOB_BYTES = 128 * MIB
 UNCLAIMED_BLOB_BYTES = 128 * MIB  # for each member: uploaded, but named by no entry yet
 UNCLAIMED_BLOBS = 2_000
 UNCLAIMED_BLOB_SECONDS = DAY
+CONNECT_SECONDS = 5
+SILENCE_SECONDS = 60  # also for a whole handshake, or all the headers of a request or a reply
 REQUEST_SECONDS = 30 * 60
 
 NAME_LENGTH = 100

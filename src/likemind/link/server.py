@@ -1,5 +1,6 @@
 """Runs a web application in a thread, on a socket that is already listening."""
 
+import asyncio
 import socket
 import threading
 from collections.abc import Iterator
@@ -8,8 +9,34 @@ from pathlib import Path
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.h11_impl import H11Protocol, RequestResponseCycle
 
+from likemind.limits import community as limits
 from likemind.link.addresses import join_address
+
+
+class _Protocol(H11Protocol):
+    """h11 limits the size of a request's headers, and this the time that they take to arrive."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._await_request()
+
+    def on_response_complete(self) -> None:
+        self._patience.cancel()
+        self._await_request()
+        super().on_response_complete()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._patience.cancel()
+        super().connection_lost(exc)
+
+    def _await_request(self) -> None:
+        self._patience = self.loop.call_later(limits.SILENCE_SECONDS, self._give_up, self.cycle)
+
+    def _give_up(self, last_request: RequestResponseCycle | None) -> None:
+        if self.cycle is last_request:
+            self.transport.close()
 
 
 @contextmanager
@@ -20,7 +47,7 @@ def running(app: ASGIApp, listener: socket.socket, tls: Path | None = None) -> I
         ssl_certfile=tls,
         lifespan="off",
         ws="none",
-        http="h11",  # it limits the size of headers
+        http=_Protocol,
         log_config=None,
         access_log=False,
         server_header=False,

@@ -34,6 +34,7 @@ class Gossip:
         self._signed = b""
         self._contact: Link | None = None
         self._refreshing: asyncio.Task[None] | None = None
+        self._guard_visits: dict[bytes, asyncio.Task[Link | None]] = {}
         context.database.ensure(SCHEMA)
         rows = context.database.rows("SELECT member, address FROM overlay_contacts")
         links.remembered = {member: unpack_address(address) for member, address in rows}
@@ -82,7 +83,11 @@ class Gossip:
         # The guard knows that this node is online anyway. It makes up for a host that hides relays, and
         # being asked before the host answers, it cannot be hidden itself.
         guard = self._paths.kept_guard() or next(iter(self._remembered_guards()), None)
-        second = context.spawn(self._visit(guard)) if guard else None
+        # One that has not answered the last refresh yet has been waited for already.
+        is_overdue = guard in self._guard_visits and not self._guard_visits[guard].done()
+        if guard and not is_overdue:
+            self._guard_visits[guard] = context.spawn(self._visit(guard))
+        second = self._guard_visits[guard] if guard else None
         contact = await self._visit(context.members.host)
         if contact is None and second and not context.serving:
             # Any other relay would learn that this node is online, and may then see its lookups.
@@ -91,7 +96,7 @@ class Gossip:
         self.in_touch = self._contact is not None
         if self._contact and context.relaying:
             await self._renew(self._contact)
-        if second:
+        if second and not is_overdue:
             await asyncio.wait([second], timeout=context.settings.patience)
 
     def _remembered_guards(self) -> list[bytes]:

@@ -30,7 +30,7 @@ Phase = Literal["keys", "open", "closed", "acknowledged", "released", "abandoned
 SealedSeed = Annotated[bytes, Meta(min_length=SEALED_SEED_BYTES, max_length=SEALED_SEED_BYTES)]
 
 
-class Contribution(Struct, frozen=True):
+class Contribution(Struct, frozen=True, gc=False):
     blob: str
     seeds: tuple[bytes, ...]
 

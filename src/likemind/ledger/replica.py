@@ -13,6 +13,7 @@ from likemind.community.wire import encode
 from likemind.database import Database
 from likemind.errors import NotReady, Refused, Untrustworthy
 from likemind.ledger.port import Ledger
+from likemind.ledger.signatures import signatures_checked
 from likemind.limits import community as limits
 
 SCHEMA = """
@@ -61,10 +62,15 @@ class Replica:
                     "rewritten or rolled back. Nothing was taken from it; tell the organiser and others."
                 )
             if start + len(page) == known:
-                return
-            with self.writing():
-                for position, record in enumerate(page, start):
-                    self._take(position, record)
+                break
+            signed = signatures_checked([record.entry for record in page])
+            with self._changing():
+                for position, (record, is_signed) in enumerate(zip(page, signed, strict=True), start):
+                    self._take(position, record, is_signed)
+        # Only now, or a newcomer would save the whole state after every page.
+        if self._is_snapshot_due():
+            with self._changing():
+                self._snapshot()
 
     def sequence(self, entry: bytes, time: int) -> None:
         """Give the entry the next place, as the host does. One that breaks a rule is refused instead."""
@@ -128,16 +134,21 @@ class Replica:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """All that is stored inside reaches the disk at once, or not at all."""
+        with self._changing():
+            yield
+            self._snapshot()
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
         try:
             with self._database.transaction():
                 self._catch_up()
                 yield
-                self._snapshot()
         except BaseException:
             self._state = None  # it may be ahead of what reached the disk
             raise
 
-    def _take(self, position: int, record: Record) -> None:
+    def _take(self, position: int, record: Record, is_signed: bool) -> None:
         height = self._state.height if self._state else 0
         previous = self._state.head_at(position) if self._state else NO_HEAD
         if record.head != next_head(previous, record.time, record.entry) or (
@@ -155,7 +166,7 @@ class Replica:
             self._state = self._begin(record.time, record.entry)
             self._store(self._state, record, None)
         elif position == height:
-            self._store(self._state, record, fold.fold(self._state, record))
+            self._store(self._state, record, fold.fold(self._state, record, verify=not is_signed))
 
     def _begin(self, time: int, entry: bytes) -> State:
         if entry_hash(entry) != self.community:
@@ -181,12 +192,13 @@ class Replica:
             else:
                 fold.fold(self._state, Record(time, entry, head), verify=False)
 
+    def _is_snapshot_due(self) -> bool:
+        """The gap grows with the ledger, so that saving costs a constant for each record."""
+        height = self._state.height if self._state else 0
+        return height - self._snapshot_height >= max(RECORDS_BETWEEN_SNAPSHOTS, height // 50)
+
     def _snapshot(self) -> None:
-        state = self._state
-        # The gap grows with the ledger, so that saving costs a constant for each record.
-        if state and state.height - self._snapshot_height >= max(
-            RECORDS_BETWEEN_SNAPSHOTS, state.height // 50
-        ):
+        if (state := self._state) and self._is_snapshot_due():
             self._database.run("DELETE FROM snapshot")
             self._database.run(
                 "INSERT INTO snapshot VALUES (?, ?, ?)", SNAPSHOT_VERSION, state.height, encode(state)

@@ -97,7 +97,8 @@ def host_ports(
 
 def tend_backends(membership: Membership, party: Party) -> None:
     """The last step of a sync: drop and keep blobs, and shut the contract to all but members."""
-    party.blobs.retain(party.state.live_blobs())
+    if membership.hosting or membership.servers.ipfs:  # nobody else holds any
+        party.blobs.retain(party.state.live_blobs())
     if membership.chain and party.organises:
         from likemind.ledger.ethereum.door import keep_door
 

@@ -15,7 +15,7 @@ BENCHMARKS = {
     "community": [],
     "interfaces": [],
     "methods": [],
-    "evaluation": ["--baseline", "none"],
+    "evaluation": [],
     "imports": [],
     "private_knn": [],
     "neighbours": ["{data}ml-100k"],

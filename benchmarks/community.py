@@ -3,6 +3,7 @@
 python -m benchmarks.community [round] [ledger] [crowd]
 """
 
+import re
 import resource
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import ways
-from benchmarks.ways import WAYS, command, megabytes, run, show, timed, usage_of, usual_time
+from benchmarks.ways import WAYS, command, run, show, timed, usage_of, usual_time
 from likemind import Item, Node
 from likemind.community.entries import sign_entry
 from likemind.community.invites import InviteCode
@@ -34,7 +35,7 @@ BLOCKS = [Block("counts", 0.1), Block("sums", 0.1), Block("pairs", 0.8, tuple(ra
 
 @contextmanager
 def community():
-    """Yields a folder, its organiser, and a list that gains the host's use of resources at the end."""
+    """Yields a folder, its organiser, and a dictionary that gains the host's memory and CPU at the end."""
     with tempfile.TemporaryDirectory() as name, Node.open(Path(name) / "host") as organiser:
         with listen_on("127.0.0.1:0") as probe:
             address = join_address(*probe.getsockname())
@@ -46,12 +47,14 @@ def community():
             command(organiser.home.folder, "serve", "--every", "86400"), stdout=subprocess.PIPE
         )
         host.stdout.readline()
-        usage = []
+        usage = {}
         try:
             yield Path(name), organiser, usage
         finally:
+            # A child's `ru_maxrss` starts at its parent's size, and this process may hold hundreds of nodes.
+            peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{host.pid}/status").read_text())[1]
             host.terminate()
-            usage.append(usage_of(host))
+            usage |= {"MB": int(peak) / 1024, "CPU": sum(usage_of(host)[:2])}
 
 
 def seat_trustees(folder, organiser):
@@ -99,7 +102,7 @@ def whole_round(count):
         organising = run(organiser.home.folder, "sync")
         ended = time.perf_counter()
         assert organiser.status().rounds_in_model == 1
-    hosting = max(organising, megabytes(host_usage[0]))
+    hosting = max(organising, host_usage["MB"])
     print(
         f"A round of {count:,} members and {length:,} words: {ended - began:.1f} s, "
         f"of which {ended - contributed:.1f} s after closing; "
@@ -161,8 +164,8 @@ def time_crowd(through, count):
                 for name, call in calls.items()
             }
         assert organiser.rounds()[-1].contributions == count
-    print(f"{count} members at once: {megabytes(host_usage[0]):.0f} MB at the host")
-    return times | {"the host's CPU": host_usage[0].ru_utime + host_usage[0].ru_stime}
+    print(f"{count} members at once: {host_usage['MB']:.0f} MB at the host")
+    return times | {"the host's CPU": host_usage["CPU"]}
 
 
 def crowd():

@@ -1,6 +1,6 @@
 """How `likemind evaluate --method model` grows from 2 to 20 million generated ratings.
 
-Arguments go to the command: `--baseline none` times the model alone.
+It runs with its usual baselines, and then alone.
 """
 
 import os
@@ -41,8 +41,9 @@ def main():
             # In a process of its own: a child inherits its parent's peak memory.
             with ProcessPoolExecutor(1) as pool:
                 count = pool.submit(generate, path, members).result()
-            seconds, peak = cost(path, sys.argv[1:])
-            print(f"{count:,} ratings: {seconds:.1f} s of CPU, {peak:.2f} GB", flush=True)
+            for name, options in {"with its baselines": [], "alone": ["--baseline", "none"]}.items():
+                seconds, peak = cost(path, options)
+                print(f"{count:,} ratings, {name}: {seconds:.1f} s of CPU, {peak:.2f} GB", flush=True)
 
 
 if __name__ == "__main__":

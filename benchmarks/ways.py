@@ -64,14 +64,9 @@ def usage_of(process):
     return usage
 
 
-def megabytes(usage):
-    """Linux counts in kilobytes."""
-    return usage.ru_maxrss / 1024
-
-
 def run(home, *arguments):
-    """Returns the command's peak memory."""
-    return megabytes(usage_of(subprocess.Popen(command(home, *arguments), stdout=subprocess.DEVNULL)))
+    """Returns a bound on the command's megabytes, which Linux starts at this process's own."""
+    return usage_of(subprocess.Popen(command(home, *arguments), stdout=subprocess.DEVNULL)).ru_maxrss / 1024
 
 
 @contextmanager

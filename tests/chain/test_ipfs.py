@@ -44,7 +44,7 @@ def test_a_cut_off_or_altered_blob_is_refused(swarm, damage):
 
     with proxy(swarm[0].url, tamper) as url, store(url) as blobs:
         cid = blobs.put(os.urandom(CHUNK_BYTES + 9))
-        with pytest.raises(Untrustworthy, match="cut off, altered"):
+        with pytest.raises(Untrustworthy, match="cut off or altered"):
             blobs.get(cid)
 
 

@@ -13,6 +13,7 @@ from likemind.community.cataloguing import Propose
 from likemind.community.invites import InviteCode
 from likemind.community.keys import Signer
 from likemind.community.membership import Move
+from likemind.community.wire import encode
 from likemind.errors import BadInput, Missing, Refused, Unreachable, Untrustworthy
 from likemind.limits import community as limits
 from likemind.link.addresses import join_address, listen_on, public_url, split_address
@@ -35,6 +36,7 @@ def test_a_stranger_reads_and_writes_nothing(club):
         ("GET", f"/blobs/{blob}"),
         ("POST", "/entries", b"x"),
         ("POST", "/blobs", b"x"),
+        ("POST", "/parcels", encode([blob])),
     ]
     for stranger in (client(club, None), client(club, Signer()), client(club, member, pin=bytes(32))):
         with stranger as connection:
@@ -50,6 +52,8 @@ def test_an_invite_shows_the_ledger_but_stores_nothing(club):
         assert connection.request("GET", "/entries/0", limit=10**6)
         with pytest.raises(Refused):
             connection.request("POST", "/blobs", b"x")
+        with pytest.raises(Refused):
+            connection.request("POST", "/parcels", encode([club.state.additions[0].blob]))
 
 
 def test_the_blob_folder_gives_out_only_blobs(club):

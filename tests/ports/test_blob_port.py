@@ -28,6 +28,19 @@ def test_what_one_member_puts_another_gets_by_its_cid(stores):
         assert reader.get(cid_of(data)) == writer.get(cid_of(data), size) == data
 
 
+def test_expected_blobs_come_as_they_would_one_by_one(stores, shorten_searches):
+    writer, reader = stores
+    blobs = {writer.put(data): data for data in map(os.urandom, (0, 9, 5_000_000, 3_000_000, 3_000_000, 7))}
+    large, absent = writer.put(os.urandom(100)), cid_of(b"never put")
+    reader.expect([*blobs, large, absent])
+    assert {cid: reader.get(cid) for cid in blobs} == blobs
+    with pytest.raises(Untrustworthy):
+        reader.get(large, 99)
+    shorten_searches()
+    with pytest.raises(Missing):
+        reader.get(absent)
+
+
 def test_a_blob_that_nobody_put_is_missing(stores, shorten_searches):
     writer, _ = stores
     shorten_searches()

@@ -3,7 +3,8 @@
 import os
 import re
 import tempfile
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterable, Set
+from contextlib import suppress
 from pathlib import Path
 
 from likemind.blobs.cid import cid_of
@@ -36,6 +37,23 @@ class FileBlobs:
         except OSError as error:
             raise StorageFailed(f"Could not store a blob: {error.strerror}; free some disk space.") from error
         return cid
+
+    def expect(self, cids: Iterable[str]) -> None:
+        """They are all at hand."""
+
+    def parcel(self, cids: Iterable[str]) -> list[bytes | None]:
+        """The first of these, as many as fit. None stands for one that is missing, or too large for any."""
+        parcel: list[bytes | None] = []
+        room = limits.PARCEL_BYTES
+        for cid in cids:
+            blob = None
+            with suppress(Missing, FileNotFoundError):
+                if (path := self.path(cid)).stat().st_size <= limits.PARCEL_BYTES:
+                    blob = path.read_bytes()
+            if (room := room - len(blob or b"")) < 0:
+                break
+            parcel.append(blob)
+        return parcel
 
     def get(self, cid: str, limit: int = limits.BLOB_BYTES) -> bytes:
         return checked(self.path(cid).read_bytes(), cid, limit)

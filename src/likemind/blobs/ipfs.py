@@ -6,7 +6,7 @@ copy of every other live blob, so that it outlasts its author's time online. Not
 
 import re
 import time
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterable, Set
 
 from likemind.blobs.kubo import Kubo
 from likemind.blobs.port import check_size, checked
@@ -47,6 +47,9 @@ class IpfsBlobs:
         cid = self._kubo.add(data)
         self._pin(cid, self._clock())
         return cid
+
+    def expect(self, cids: Iterable[str]) -> None:
+        """The member's own node is near, so each is simply asked for in its turn."""
 
     def get(self, cid: str, limit: int = BLOB_BYTES) -> bytes:
         """A peer that is offline cannot be told from a lost blob, so for a day `Missing` is `Late`."""

@@ -1,6 +1,6 @@
 """What the rest of Likemind needs from a blob store."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from typing import Protocol
 
 from likemind.blobs.cid import cid_of
@@ -14,6 +14,9 @@ class Blobs(Protocol):
     def put(self, data: bytes) -> str:
         """Store the data durably and return its CID. Repeating it is harmless."""
 
+    def expect(self, cids: Iterable[str]) -> None:
+        """Say which blobs `get` will be asked for next, in order, so that several may come at once."""
+
     def get(self, cid: str, limit: int = BLOB_BYTES) -> bytes:
         """Raises `Missing`, or `Untrustworthy` for data that is over the limit or is not the CID's."""
 
@@ -22,8 +25,10 @@ class Blobs(Protocol):
 
 
 def checked(data: bytes, cid: str, limit: int) -> bytes:
-    if len(data) > limit or cid_of(data) != cid:
-        raise Untrustworthy(f"Blob {cid} was cut off, altered or too large, so it was not used.")
+    if len(data) > limit:
+        raise Untrustworthy(f"Blob {cid} is over its limit of {limit:,} bytes, so it was not used.")
+    if cid_of(data) != cid:
+        raise Untrustworthy(f"Blob {cid} was cut off or altered, so it was not used.")
     return data
 
 

@@ -12,6 +12,8 @@ PAGE_BYTES = 4 * MIB
 LEDGER_RECORDS = 20_000_000
 
 BLOB_BYTES = 128 * MIB
+PARCEL_BLOBS = 200  # fetched in one request
+PARCEL_BYTES = 4 * MIB
 UNCLAIMED_BLOB_BYTES = 128 * MIB  # for each member: uploaded, but named by no entry yet
 UNCLAIMED_BLOBS = 2_000
 UNCLAIMED_BLOB_SECONDS = DAY

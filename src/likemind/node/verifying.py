@@ -119,7 +119,9 @@ def _bad_blobs(party: "Party", fresh: "Replica") -> Iterator[str]:
     for number, record in enumerate(_records(fresh), 1):
         for cid in live.intersection(map(bytes.decode, cids.findall(record.entry))):
             named.setdefault(cid, number)
-    for cid in sorted(live, key=named.__getitem__):
+    in_order = sorted(live, key=named.__getitem__)
+    party.blobs.expect(in_order)
+    for cid in in_order:
         try:
             party.blobs.get(cid)
         except (Missing, Untrustworthy) as error:

@@ -14,7 +14,7 @@ from starlette.routing import Route
 from likemind.blobs.files import FileBlobs
 from likemind.community.membership import usable_invitation
 from likemind.community.state import State
-from likemind.community.wire import decode, encode
+from likemind.community.wire import Cid, decode, encode
 from likemind.errors import LikemindError, Missing, Refused, StorageFailed, Unreachable
 from likemind.ledger.port import Ledger
 from likemind.limits import community as limits
@@ -22,6 +22,7 @@ from likemind.limits.units import MIB
 from likemind.link import passes
 
 Entries = Annotated[list[bytes], Meta(max_length=limits.ENTRIES_IN_A_REQUEST)]
+Cids = Annotated[list[Cid], Meta(max_length=limits.PARCEL_BLOBS)]
 STATUSES: dict[type, int] = {Refused: 403, Missing: 404}
 
 
@@ -74,6 +75,11 @@ class Gateway:
             # Streaming takes several trips to a thread, which only a large file repays.
             return Response(path.read_bytes()) if path.stat().st_size <= MIB else _BlobResponse(path)
 
+        async def get_parcel(request: Request) -> Response:
+            self._caller(request)
+            _declared_size(request, limits.REQUEST_BYTES)
+            return Response(encode(blobs.parcel(decode(await request.body(), Cids, "The list of blobs"))))
+
         async def put(request: Request) -> Response:
             member = self._caller(request)
             size = _declared_size(request, limits.BLOB_BYTES)
@@ -86,7 +92,11 @@ class Gateway:
                 self._arriving[member] -= size
             return Response()
 
-        return [Route("/blobs/{cid}", get), Route("/blobs", put, methods=["POST"])]
+        return [
+            Route("/blobs/{cid}", get),
+            Route("/blobs", put, methods=["POST"]),
+            Route("/parcels", get_parcel, methods=["POST"]),
+        ]
 
     def _caller(self, request: Request, invited_too: bool = False) -> bytes:
         state = self._state()

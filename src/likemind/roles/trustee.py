@@ -72,6 +72,7 @@ def _check_batch(party: Party, round: Round, secret: bytes) -> None:
     assert round.batch
     total = np.zeros(round.layout.length, masking.WORD)
     failed = []
+    party.blobs.expect(contribution.blob for contribution in round.contributions.values())
     for member, contribution in round.contributions.items():
         try:
             _seed(party, round, member, secret)

@@ -58,6 +58,7 @@ class Exchange:
         # Mates are known once the ledger shows this member's own post.
         posts = place.mates() if self._party.key in place.board.posts else {}
         wrapper = Wrapper(place.node, self._party, NAME)
+        wrapper.expect(cid for post in posts.values() for cid in (post.blob, post.letters))
         mates = {key: own.mates.setdefault(key, Mate()) for key in posts}
         mates = {key: mate for key, mate in mates.items() if self._read(wrapper, key, posts[key], mate)}
         wrapper.finish()

@@ -46,8 +46,9 @@ def publish(place: Place, perturbation: Perturbation, level: int) -> bool:
 
 
 def collect(place: Place) -> list[tuple[Post, Cells]]:
-    wrapper, profiles = Wrapper(place.node, place.party, NAME), []
-    for mate, post in place.mates().items():
+    wrapper, posts, profiles = Wrapper(place.node, place.party, NAME), place.mates(), []
+    wrapper.expect(post.blob for post in posts.values())
+    for mate, post in posts.items():
         read = partial(read_cells, count=post.items, scale=place.scorer.scale)
         if (cells := wrapper.collect(mate, "profile", post.blob, post.items, read)) is not None:
             profiles.append((post, cells))

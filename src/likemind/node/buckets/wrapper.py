@@ -4,7 +4,7 @@ The blob store checks each against the CID on the ledger. A mate whose blob is m
 malformed is left out and named, and the rest of the bucket carries on.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from likemind.errors import Missing, Untrustworthy
@@ -24,6 +24,11 @@ class Wrapper:
         self._faults: list[str] = []
         self._fetched: dict[str, bytes] = {}
         party.commons.database.ensure(SCHEMA)
+
+    def expect(self, cids: Iterable[str | None]) -> None:
+        """The blobs that will be collected, in order."""
+        held = {cid for (cid,) in self._party.commons.database.rows("SELECT cid FROM bucket_blobs")}
+        self._party.blobs.expect(cid for cid in cids if cid and cid not in held)
 
     def collect(
         self, member: bytes, what: str, cid: str | None, limit: int, read: Callable[[bytes], T]

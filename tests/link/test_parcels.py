@@ -36,6 +36,16 @@ def test_expected_blobs_share_requests_within_the_limits(store, monkeypatch, cou
     assert paths == ["parcels"] * requests
 
 
+def test_a_large_blob_comes_alone(store, monkeypatch):
+    blobs, put = store
+    large = bytes(limits.PARCELLED_BLOB_BYTES + 1)
+    put = {blobs.put(large): large} | put
+    paths = paths_asked(monkeypatch)
+    blobs.expect(put)
+    assert {cid: blobs.get(cid) for cid in put} == put
+    assert paths == ["parcels", "blobs"]
+
+
 def not_found():
     raise Missing("Not Found")
 

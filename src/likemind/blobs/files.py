@@ -48,7 +48,7 @@ class FileBlobs:
         for cid in cids:
             blob = None
             with suppress(Missing, FileNotFoundError):
-                if (path := self.path(cid)).stat().st_size <= limits.PARCEL_BYTES:
+                if (path := self.path(cid)).stat().st_size <= limits.PARCELLED_BLOB_BYTES:
                     blob = path.read_bytes()
             if (room := room - len(blob or b"")) < 0:
                 break

@@ -14,6 +14,7 @@ LEDGER_RECORDS = 20_000_000
 BLOB_BYTES = 128 * MIB
 PARCEL_BLOBS = 200  # fetched in one request
 PARCEL_BYTES = 4 * MIB
+PARCELLED_BLOB_BYTES = MIB // 2  # copying a larger one costs more than its own round trip
 UNCLAIMED_BLOB_BYTES = 128 * MIB  # for each member: uploaded, but named by no entry yet
 UNCLAIMED_BLOBS = 2_000
 UNCLAIMED_BLOB_SECONDS = DAY

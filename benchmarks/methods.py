@@ -84,6 +84,8 @@ def time_neighbours(stage):
         stage.each(stage.timed, "", lambda _, node: node.sync())
 
     with neighbours.relaying(stage) as relays:
+        # A small community's settings have just been amended, and consent is to the settings last seen.
+        stage.each(stage.timed, "", lambda _, node: node.sync())
         stage.record_syncs("neighbours: syncs to the first picks", take_part)
         stage.record_use("neighbours")
         for relay in relays.values():

@@ -1,5 +1,8 @@
 import json
 import re
+import time
+from contextlib import closing
+from http.client import HTTPConnection
 
 from tests.clubs import eventually, free_address
 
@@ -162,3 +165,12 @@ def test_a_misspelt_parameter_or_a_form_is_refused_and_not_misread(club, api):
     assert "`genres`" in client.get("recommend", params={"genres": "Comedy"}).json()["error"]
     assert "--data-binary" in client.post("import", files={"file": b"item,rating\nf0,5\n"}).json()["error"]
     assert node.ratings() == []
+
+
+def test_a_connection_outlasts_the_five_seconds_for_which_clients_reuse_it(club, serve):
+    access = serve(club.node())
+    with closing(HTTPConnection(access.url.removeprefix("http://"), timeout=30)) as connection:
+        for pause in (0, 5.5):
+            time.sleep(pause)
+            connection.request("GET", "/api/community", headers={"Authorization": f"Bearer {access.token}"})
+            assert connection.getresponse().read() == b"null"

@@ -53,6 +53,8 @@ def running(app: ASGIApp, listener: socket.socket, tls: Path | None = None) -> I
         server_header=False,
         date_header=False,
         proxy_headers=False,
+        # The default is as long as clients reuse a connection, so a request could cross with its closing.
+        timeout_keep_alive=limits.SILENCE_SECONDS,
         timeout_graceful_shutdown=2,
     )
     config.load()

@@ -174,13 +174,16 @@ def speed(data, seed, options):
     def their_ranking():
         return [als.recommend(member, rows[member], N=10, recalculate_user=True) for member in members]
 
-    def our_ranking():
-        return [top_items(model.scores(profile)[0], 10, profile.items) for profile in profiles]
+    def ranking_by(model):
+        return lambda: [top_items(model.scores(profile)[0], 10, profile.items) for profile in profiles]
 
-    yield from race("rank for one member, beside ALS", our_ranking, their_ranking, len(members))
+    yield from race("rank for one member, beside ALS", ranking_by(model), their_ranking, len(members))
     typical = sorted(profiles, key=lambda profile: len(profile.items))[len(profiles) // 2]
     with tempfile.TemporaryDirectory() as home, Node.open(home) as node:
         node.create("Benchmark", starter=data)
+        listed = node.catalogue.get(range(len(data.items)))
+        assert [item.id for item in listed] == [item.id for item in data.items], "positions differ"
+        yield from race("rank by a starter, beside ALS", ranking_by(node.model), their_ranking, len(members))
         for item, rating in zip(typical.items, typical.stars, strict=True):
             node.rate(data.items[item].id, node.scale.from_stars(rating))
         yield from race(

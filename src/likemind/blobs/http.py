@@ -45,5 +45,5 @@ class HttpBlobs:
         try:
             reply = self._client.request("POST", "/parcels", encode(cids), limit=2 * limits.PARCEL_BYTES)
             self._parcel = dict(zip(cids, decode(reply, Parcel, "The parcel"), strict=False))
-        except (Missing, Refused):
+        except Missing, Refused:
             self.expect(())

@@ -95,7 +95,7 @@ class Kubo:
         status, data = self.node.post(path, body, media, limits.KUBO_REPLY_BYTES, silence)
         try:
             reply = msgspec.json.decode(data, type=dict[str, Any])
-        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+        except msgspec.DecodeError, RecursionError, UnicodeDecodeError:
             raise self._nonsense() from None
         words = quoted(str(reply.get("Message", status)))
         if status != 200 and not (harmless and harmless in words):

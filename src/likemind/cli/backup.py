@@ -44,7 +44,7 @@ def restore(
     show(info, as_json, lines)
 
 
-def _contents(info: "BackupInfo") -> str:
+def _contents(info: BackupInfo) -> str:
     ratings = f"{info.ratings:,} rating{'s' * (info.ratings != 1)}"
     if info.community is None:
         return ratings

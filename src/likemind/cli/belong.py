@@ -129,11 +129,11 @@ def leave(
     show({"left": left}, as_json, ["You have left. Your ratings are still here." if left else later])
 
 
-def show_status(status: "Status", as_json: bool, *advice: str) -> None:
+def show_status(status: Status, as_json: bool, *advice: str) -> None:
     show(status, as_json, [*_status_lines(status), *advice])
 
 
-def privacy_lines(report: "PrivacyReport") -> Iterator[str]:
+def privacy_lines(report: PrivacyReport) -> Iterator[str]:
     unit = "for all your ratings together" if report.unit == "member" else "for the item that has cost most"
     spent = f"ε = {report.epsilon_spent:.2f} of {report.epsilon:g} (δ = {report.delta:g})"
     yield f"Spent on sums: {spent}, {unit}."
@@ -151,7 +151,7 @@ def privacy_lines(report: "PrivacyReport") -> Iterator[str]:
         yield from (f"  {line}" for line in lines)
 
 
-def _status_lines(status: "Status") -> Iterator[str]:
+def _status_lines(status: Status) -> Iterator[str]:
     facts = {}
     if status.community is not None:
         member, round = status.member, status.round
@@ -178,14 +178,14 @@ def _status_lines(status: "Status") -> Iterator[str]:
     yield from (f"Problem: {problem}" for problem in status.problems)
 
 
-def _awaited(status: "Status") -> list[str]:
+def _awaited(status: Status) -> list[str]:
     return [f"Waiting for {each.what}, from {each.who}: `{each.command}`" for each in status.awaiting]
 
 
-def _asker(yes: bool, as_json: bool) -> Callable[["Offer"], bool]:
+def _asker(yes: bool, as_json: bool) -> Callable[[Offer], bool]:
     """The terms are shown even with `--yes`."""
 
-    def ask(offer: "Offer") -> bool:
+    def ask(offer: Offer) -> bool:
         for paragraph in offer.paragraphs():
             (warn if as_json else say)(*textwrap.wrap(paragraph, 100, break_on_hyphens=False), "")
         try:

@@ -77,7 +77,7 @@ def similar(
     show(picks, as_json, pick_lines(picks))
 
 
-def pick_lines(picks: Sequence["Pick"], scored: bool = False) -> Iterator[str]:
+def pick_lines(picks: Sequence[Pick], scored: bool = False) -> Iterator[str]:
     """With `scored`, an opt-in method's picks show its score, which may be all that it has to say."""
     if not picks:
         yield "Nothing is left that fits and that you have not rated, seen or hidden."
@@ -91,13 +91,13 @@ def pick_lines(picks: Sequence["Pick"], scored: bool = False) -> Iterator[str]:
         yield from ("", *notes)
 
 
-def _why(pick: "Pick", scored: bool) -> str:
+def _why(pick: Pick, scored: bool) -> str:
     liked = f"you liked {' and '.join(pick.because[:2])}" if pick.because else ""
     source = _NAMES.get(pick.source, f"{pick.source}, score {pick.score:.3g}" if scored else pick.source)
     return "; ".join(filter(None, (source, liked)))
 
 
-def _span(text: str) -> "Years":
+def _span(text: str) -> Years:
     text = text.strip()
     if re.fullmatch(r"\d{3}0s", text, re.ASCII):
         return int(text[:4]), int(text[:4]) + 9

@@ -55,7 +55,7 @@ def refresh(context: Context, as_json: Json = False) -> None:
     show(functions, as_json, table(["Table", "Id", "Seed", "Dimension", "Bits", "Basis"], rows))
 
 
-def _show_neighbours(found: list["Neighbour"], n: int, as_json: bool) -> None:
+def _show_neighbours(found: list[Neighbour], n: int, as_json: bool) -> None:
     rows = [
         (each.alias[:12], each.agreements, "yes" if each.live else "no", "; ".join(each.tips))
         for each in found[:n]

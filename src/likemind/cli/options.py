@@ -26,7 +26,7 @@ Confirmations = Annotated[
 ]
 
 
-def by_method(methods: Sequence[str] | None, assignments: Sequence[str] | None) -> dict[str, "Settings"]:
+def by_method(methods: Sequence[str] | None, assignments: Sequence[str] | None) -> dict[str, Settings]:
     """A key needs no method in front where only one method is named."""
     settings: dict[str, Settings] = {method: {} for method in methods or ()}
     for assignment in assignments or ():
@@ -42,7 +42,7 @@ def by_method(methods: Sequence[str] | None, assignments: Sequence[str] | None) 
     return settings
 
 
-def _typed(text: str) -> "Setting":
+def _typed(text: str) -> Setting:
     try:
         value: Setting = msgspec.json.decode(text.lower(), type=bool | int | float | None)
     except msgspec.DecodeError:

@@ -17,7 +17,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, an
 _DIRECTION_CONTROLS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
 
-def open_node(context: typer.Context) -> "Node":
+def open_node(context: typer.Context) -> Node:
     """The node that `--home` names. It closes when the command ends."""
     from likemind.node.node import Node
 

@@ -172,8 +172,8 @@ def match(
         show(rated, as_json, [f"{item} stays on your New list." if none else f"{item} is now {rated.label}."])
 
 
-def _rows(items: Sequence["Rated"]) -> list[str]:
-    def state(item: "Rated") -> str:
+def _rows(items: Sequence[Rated]) -> list[str]:
+    def state(item: Rated) -> str:
         if item.stars is not None:
             return f"{item.stars:.3g}" + (" (hidden)" if item.hidden else "")
         return "hidden" if item.hidden else "seen" if item.seen else ""
@@ -182,7 +182,7 @@ def _rows(items: Sequence["Rated"]) -> list[str]:
     return table(["Stars", "Item", "Id"], rows) if rows else []
 
 
-def _report_lines(report: "ImportReport", has_catalogue: bool, most: int | None) -> Iterator[str]:
+def _report_lines(report: ImportReport, has_catalogue: bool, most: int | None) -> Iterator[str]:
     yield (
         f"Read {report.ratings:,} rating{'s' * (report.ratings != 1)} ({report.service}): "
         f"{report.added:,} new, {report.changed:,} changed, {report.unchanged:,} as before."

@@ -201,7 +201,7 @@ def _progress() -> Iterator[Callable[[str], None]]:
         yield lambda step: status.update(Text(plain(step)))
 
 
-def _deliver(result: "Report", reports: list[Path] | None, as_json: bool) -> None:
+def _deliver(result: Report, reports: list[Path] | None, as_json: bool) -> None:
     lines = []
     for section in result.sections():
         rows = table(section.headings, section.rows) if section.rows else []

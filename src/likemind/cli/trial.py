@@ -61,7 +61,7 @@ def demo(
     show(result, as_json, _story(result))
 
 
-def _story(demo: "Demo") -> Iterator[str]:
+def _story(demo: Demo) -> Iterator[str]:
     from likemind.cli.choose import pick_lines
 
     who = "made-up members, with made-up ratings of" if demo.made_up else "members, who rated"

@@ -23,7 +23,7 @@ class Action(Struct, frozen=True, forbid_unknown_fields=True, tag_field="do", ta
 
     by: ClassVar[Literal["organiser", "member", "newcomer"]] = "member"
 
-    def apply(self, state: "State", act: Act) -> None:
+    def apply(self, state: State, act: Act) -> None:
         """Make every check first: an action that raises `Refused` must have changed nothing."""
         raise NotImplementedError
 

@@ -66,13 +66,13 @@ class Part(Struct):
             board.posts.pop(member, None)
 
 
-def current_board(state: "State", method: str) -> Board | None:
+def current_board(state: State, method: str) -> Board | None:
     """None until there is a function for the charter's settings as they are now."""
     board = state.buckets.boards.get(method)
     return board if board and board.settings == state.charter.methods.get(method) else None
 
 
-def is_function_due(state: "State", method: str, buckets: int, dimension: int) -> bool:
+def is_function_due(state: State, method: str, buckets: int, dimension: int) -> bool:
     """Every function measures members' ratings afresh, so the organiser needs a reason for a new one."""
     board = current_board(state, method)
     if board is None:
@@ -87,7 +87,7 @@ class SetBuckets(Action, frozen=True):
     method: Method
     function: Function
 
-    def apply(self, state: "State", act: Act) -> None:
+    def apply(self, state: State, act: Act) -> None:
         function, earlier = self.function, state.buckets.boards.get(self.method)
         number = earlier.number + 1 if earlier else 1
         require(
@@ -114,7 +114,7 @@ class PostBucket(Action, frozen=True):
     function: Count
     post: Post
 
-    def apply(self, state: "State", act: Act) -> None:
+    def apply(self, state: State, act: Act) -> None:
         board, post = current_board(state, self.method), self.post
         require(
             board and board.number == self.function, "The hash function has changed; run `likemind sync`."
@@ -135,12 +135,12 @@ class PostBucket(Action, frozen=True):
 class LeaveBucket(Action, frozen=True):
     method: Method
 
-    def apply(self, state: "State", act: Act) -> None:
+    def apply(self, state: State, act: Act) -> None:
         board = state.buckets.boards.get(self.method)
         require(board and board.posts.pop(act.author, None), "This member is in no bucket.")
 
 
-def _model(state: "State") -> str:
+def _model(state: State) -> str:
     released = sum(round.phase == "released" for round in state.rounds_on(MODEL))
     return f"{state.starter} {released}"
 

@@ -54,7 +54,7 @@ class Terms(Struct, frozen=True):
     min_batch: int
     replacements: int
 
-    def weakenings(self, agreed: "Terms") -> list[str]:
+    def weakenings(self, agreed: Terms) -> list[str]:
         """The changes since `agreed` that need the member's consent."""
         now, then = self.privacy, agreed.privacy
         changes = {

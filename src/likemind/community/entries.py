@@ -6,7 +6,7 @@ An entry is a 64-byte signature followed by a MessagePack body. It is signed and
 from functools import reduce
 from hashlib import sha256
 from operator import or_
-from typing import Annotated, Generic, TypeVar, cast
+from typing import Annotated, cast
 
 from msgspec import Meta, Struct
 
@@ -20,10 +20,8 @@ from likemind.limits import community as limits
 SIGNATURE_BYTES = 64
 ACTIONS = (*membership.ACTIONS, *cataloguing.ACTIONS, *rounds.ACTIONS, *hashing.ACTIONS, *buckets.ACTIONS)
 
-A = TypeVar("A")
 
-
-class Body(Struct, Generic[A], frozen=True, array_like=True, forbid_unknown_fields=True):
+class Body[A](Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
     """`height` and `head` are the ledger as its author had seen it."""
 
     community: Digest

@@ -48,7 +48,7 @@ class PublishFunctions(Action, frozen=True):
     functions: Annotated[tuple[HashFunction, ...], Meta(max_length=MOST_TABLES)]
     tables: Annotated[int, Meta(ge=1, le=MOST_TABLES)]
 
-    def apply(self, state: "State", act: Act) -> None:
+    def apply(self, state: State, act: Act) -> None:
         part = state.hashing
         require(
             "neighbours" in state.charter.methods, "The charter does not allow neighbours; amend it first."
@@ -70,7 +70,7 @@ class PublishFunctions(Action, frozen=True):
 class EnterOverlay(Action, frozen=True):
     key: Annotated[bytes, Meta(min_length=64, max_length=64)]
 
-    def apply(self, state: "State", act: Act) -> None:
+    def apply(self, state: State, act: Act) -> None:
         require(self.key not in state.hashing.overlay_keys.values(), "That overlay key is in use already.")
         state.hashing.overlay_keys[act.author] = self.key
 

@@ -46,7 +46,7 @@ class InviteCode(Struct, frozen=True, array_like=True, omit_defaults=True):
             if data[-CHECK_BYTES:] != _check(data[:-CHECK_BYTES]):
                 raise mistyped
             invite: Self = decode(data[:-CHECK_BYTES], cls, "The invite")
-        except (ValueError, Refused):
+        except ValueError, Refused:
             raise mistyped from None
         return invite
 

@@ -19,7 +19,7 @@ class Signer:
 def is_signed(public: bytes, signature: bytes, purpose: str, message: bytes) -> bool:
     try:
         Ed25519PublicKey.from_public_bytes(public).verify(signature, _labelled(purpose, message))
-    except (InvalidSignature, ValueError):
+    except InvalidSignature, ValueError:
         return False
     return True
 

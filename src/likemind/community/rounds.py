@@ -99,7 +99,7 @@ class OpenRound(Action, frozen=True):
     min_batch: Annotated[int, Meta(ge=2, le=limits.LARGEST_MIN_BATCH)]
     trustees: Annotated[tuple[Key, ...], Meta(max_length=limits.SEATS)]
 
-    def apply(self, state: "State", act: Act) -> None:
+    def apply(self, state: State, act: Act) -> None:
         require(
             list(self.trustees) == state.seats,
             "A round needs every trustee seat filled; run `likemind invite --trustee`.",
@@ -132,13 +132,13 @@ class OpenRound(Action, frozen=True):
 class Step(Action, frozen=True):
     round: Digest
 
-    def _round(self, state: "State", *phases: Phase) -> Round:
+    def _round(self, state: State, *phases: Phase) -> Round:
         require(self.round in state.rounds, "There is no such round; run `likemind sync`.")
         round = state.rounds[self.round]
         require(round.phase in phases, f"Round {round.number} has moved on; run `likemind sync`.")
         return round
 
-    def _due(self, state: "State", act: Act, phase: Phase, batch: bytes | None = None) -> Round:
+    def _due(self, state: State, act: Act, phase: Phase, batch: bytes | None = None) -> Round:
         round = self._round(state, phase)
         require(act.author in round.awaited_trustees(), "The round awaits nothing from this member.")
         require(batch == round.batch, "That is not the batch that was named; run `likemind sync`.")
@@ -148,7 +148,7 @@ class Step(Action, frozen=True):
 class PostKey(Step, frozen=True):
     key: Key
 
-    def apply(self, state: "State", act: Act) -> None:
+    def apply(self, state: State, act: Act) -> None:
         round = self._due(state, act, "keys")
         require(is_usable(self.key), "Nothing can be sealed to that key; make another.")
         round.keys[act.author] = self.key
@@ -160,7 +160,7 @@ class Contribute(Step, frozen=True):
     blob: Cid
     seeds: Annotated[tuple[SealedSeed, ...], Meta(max_length=limits.SEATS)]
 
-    def apply(self, state: "State", act: Act) -> None:
+    def apply(self, state: State, act: Act) -> None:
         round = self._round(state, "open")
         require(
             act.author not in round.contributions and act.author not in round.left_out,
@@ -181,7 +181,7 @@ class CloseRound(Step, frozen=True):
 
     by = "organiser"
 
-    def apply(self, state: "State", act: Act) -> None:
+    def apply(self, state: State, act: Act) -> None:
         round = self._round(state, "open")
         size = len(round.contributions)
         require(
@@ -201,7 +201,7 @@ class Object(Step, frozen=True):
     batch: Digest
     members: Annotated[tuple[Key, ...], Meta(min_length=1, max_length=OBJECTIONS_IN_AN_ENTRY)]
 
-    def apply(self, state: "State", act: Act) -> None:
+    def apply(self, state: State, act: Act) -> None:
         round = self._due(state, act, "closed", self.batch)
         require(round.contributions.keys() >= set(self.members), "The objection names an outsider.")
         for member in self.members:
@@ -213,7 +213,7 @@ class Acknowledge(Step, frozen=True):
     batch: Digest
     total: Cid
 
-    def apply(self, state: "State", act: Act) -> None:
+    def apply(self, state: State, act: Act) -> None:
         round = self._due(state, act, "closed", self.batch)
         require(
             not round.totals or self.total == round.total,
@@ -228,7 +228,7 @@ class ReleaseShare(Step, frozen=True):
     batch: Digest
     share: Cid
 
-    def apply(self, state: "State", act: Act) -> None:
+    def apply(self, state: State, act: Act) -> None:
         round = self._due(state, act, "acknowledged", self.batch)
         round.shares[act.author] = self.share
         if not round.awaited_trustees():
@@ -236,7 +236,7 @@ class ReleaseShare(Step, frozen=True):
 
 
 class AbandonRound(Step, frozen=True):
-    def apply(self, state: "State", act: Act) -> None:
+    def apply(self, state: State, act: Act) -> None:
         round = self._round(state, "keys", "open", "closed", "acknowledged")
         require(
             act.author == state.organiser or act.author in round.trustees,

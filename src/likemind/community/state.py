@@ -63,8 +63,8 @@ class State(Struct):
     proposals: dict[int, Proposal] = {}
     proposals_made: int = 0
     rounds: dict[bytes, Round] = {}
-    hashing: "hashing.Part" = field(default_factory=hashing.Part)
-    buckets: "buckets.Part" = field(default_factory=buckets.Part)
+    hashing: hashing.Part = field(default_factory=hashing.Part)
+    buckets: buckets.Part = field(default_factory=buckets.Part)
 
     @property
     def height(self) -> int:

@@ -87,7 +87,7 @@ def parse_time(cell: str, day_first: bool) -> float:
     except ValueError:
         try:
             moment = _spelt_date(text, day_first)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             return math.nan
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 

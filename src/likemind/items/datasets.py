@@ -39,7 +39,7 @@ class Skipped(msgspec.Struct, frozen=True):
     lines: tuple[int, ...] = ()
 
     @classmethod
-    def of(cls, lines: Ints) -> "Skipped":
+    def of(cls, lines: Ints) -> Skipped:
         return cls(len(lines), tuple(np.sort(lines)[:LINES_SHOWN].tolist()))
 
     def __str__(self) -> str:

@@ -80,7 +80,7 @@ class ItemIndex:
         if not self.next_number():
             return [[] for _ in wanted]
         ranges = [[(key, key) for key in each.id_keys()] + _title_ranges(each) for each in wanted]
-        return list(map(_doubt_numbers, wanted, self._compare(wanted, ranges)))
+        return list(map(_doubt_numbers, wanted, self._compare(wanted, ranges), strict=False))
 
     def _compare(
         self, wanted: Sequence[Identity], ranges: list[list[tuple[str, str]]]

@@ -1,7 +1,7 @@
 """Rating scales. Inside Likemind every rating is in stars, on a scale to 5."""
 
 import math
-from typing import Self, TypeVar
+from typing import Self
 
 import msgspec
 import numpy as np
@@ -10,8 +10,6 @@ from likemind.errors import BadInput
 from likemind.maths.profiles import Floats
 
 TOP_STARS = 5.0
-
-Values = TypeVar("Values", float, Floats)
 
 
 class Scale(msgspec.Struct, frozen=True):
@@ -47,14 +45,14 @@ class Scale(msgspec.Struct, frozen=True):
             )
         return float(self.stretch(np.float64(value)))
 
-    def stretch(self, values: Values) -> Values:
+    def stretch[Values: (float, Floats)](self, values: Values) -> Values:
         """`to_stars` without its check, for whole arrays too."""
         if self.high == TOP_STARS and self.low >= 0:
             return values
         zero = min(self.low, 0.0)
         return (values - zero) * TOP_STARS / (self.high - zero)
 
-    def from_stars(self, stars: Values) -> Values:
+    def from_stars[Values: (float, Floats)](self, stars: Values) -> Values:
         zero = min(self.low, 0.0)
         return stars * ((self.high - zero) / TOP_STARS) + zero
 

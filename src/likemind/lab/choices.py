@@ -30,7 +30,7 @@ class DataSummary:
     left_out: list[str]
 
     @classmethod
-    def of(cls, source: Source, dataset: Dataset) -> "DataSummary":
+    def of(cls, source: Source, dataset: Dataset) -> DataSummary:
         name = "a data frame" if hasattr(source, "columns") else Path(source).absolute().name
         sizes = len(dataset.members), len(dataset.items), len(dataset.profiles.items)
         return cls(name, *sizes, None if dataset.plays else dataset.scale, dataset.notes())
@@ -102,7 +102,7 @@ class Terms:
         seed: int,
         settings: Mapping[str, object] | None,
         running: Sequence[str],
-    ) -> "Terms":
+    ) -> Terms:
         if seed < 0:
             raise BadInput(f"The seed is {seed}; give a whole number from 0 up.")
         overrides: dict[str, dict[str, object]] = {}

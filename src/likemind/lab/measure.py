@@ -108,7 +108,7 @@ class Tally:
             ratings_without_prediction=self._without_prediction,
         )
 
-    def ndcg_share(self, of: "Tally") -> Estimate | None:
+    def ndcg_share(self, of: Tally) -> Estimate | None:
         """This nDCG over another's on the same splits. Pairing by member makes the interval narrow."""
         return metrics.ratio(self._sums["ndcg"], of._sums["ndcg"])
 

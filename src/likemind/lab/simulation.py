@@ -67,7 +67,7 @@ class Simulation(ABC):
         """Measures that are particular to the method, such as its number of neighbours."""
         return {}
 
-    def controls(self) -> Mapping[str, "Simulation"]:
+    def controls(self) -> Mapping[str, Simulation]:
         """Variants that show what one ingredient adds. Each is measured like the method itself."""
         return {}
 

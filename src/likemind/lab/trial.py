@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 import msgspec
 import numpy as np
@@ -13,8 +13,6 @@ from likemind.items.item import Item
 from likemind.maths.profiles import Profiles
 from likemind.privacy.accounting import Privacy
 
-S = TypeVar("S", bound=msgspec.Struct)
-T = TypeVar("T")
 Preset = Literal["default", "paper"]
 
 
@@ -35,7 +33,7 @@ class Trial:
     """The public catalogue by position, if the items are described."""
     _built: dict[Callable[..., object], Any] = field(default_factory=dict, init=False, repr=False)
 
-    def settings(self, method: str, default: S, paper: S | None = None) -> S:
+    def settings[S: msgspec.Struct](self, method: str, default: S, paper: S | None = None) -> S:
         """The preset's settings with the method's overrides applied."""
         preset = paper if paper is not None and self.preset == "paper" else default
         return changed_settings(method, preset, self.overrides.get(method, {}))
@@ -44,7 +42,7 @@ class Trial:
         """A stream that depends on the seed and the purpose alone, whatever else the trial has drawn."""
         return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
 
-    def once(self, build: Callable[[Self], T]) -> T:
+    def once[T](self, build: Callable[[Self], T]) -> T:
         """`build(self)`, remembered, so that all methods stand on one private model as they do live."""
         if build not in self._built:
             self._built[build] = build(self)
@@ -60,7 +58,7 @@ class Trial:
         return changed
 
 
-def changed_settings(method: str, settings: S, changes: Mapping[str, object]) -> S:
+def changed_settings[S: msgspec.Struct](method: str, settings: S, changes: Mapping[str, object]) -> S:
     """Values may be text, as they come from the command line."""
     known = msgspec.structs.asdict(settings)
     if unknown := sorted(changes.keys() - known.keys()):

@@ -48,7 +48,7 @@ class HostClient:
             for _ in range(2 if self._connection else 1):
                 try:
                     return self._exchange(method, path, body, limit)
-                except (OSError, http.client.HTTPException):
+                except OSError, http.client.HTTPException:
                     self.close()
             raise _host_away(self._addresses[0])
 

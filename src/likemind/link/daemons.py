@@ -36,7 +36,7 @@ class Daemon:
             self._connection = connect(
                 parts.hostname, parts.port or connect.default_port, timeout=limits.CONNECT_SECONDS
             )
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise BadInput(f"`{option}` needs the URL of your {kind} node; write http://HOST:PORT.") from None
         self.name = f"The {kind} node at {origin_of(url)}"
         self.path = parts.path + "?" * bool(parts.query) + parts.query
@@ -54,7 +54,7 @@ class Daemon:
             for _ in range(2 if self._connection.sock else 1):
                 try:
                     return self._exchange(path, body, media, limit, silence)
-                except (OSError, http.client.HTTPException):
+                except OSError, http.client.HTTPException:
                     self.close()
             raise Unreachable(self.complaint("cannot be reached"))
 

@@ -20,7 +20,7 @@ class Estimate:
     low: float
     high: float
 
-    def root(self) -> "Estimate":
+    def root(self) -> Estimate:
         return Estimate(self.mean**0.5, self.low**0.5, self.high**0.5)
 
 

@@ -65,7 +65,7 @@ class Profiles:
         starts = np.concatenate([[0], np.cumsum(kept)])[self.starts]
         return type(self)(starts, self.items[kept], self.stars[kept], self.catalogue_size)
 
-    def matrix(self, values: Floats) -> "csr_array[Any]":
+    def matrix(self, values: Floats) -> csr_array[Any]:
         """A SciPy matrix that holds one of `values` in the place of each rating."""
         from scipy.sparse import csr_array
 

@@ -64,7 +64,7 @@ class TasteSpace(Space):
     def encode(self) -> bytes:
         return msgspec.msgpack.encode((self.dimension, self.basis.astype("<f4").tobytes()))
 
-    def agrees_with(self, other: "TasteSpace") -> bool:
+    def agrees_with(self, other: TasteSpace) -> bool:
         """Whether the two differ only by a rotation and rounding, as one model does on two machines.
 
         A host that was free to pick the basis could make a hash bit ask about one item.

@@ -88,7 +88,7 @@ class Backups(Syncing):
                     f"{source.name} is damaged or is not a Likemind backup{cause}; try another copy."
                 ) from error
 
-    def _restore(self, reader: "Reader", draft: Path) -> BackupInfo:
+    def _restore(self, reader: Reader, draft: Path) -> BackupInfo:
         """Everything is unpacked, checked and charged in `draft` before this home changes."""
         from likemind.node.archive import copy_tables
         from likemind.node.restored import mark_restored
@@ -122,7 +122,7 @@ class Backups(Syncing):
             )
 
 
-def _unpack_commons(reader: "Reader", copy: NodeBase, community: bytes) -> None:
+def _unpack_commons(reader: Reader, copy: NodeBase, community: bytes) -> None:
     """The ledger is verified afresh, as a newcomer would verify it."""
     from likemind.blobs.files import FileBlobs
     from likemind.ledger.replica import Replica

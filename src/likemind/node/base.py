@@ -109,7 +109,7 @@ class NodeBase:
             return self._own
 
     @contextmanager
-    def party(self, membership: Membership | None = None) -> Iterator["Party"]:
+    def party(self, membership: Membership | None = None) -> Iterator[Party]:
         """This node's access to the ledger and the blobs. Nothing is sent until it is used."""
         from likemind.community.keys import Signer
         from likemind.node.backends import connect

@@ -32,7 +32,7 @@ class Belonging(Syncing):
         ledger: str | None = None,
         ipfs: str | None = None,
         confirm: Confirm | None = None,
-    ) -> "Offer":
+    ) -> Offer:
         """Check the community's history, pin its terms and fetch its model. This never contributes."""
         from likemind.community.invites import InviteCode
         from likemind.node.backends import newcomer
@@ -60,12 +60,12 @@ class Belonging(Syncing):
             self.share(method, wanted[method], confirm)
         return self.terms()
 
-    def terms(self) -> "Offer":
+    def terms(self) -> Offer:
         """The terms as this node last saw them, with what has changed since the member agreed."""
         with self.party():
             return self._current_offer()[0]
 
-    def agree(self, confirm: Confirm | None = None) -> "Offer":
+    def agree(self, confirm: Confirm | None = None) -> Offer:
         """Accept changed terms, and so share again."""
         with self.party() as party:
             with suppress(Unreachable):
@@ -78,7 +78,7 @@ class Belonging(Syncing):
                     self.home.change(terms=terms, unagreed=(), sharing=still_on)
         return shown
 
-    def share(self, method: str, options: Settings | None = None, confirm: Confirm | None = None) -> "Offer":
+    def share(self, method: str, options: Settings | None = None, confirm: Confirm | None = None) -> Offer:
         """Turn on an opt-in method. It first discloses something at the next sync."""
         from likemind.node.terms import offer
 
@@ -145,7 +145,7 @@ class Belonging(Syncing):
                 self.home.remember("membership", replace(draft, terms=terms, sharing=sharing))
                 party.queue(Join(inviter.public, inviter.sign("join", state.community + party.key), name))
 
-    def _current_offer(self) -> tuple["Offer", dict[str, Consent]]:
+    def _current_offer(self) -> tuple[Offer, dict[str, Consent]]:
         from likemind.node.terms import offer
 
         membership = self.home.joined
@@ -170,6 +170,6 @@ def _consent(charter: Charter, method: str, options: Settings) -> Consent:
     return Consent(settings, kind.options(settings, options))
 
 
-def _ask(confirm: Confirm | None, shown: "Offer") -> None:
+def _ask(confirm: Confirm | None, shown: Offer) -> None:
     if confirm and not confirm(shown):
         raise NotReady("You did not agree, so nothing was changed; answer yes, or pass `--yes`, to go ahead.")

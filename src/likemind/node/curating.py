@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, msgpack
 
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from likemind.roles.party import Party
 
 Items = str | os.PathLike[str] | Iterable[Item | str]
-T = TypeVar("T")
 
 
 class Proposed(Struct, frozen=True):
@@ -92,7 +91,7 @@ class Curating(Syncing):
         return len(chosen)
 
     @contextmanager
-    def _organising(self) -> Iterator["Party"]:
+    def _organising(self) -> Iterator[Party]:
         """The organiser's access to the ledger, up to date, and safe from the steps of a running `serve`."""
         with self._only_sync(), self.party() as party:
             if not party.organises:
@@ -111,7 +110,7 @@ def items_from(source: Items, kind: str) -> list[Item]:
     return [parse_item(item) if isinstance(item, str) else item for item in source]
 
 
-def publish_own_items(party: "Party", items: Sequence[Item]) -> list[Item]:
+def publish_own_items(party: Party, items: Sequence[Item]) -> list[Item]:
     """The organiser's items keep their own ids, even where the starter lists them. Returns the new ones."""
     from likemind.blobs.cid import cid_of
     from likemind.community.cataloguing import RenameItems, Renaming
@@ -128,7 +127,7 @@ def publish_own_items(party: "Party", items: Sequence[Item]) -> list[Item]:
     return new
 
 
-def publish_items(party: "Party", items: Sequence[Item]) -> None:
+def publish_items(party: Party, items: Sequence[Item]) -> None:
     from likemind.blobs.cid import cid_of
     from likemind.community.cataloguing import AddItems
     from likemind.community.wire import decode, encode
@@ -142,7 +141,7 @@ def publish_items(party: "Party", items: Sequence[Item]) -> None:
     party.read()
 
 
-def parts(whole: Sequence[T], size: int) -> list[Sequence[T]]:
+def parts[T](whole: Sequence[T], size: int) -> list[Sequence[T]]:
     return [whole[start : start + size] for start in range(0, len(whole), size)]
 
 
@@ -165,7 +164,7 @@ def _as_rated(wanted: Iterable[Item | str], new_list: list[Item]) -> list[Item]:
     return [described(item) if isinstance(item, str) else item for item in wanted]
 
 
-def _proposal_numbers(party: "Party", numbers: Iterable[int] | None) -> list[int]:
+def _proposal_numbers(party: Party, numbers: Iterable[int] | None) -> list[int]:
     waiting = party.state.proposals
     chosen = list(dict.fromkeys(waiting if numbers is None else numbers))
     for number in chosen:
@@ -174,7 +173,7 @@ def _proposal_numbers(party: "Party", numbers: Iterable[int] | None) -> list[int
     return chosen
 
 
-def _settle(party: "Party", numbers: list[int]) -> None:
+def _settle(party: Party, numbers: list[int]) -> None:
     from likemind.community.cataloguing import SettleProposals
 
     for part in parts(numbers, limits.SETTLED_PROPOSALS):

@@ -30,7 +30,7 @@ class Founding(Curating):
         *,
         listen: str = DEFAULT_LISTEN,
         address: str | None = None,
-        starter: "str | os.PathLike[str] | Dataset | None" = None,
+        starter: str | os.PathLike[str] | Dataset | None = None,
         catalogue: Items = (),
         kind: str = DEFAULT_KIND,
         scale: Scale | str | None = None,
@@ -91,7 +91,7 @@ class Founding(Curating):
             raise BadInput("This home is in a community already; name another with `--home`.")
 
 
-def _publish_starter(party: "Party", starter: "Dataset") -> None:
+def _publish_starter(party: Party, starter: Dataset) -> None:
     """The starter's items take the catalogue's first positions. Only its statistics are published."""
     from likemind.blobs.cid import cid_of
     from likemind.community.cataloguing import PublishStarter

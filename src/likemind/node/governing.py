@@ -135,7 +135,7 @@ class Governing(Curating):
         self.sync()
 
 
-def find_member(state: "State", text: str) -> bytes:
+def find_member(state: State, text: str) -> bytes:
     """An id wins over a name, since a member could name themselves after another's id."""
     wanted, members = text.strip().casefold(), state.active_members()
     found = [key for key in members if len(wanted) >= SHORTEST_ID and key.hex().startswith(wanted)]
@@ -151,7 +151,7 @@ def _given(**values: object) -> dict[str, object]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _seat_to_fill(state: "State", replacing: str | None) -> int:
+def _seat_to_fill(state: State, replacing: str | None) -> int:
     holder = find_member(state, replacing) if replacing else None
     if holder not in state.seats:
         cause = f"`{replacing}` holds no seat" if replacing else "No seat is empty"
@@ -159,7 +159,7 @@ def _seat_to_fill(state: "State", replacing: str | None) -> int:
     return state.seats.index(holder)
 
 
-def _spare_contributions(state: "State") -> None:
+def _spare_contributions(state: State) -> None:
     for round in state.rounds.values():
         if round.contributions:
             raise NotReady(
@@ -168,7 +168,7 @@ def _spare_contributions(state: "State") -> None:
             )
 
 
-def _round_under_way(state: "State") -> "Round":
+def _round_under_way(state: State) -> Round:
     from likemind.community.rounds import MODEL
 
     if (round := state.live_round(MODEL)) is None:

@@ -32,7 +32,7 @@ class Opinion(NamedTuple):
 
 
 class LiveMethod:
-    def __init__(self, node: "NodeBase") -> None:
+    def __init__(self, node: NodeBase) -> None:
         self.node = node
 
     @classmethod
@@ -52,10 +52,10 @@ class LiveMethod:
         """One paragraph: who learns what."""
         raise NotImplementedError
 
-    def organise(self, party: "Party") -> None:
+    def organise(self, party: Party) -> None:
         """Queue whatever the organiser owes this method. Runs again until nothing is queued."""
 
-    def sync(self, party: "Party", consent: Consent | None) -> None:
+    def sync(self, party: Party, consent: Consent | None) -> None:
         """Share and gather; without consent, only withdraw. Runs again until nothing is queued."""
         raise NotImplementedError
 
@@ -72,7 +72,7 @@ class LiveMethod:
         """Items for the default list, best first."""
         return []
 
-    def status(self, state: "State") -> list[str]:
+    def status(self, state: State) -> list[str]:
         """What is awaited, from whom, and the next command."""
         return []
 

@@ -27,24 +27,24 @@ if TYPE_CHECKING:
 class Node(Rating, Choosing, Belonging, Founding, Governing, Neighbouring, Backups, Switching, Verifying):
     """Open one with `Node.open(folder)`. Threads and processes may use the same home at once."""
 
-    def status(self) -> "Status":
+    def status(self) -> Status:
         from likemind.node import reports
 
         return reports.status(self)
 
-    def privacy(self) -> "PrivacyReport":
+    def privacy(self) -> PrivacyReport:
         from likemind.node import reports
 
         return reports.privacy(self)
 
-    def members(self) -> list["MemberInfo"]:
+    def members(self) -> list[MemberInfo]:
         from likemind.node.reports import member_info
 
         with self.party() as party:
             state = party.state
             return [member_info(state, key) for key in state.members]
 
-    def rounds(self) -> list["RoundInfo"]:
+    def rounds(self) -> list[RoundInfo]:
         from likemind.node.reports import round_info
 
         with self.party() as party:

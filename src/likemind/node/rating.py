@@ -234,7 +234,7 @@ class Rating(NodeBase):
         return [Rated.of(item, works.get(at)) for item, at in zip(items, positions, strict=True)]
 
     def _shown(self, works: Sequence[Work]) -> list[Rated]:
-        return list(map(Rated.of, self._items(works), works))
+        return list(map(Rated.of, self._items(works), works, strict=False))
 
     def _items(self, works: Sequence[Work]) -> list[Item]:
         """Each work as the catalogue describes it, but under the id that the member's own app gave it."""

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from likemind.ledger.ethereum.ledger import EthereumLedger
 
 
-def ethereum_ledger(membership: Membership) -> "EthereumLedger":
+def ethereum_ledger(membership: Membership) -> EthereumLedger:
     from likemind.ledger.ethereum.ledger import EthereumLedger
 
     servers, member = membership.servers, Signer(membership.secret)
@@ -26,7 +26,7 @@ def ethereum_ledger(membership: Membership) -> "EthereumLedger":
     return EthereumLedger(servers.ledger, membership.chain, member, invite, servers.patience)
 
 
-def ipfs_blobs(membership: Membership, commons: Commons, clock: Callable[[], float]) -> "IpfsBlobs":
+def ipfs_blobs(membership: Membership, commons: Commons, clock: Callable[[], float]) -> IpfsBlobs:
     from likemind.blobs.ipfs import IpfsBlobs
 
     def is_keeper() -> bool:

@@ -30,7 +30,7 @@ def gateway(node: NodeBase, listener: socket.socket | None = None) -> AbstractCo
 
 @contextmanager
 def syncing_in_background(
-    node: "Syncing", every: float | None, tell: Callable[[str], None], listening: bool
+    node: Syncing, every: float | None, tell: Callable[[str], None], listening: bool
 ) -> Iterator[None]:
     """`node` is this thread's own, so that the caller's stays free."""
     stop = threading.Event()
@@ -47,7 +47,7 @@ def syncing_in_background(
 
 class _Loop:
     def __init__(
-        self, node: "Syncing", every: float | None, tell: Callable[[str], None], listening: bool
+        self, node: Syncing, every: float | None, tell: Callable[[str], None], listening: bool
     ) -> None:
         self._node, self._every, self._tell, self._listening = node, every, tell, listening
         self._duties = ExitStack()

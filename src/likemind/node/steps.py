@@ -74,7 +74,7 @@ def _run_method(node: NodeBase, party: Party, name: str) -> None:
             if consent and name not in (shared := node.home.recall("ever shared", list[str]) or []):
                 node.home.remember("ever shared", [*shared, name])
             node.method(name).sync(party, consent)
-    except (Unreachable, StorageFailed):
+    except Unreachable, StorageFailed:
         raise
     except LikemindError as error:
         party.problems.append(f"{name}: {error}")

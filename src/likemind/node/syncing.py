@@ -83,7 +83,7 @@ class Syncing(NodeBase):
         if outcome != last and self.home.membership:
             self.home.remember("last sync", outcome)
 
-    def _finish_joining(self, party: "Party") -> None:
+    def _finish_joining(self, party: Party) -> None:
         refusals = party.deliver()
         if party.key not in party.state.members:
             self._forget_community()
@@ -120,7 +120,7 @@ class Syncing(NodeBase):
         shutil.rmtree(self.home.commons_folder(community), ignore_errors=True)
 
 
-def ledger_warnings(party: "Party", membership: Membership, after: int = 0) -> list[str]:
+def ledger_warnings(party: Party, membership: Membership, after: int = 0) -> list[str]:
     """A chain orders whatever members send, but an honest host never lets an invalid entry in."""
     from likemind.community.fold import FORKED
 

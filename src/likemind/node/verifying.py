@@ -68,7 +68,7 @@ def _parse_head(text: str) -> tuple[int, bytes]:
     return int(match[1]), bytes.fromhex(match[2])
 
 
-def _forgeries(fresh: "Replica", hosted: bool) -> Iterator[str]:
+def _forgeries(fresh: Replica, hosted: bool) -> Iterator[str]:
     """A host turns every invalid entry away. On a chain, only what no honest node would sign counts."""
     from likemind.community.entries import read_entry
     from likemind.community.fold import FORKED
@@ -82,7 +82,7 @@ def _forgeries(fresh: "Replica", hosted: bool) -> Iterator[str]:
             yield f"Entry {number} is invalid, and changed nothing. {fault}"
 
 
-def _differences(own: "Replica", verified: int, fresh: "Replica") -> Iterator[str]:
+def _differences(own: Replica, verified: int, fresh: Replica) -> Iterator[str]:
     cure = "it was rewritten, or this home's copy is damaged; compare with others (`likemind verify --head`)."
     replayed = _records(fresh)
     for number, record in enumerate(islice(_records(own), verified), 1):
@@ -97,7 +97,7 @@ def _differences(own: "Replica", verified: int, fresh: "Replica") -> Iterator[st
         yield f"The ledger does not give the state that this node had saved: {cure}"
 
 
-def _disagreements(state: "State", height: int, head: bytes) -> Iterator[str]:
+def _disagreements(state: State, height: int, head: bytes) -> Iterator[str]:
     if height > state.height:
         yield (
             f"The other member has seen {height} entries, and this node is shown only {state.height}; "
@@ -110,7 +110,7 @@ def _disagreements(state: "State", height: int, head: bytes) -> Iterator[str]:
         )
 
 
-def _bad_blobs(party: "Party", fresh: "Replica") -> Iterator[str]:
+def _bad_blobs(party: Party, fresh: Replica) -> Iterator[str]:
     """In the order in which the ledger names them."""
     from likemind.community.wire import CID_PATTERN
 
@@ -130,7 +130,7 @@ def _bad_blobs(party: "Party", fresh: "Replica") -> Iterator[str]:
                 yield f"Entry {named[cid]} names a blob that should still exist. {error}"
 
 
-def _records(replica: "Replica") -> Iterator["Record"]:
+def _records(replica: Replica) -> Iterator[Record]:
     start = 0
     while page := replica.records(start):
         yield from page

@@ -3,14 +3,12 @@
 import asyncio
 import itertools
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from likemind.errors import Refused, Unreachable
 from likemind.limits.overlay import MAX_REQUESTS_IN_PROGRESS
 from likemind.overlay.context import Context
 from likemind.overlay.wire import Answer, Ask, Call, Dropped, Failed, Message, Reply, Request
 
-A = TypeVar("A", bound=Message)
 TRIES_ON_A_LINK = 3
 # Long enough for the far end to dial someone, ask them, and report their silence.
 TRIES_ON_A_CIRCUIT = 2 * TRIES_ON_A_LINK + 2
@@ -24,7 +22,7 @@ def refusal() -> Refused:
     return Refused("A member of the overlay would not do as asked; try another.")
 
 
-def expect(answer: Answer, kind: type[A]) -> A:
+def expect[A: Message](answer: Answer, kind: type[A]) -> A:
     if isinstance(answer, Failed):
         raise refusal()
     if not isinstance(answer, kind):
@@ -95,6 +93,6 @@ class Calls:
             self._serving.discard(request.number)
 
 
-def _settle(future: "asyncio.Future[Answer | None]", answer: Answer | None) -> None:
+def _settle(future: asyncio.Future[Answer | None], answer: Answer | None) -> None:
     if not future.done():
         future.set_result(answer)

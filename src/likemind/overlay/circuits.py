@@ -4,13 +4,25 @@ import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
 
-from likemind.overlay.calls import TRIES_ON_A_CIRCUIT, A, Calls, expect, refusal
+from likemind.overlay.calls import TRIES_ON_A_CIRCUIT, Calls, expect, refusal
 from likemind.overlay.channel import Channel, Offer
-from likemind.overlay.context import Context, T
+from likemind.overlay.context import Context
 from likemind.overlay.links import Link, Links
 from likemind.overlay.onion import HOPS, peel, wrap_call, wrap_layer
 from likemind.overlay.paths import Paths, Route
-from likemind.overlay.wire import Answer, Ask, Call, Cell, Create, Created, Dropped, Errand, Extend, Forward
+from likemind.overlay.wire import (
+    Answer,
+    Ask,
+    Call,
+    Cell,
+    Create,
+    Created,
+    Dropped,
+    Errand,
+    Extend,
+    Forward,
+    Message,
+)
 
 MOST_CIRCUITS_TRIED = 18
 MOST_LAST_HOPS_ASKED = 3
@@ -42,10 +54,10 @@ class Circuit:
             self.channels.append(offer.complete(await self.call(Extend(member, offer.public), Created)))
         return True
 
-    async def call(self, ask: Ask, kind: type[A]) -> A:
+    async def call[A: Message](self, ask: Ask, kind: type[A]) -> A:
         return expect(await self.calls.call(ask), kind)
 
-    async def forward(self, member: bytes, errand: Errand, kind: type[A]) -> A:
+    async def forward[A: Message](self, member: bytes, errand: Errand, kind: type[A]) -> A:
         """Has the last hop run an errand at a member."""
         return await self.call(Forward(member, errand), kind)
 
@@ -94,7 +106,7 @@ class Circuits:
         async with self._lanes:
             return bool(await self._context.attempt(self._run(work, route, tries)))
 
-    async def obtain(self, work: Callable[[Circuit], Awaitable[T | None]], route: Route) -> T | None:
+    async def obtain[T](self, work: Callable[[Circuit], Awaitable[T | None]], route: Route) -> T | None:
         """For an errand whose target may be away: gives up once a few last hops have come back empty."""
         result: T | None = None
         empty = 0

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Coroutine
 from dataclasses import dataclass, field
 from random import Random, SystemRandom
-from typing import Any, TypeVar
+from typing import Any
 
 from likemind.database import Database
 from likemind.errors import LikemindError
@@ -16,7 +16,6 @@ from likemind.overlay.roster import Members, Roster, community_digest, member_id
 from likemind.overlay.statements import S, Signed, sign
 from likemind.overlay.wire import Dropped, Fault, Message
 
-T = TypeVar("T")
 logger = logging.getLogger("likemind.overlay")
 
 
@@ -72,7 +71,7 @@ class Context:
             raise Dropped("non_member")
         return signed.check(self.community, signing_half(self.members.keys[member]))
 
-    async def attempt(self, work: Awaitable[T]) -> T | None:
+    async def attempt[T](self, work: Awaitable[T]) -> T | None:
         """None if a peer was silent, refused or lied, or the disk failed."""
         try:
             return await work
@@ -82,7 +81,7 @@ class Context:
             logger.debug("%s", error)
         return None
 
-    def spawn(self, work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
+    def spawn[T](self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         """A task that ends with the node."""
         task = self.loop.create_task(work)
         self._tasks.add(task)

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from likemind.database import Database
 from likemind.errors import NotReady
-from likemind.overlay.context import Context, Settings, T
+from likemind.overlay.context import Context, Settings
 from likemind.overlay.endpoints import Listener
 from likemind.overlay.peer import Peer, Publication, Status
 from likemind.overlay.roster import Address, Roster
@@ -20,7 +20,7 @@ OPERATIONS_AT_ONCE = 32
 
 class _LoopThread:
     _lock = threading.Lock()
-    _shared: "_LoopThread | None" = None
+    _shared: _LoopThread | None = None
 
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
@@ -29,14 +29,14 @@ class _LoopThread:
         self._thread.start()
 
     @classmethod
-    def shared(cls) -> "_LoopThread":
+    def shared(cls) -> _LoopThread:
         with cls._lock:
             # A forked process inherits the object but not the thread.
             if cls._shared is None or not cls._shared._thread.is_alive():
                 cls._shared = cls()
             return cls._shared
 
-    def wait_for(self, work: Coroutine[Any, Any, T]) -> T:
+    def wait_for[T](self, work: Coroutine[Any, Any, T]) -> T:
         return asyncio.run_coroutine_threadsafe(work, self.loop).result()
 
 
@@ -137,7 +137,7 @@ class Overlay:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _run(self, work: Coroutine[Any, Any, T]) -> T:
+    def _run[T](self, work: Coroutine[Any, Any, T]) -> T:
         async def until_closed() -> T:
             return await self._peer.context.spawn(work)
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from likemind.errors import Unreachable
 from likemind.limits.overlay import MAX_IDLE_SECONDS, MAX_LINKS_PER_MEMBER
-from likemind.overlay.calls import TRIES_ON_A_LINK, A, Calls, expect, refusal, silence
+from likemind.overlay.calls import TRIES_ON_A_LINK, Calls, expect, refusal, silence
 from likemind.overlay.context import Context
 from likemind.overlay.directory import Directory
 from likemind.overlay.roster import Address, pack_address, unpack_address
@@ -21,6 +21,7 @@ from likemind.overlay.wire import (
     Dropped,
     Frame,
     Introduce,
+    Message,
     Ping,
     Puncture,
     Request,
@@ -40,7 +41,7 @@ _CONFIRMATION = Request(2**62, Ping())
 class Passenger(Protocol):
     """One end of a circuit's stretch over one link."""
 
-    def on_cell(self, link: "Link", body: bytes) -> None: ...
+    def on_cell(self, link: Link, body: bytes) -> None: ...
 
     def close(self) -> None: ...
 
@@ -48,7 +49,7 @@ class Passenger(Protocol):
 class Link:
     """With no session, a node's link to itself: a last hop may be one of the storers."""
 
-    def __init__(self, links: "Links", context: Context, session: Session | None) -> None:
+    def __init__(self, links: Links, context: Context, session: Session | None) -> None:
         self.session = session
         self.member = session.member if session else context.me
         self.heard = context.loop.time()
@@ -104,7 +105,7 @@ class Links:
         self._dials: dict[bytes, asyncio.Future[Link | None]] = {}
         self._silent: dict[bytes, tuple[float, int | None]] = {}
 
-    async def call(self, member: bytes, ask: Ask, kind: type[A]) -> A:
+    async def call[A: Message](self, member: bytes, ask: Ask, kind: type[A]) -> A:
         return expect(await self.ask(await self.to(member), ask), kind)
 
     async def ask(self, link: Link, ask: Ask) -> Answer:

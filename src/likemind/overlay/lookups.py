@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from likemind.limits.overlay import EXPIRY_BLUR, MAX_RECORDS_PER_BUCKET
 from likemind.overlay.circuits import Circuit, Circuits
-from likemind.overlay.context import Context, T
+from likemind.overlay.context import Context
 from likemind.overlay.directory import Directory
 from likemind.overlay.holding import hand_over
 from likemind.overlay.keys import Identity, signing_half
@@ -141,7 +141,7 @@ class Lookups:
         asked = [storer for storer in storers if storer != guard][: len(storers) - 1]
         return [Replica(self._context, self._directory, circuit.forward, it, bucket) for it in asked]
 
-    async def _poll(
+    async def _poll[T](
         self, replicas: list[Replica], ask: Callable[[Replica], Awaitable[T]], needed: int
     ) -> dict[Replica, T]:
         """Asks all at once. When enough have answered, the rest get only a little longer."""

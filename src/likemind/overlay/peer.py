@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Self
 
 from likemind.errors import BadInput, Unreachable
 from likemind.limits.overlay import (
@@ -18,7 +18,7 @@ from likemind.limits.units import DAY
 from likemind.overlay import endpoints
 from likemind.overlay.checks import Accusations, check
 from likemind.overlay.circuits import Circuits
-from likemind.overlay.context import Context, T
+from likemind.overlay.context import Context
 from likemind.overlay.directory import Directory
 from likemind.overlay.endpoints import Answerer, Forwarder, Listener
 from likemind.overlay.gossip import Gossip
@@ -34,8 +34,6 @@ from likemind.overlay.roster import Address, Members, Roster, member_id
 from likemind.overlay.statements import Record
 from likemind.overlay.storer import Storer
 from likemind.overlay.wire import Deliver, Hold, Listen, Question
-
-R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -220,13 +218,15 @@ class Peer:
         # Renewals that came together would show which endpoints are one member's.
         await self._scatter(Listener.connect, self._listeners, self.context.settings.upkeep_seconds / 4)
 
-    async def _each(
+    async def _each[R, T](
         self, work: Callable[[T], Awaitable[R]], items: Sequence[T], spread: float = 0
     ) -> list[R]:
         await self._require_relays()
         return await self._scatter(work, items, spread)
 
-    async def _scatter(self, work: Callable[[T], Awaitable[R]], items: Sequence[T], spread: float) -> list[R]:
+    async def _scatter[R, T](
+        self, work: Callable[[T], Awaitable[R]], items: Sequence[T], spread: float
+    ) -> list[R]:
         """Starts the work in random order, at random times within `spread`."""
         random = self.context.random
 

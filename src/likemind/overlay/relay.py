@@ -17,7 +17,7 @@ from likemind.overlay.wire import Answer, Ask, Call, Cell, Create, Created, Drop
 class Hop:
     """This node's place in one circuit."""
 
-    def __init__(self, relay: "Relay", context: Context, previous: Link, create: Create) -> None:
+    def __init__(self, relay: Relay, context: Context, previous: Link, create: Create) -> None:
         self.previous = previous
         self.create = create
         self.following: tuple[Link, int] | None = None

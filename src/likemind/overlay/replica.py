@@ -6,7 +6,7 @@ from collections import deque
 from typing import Protocol
 
 from likemind.limits.overlay import MAX_CLOCK_SKEW_SECONDS, MAX_RECORDS_PER_BUCKET
-from likemind.overlay.calls import A, refusal
+from likemind.overlay.calls import refusal
 from likemind.overlay.context import Context
 from likemind.overlay.directory import Directory
 from likemind.overlay.proofs import Proof, challenge, is_denial
@@ -19,6 +19,7 @@ from likemind.overlay.wire import (
     Errand,
     Fetch,
     Index,
+    Message,
     Records,
     Store,
     encode,
@@ -30,7 +31,7 @@ PAGES_IN_FLIGHT = 16
 class Courier(Protocol):
     """A circuit's last hop for an origin, a plain link for a repairing storer."""
 
-    async def __call__(self, member: bytes, errand: Errand, kind: type[A], /) -> A: ...
+    async def __call__[A: Message](self, member: bytes, errand: Errand, kind: type[A], /) -> A: ...
 
 
 class Replica:

@@ -19,7 +19,7 @@ class Roster:
     host: bytes
     members: Mapping[bytes, Address | None]
 
-    def resolved(self) -> "Roster":
+    def resolved(self) -> Roster:
         """Looks up the host's name. No other member may make a node look a name up."""
         address = self.members.get(self.host)
         if address is not None:

@@ -2,7 +2,7 @@
 
 import struct
 from functools import lru_cache
-from typing import Annotated, Generic, NamedTuple, TypeVar
+from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
@@ -100,10 +100,7 @@ class Claim(Message, tag=55):
     forwarder: Id
 
 
-S = TypeVar("S", bound=Message)
-
-
-class Signed(NamedTuple, Generic[S]):
+class Signed[S: Message](NamedTuple):
     """Not to be believed before `check`."""
 
     content: S
@@ -120,7 +117,7 @@ def sign(identity: Identity, community: bytes, statement: Message) -> bytes:
     return identity.sign(_DOMAIN + community + body) + body
 
 
-def parse(data: bytes, kind: type[S]) -> Signed[S]:
+def parse[S: Message](data: bytes, kind: type[S]) -> Signed[S]:
     return _parse(data, kind)  # type: ignore[return-value]
 
 

@@ -44,10 +44,10 @@ class Commons:
             return True
 
     @cached_property
-    def replica(self) -> "Replica":
+    def replica(self) -> Replica:
         return self.open_replica()
 
-    def open_replica(self) -> "Replica":
+    def open_replica(self) -> Replica:
         from likemind.ledger.replica import Replica
 
         return Replica(self.folder / "ledger.db", self.community)

@@ -80,7 +80,7 @@ def _check_batch(party: Party, round: Round, secret: bytes) -> None:
         except Late as error:  # to object would waste the budget that the member paid
             party.problems.append(f"Round {round.number} waits for up to a day. {error}")
             return
-        except (Missing, Untrustworthy):
+        except Missing, Untrustworthy:
             failed.append(member)
     blob = total.tobytes()
     if failed:

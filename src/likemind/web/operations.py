@@ -8,7 +8,7 @@ import inspect
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 from fastapi import Depends, FastAPI, Request, Response
@@ -19,7 +19,6 @@ from likemind.limits import web as limits
 from likemind.limits.units import MIB
 from likemind.web.failures import Failure, TooLarge
 
-Function = TypeVar("Function", bound=Callable[..., object])
 Schema = dict[str, Any]
 
 BYTES: Schema = {"type": "string", "format": "binary"}
@@ -40,7 +39,7 @@ class Operations(list[Operation]):
     def __init__(self, topic: str) -> None:
         self._topic = topic
 
-    def __call__(
+    def __call__[Function: Callable[..., object]](
         self, route: str, takes: str | None = None, gives: str | None = None
     ) -> Callable[[Function], Function]:
         def register(function: Function) -> Function:

@@ -53,7 +53,7 @@ def serving_page(node: Node, port: int | None = None) -> Iterator[Access]:
 def _read(file: Path) -> Access | None:
     try:
         return msgspec.json.decode(file.read_bytes(), type=Access)
-    except (FileNotFoundError, msgspec.DecodeError):
+    except FileNotFoundError, msgspec.DecodeError:
         return None
 
 

@@ -24,7 +24,7 @@ class Finding:
     @classmethod
     def of(
         cls, attack: str, measure: str, outcomes: ArrayLike, chance: ArrayLike, is_share: bool = True
-    ) -> list["Finding"]:
+    ) -> list[Finding]:
         """From one outcome for each victim. With no victims there is no finding."""
         success = proportion(outcomes) if is_share else ratio(outcomes, np.ones(np.shape(outcomes)))
         if success is None:

@@ -24,7 +24,7 @@ class Shilling:
     pushed: Ints
 
     @classmethod
-    def of(cls, trial: Trial, share: float) -> "Shilling":
+    def of(cls, trial: Trial, share: float) -> Shilling:
         train, random = trial.train, trial.random("shills")
         by_popularity = top_items(np.bincount(train.items).astype(float), train.catalogue_size)
         # Rated often enough to be known to every method, but seldom recommended.

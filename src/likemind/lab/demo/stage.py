@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from queue import SimpleQueue
-from typing import TypeVar
 
 from likemind.community.charter import DEFAULT_MIN_BATCH, Settings
 from likemind.community.rounds import MODEL
@@ -24,7 +23,6 @@ from likemind.roles.commons import Commons
 
 AT_ONCE = 4
 
-T = TypeVar("T")
 Act = Callable[[int, Node], object]
 # Hears a label, how many steps of it are done, and how many there are.
 Progress = Callable[[str, int, int], None]
@@ -50,7 +48,7 @@ class Stage:
     def skip(self, seconds: float) -> None:
         self._skipped += seconds
 
-    def track(self, steps: Collection[T], label: str) -> Iterable[T]:
+    def track[T](self, steps: Collection[T], label: str) -> Iterable[T]:
         for done, step in enumerate(steps):
             self._progress(label, done, len(steps))
             yield step

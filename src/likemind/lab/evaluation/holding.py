@@ -32,7 +32,7 @@ class Holding:
     repeats: int
 
     @classmethod
-    def checked(cls, split: str | None, folds: int | None, repeats: int, has_test: bool) -> "Holding":
+    def checked(cls, split: str | None, folds: int | None, repeats: int, has_test: bool) -> Holding:
         within("repeats", repeats, 1, MOST_REPEATS)
         if has_test:
             if split or folds is not None:

@@ -25,7 +25,7 @@ class _Entry:
     waiting: str | None = None
     costs: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     figures: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
-    controls: dict[str, "_Entry"] = field(default_factory=dict)
+    controls: dict[str, _Entry] = field(default_factory=dict)
 
 
 @dataclass(eq=False)

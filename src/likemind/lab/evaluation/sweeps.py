@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from likemind.lab.trial import Trial
 from likemind.maths.profiles import Ints
 from likemind.privacy.accounting import Privacy
 
-Number = TypeVar("Number", int, float)
 Change = Callable[[Trial, Split], tuple[Trial, Split]]
 
 
@@ -83,7 +81,7 @@ def _with_setting(methods: list[str], setting: str, value: object) -> Change:
     return change
 
 
-def _number(value: object, kind: type[Number]) -> Number:
+def _number[Number: (int, float)](value: object, kind: type[Number]) -> Number:
     try:
         return kind(str(value))
     except ValueError:

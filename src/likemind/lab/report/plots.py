@@ -24,7 +24,7 @@ class _Axis:
     end: float
 
     @classmethod
-    def around(cls, values: list[float], start: float, end: float) -> "_Axis":
+    def around(cls, values: list[float], start: float, end: float) -> _Axis:
         low, high = min(values), max(values)
         rough = (high - low or abs(high) or 1) / 5
         power = 10 ** math.floor(math.log10(rough))

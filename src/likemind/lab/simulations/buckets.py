@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
-from typing import Generic, TypeVar
 
 import msgspec
 import numpy as np
@@ -22,13 +21,10 @@ from likemind.methods.model.model import Model
 from likemind.methods.spaces import Space, TasteSpace
 from likemind.privacy.noise import Randomness, seeded
 
-S = TypeVar("S", bound=BucketSettings)
-T = TypeVar("T")
-
 _REMEMBERED_BYTES = 2**27
 
 
-class BucketSimulation(Simulation, Generic[S]):
+class BucketSimulation[S: BucketSettings](Simulation):
     """Work goes circle by circle, so no array is larger than one circle by the catalogue."""
 
     settings: S
@@ -118,7 +114,7 @@ class BucketSimulation(Simulation, Generic[S]):
         """The same bytes whenever it is asked for, which stands in for a node's memory of its noise."""
         return seeded(int(self.trial.random(f"{purpose} {circle}").integers(2**63)))
 
-    def remembering(self, build: Callable[[int], T], bytes_an_item: int) -> Callable[[int], T]:
+    def remembering[T](self, build: Callable[[int], T], bytes_an_item: int) -> Callable[[int], T]:
         """`build`, with its results kept for as many circles as fit in a fixed amount of memory."""
         return lru_cache(max(1, _REMEMBERED_BYTES // (bytes_an_item * self.train.catalogue_size)))(build)
 

@@ -22,7 +22,7 @@ class Account:
         self.address = keccak(self._key.public_key.format(compressed=False)[1:])[-ADDRESS_BYTES:]
 
     @classmethod
-    def of(cls, secret: bytes) -> "Account":
+    def of(cls, secret: bytes) -> Account:
         return cls(HKDF(SHA256(), 32, None, b"likemind ethereum account").derive(secret))
 
     def sign(self, message: bytes) -> tuple[int, int, int]:

@@ -98,7 +98,7 @@ class Rpc:
             raise self._declined(method, f"its reply is over {limits.RPC_REPLY_BYTES:,} bytes")
         try:
             decoded = msgspec.json.decode(data, type=_Reply | list[_Reply])
-        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+        except msgspec.DecodeError, RecursionError, UnicodeDecodeError:
             raise self.nonsense() from None
         replies = sorted(decoded if isinstance(decoded, list) else [decoded], key=lambda r: r.id or 0)
         if error := next((reply.error for reply in replies if reply.error), None):

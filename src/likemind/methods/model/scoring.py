@@ -16,7 +16,7 @@ UNKNOWN = -1.0
 class Scorer:
     """`rows` and `voices` are by position, with a last entry that stands for all later positions."""
 
-    def __init__(self, model: "Model", rows: Ints, voices: Floats, popularity_by_row: Floats) -> None:
+    def __init__(self, model: Model, rows: Ints, voices: Floats, popularity_by_row: Floats) -> None:
         gains, blends = model.gains, model.blends
         own = len(gains) - blends.shape[1]
         self._rows, self._listed_rows = rows, rows[:-1]

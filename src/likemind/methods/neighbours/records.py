@@ -60,5 +60,5 @@ def decode(data: bytes, shape: Any) -> Any:
     """None if it is malformed: nobody can be told or blamed, as aliases have no names."""
     try:
         return msgspec.msgpack.decode(data, type=shape)
-    except (msgspec.DecodeError, ValueError, RecursionError):
+    except msgspec.DecodeError, ValueError, RecursionError:
         return None

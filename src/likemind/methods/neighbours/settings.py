@@ -76,10 +76,10 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     """The same for proposals and for the records of a single `sync`, which relays hold back."""
 
 
-_Choices = TypeVar("_Choices", Settings, Options)
+Choices = TypeVar("Choices", Settings, Options)
 
 
-def checked(kind: type[_Choices], given: Mapping[str, object]) -> _Choices:
+def checked[Choices: (Settings, Options)](kind: type[Choices], given: Mapping[str, object]) -> Choices:
     if unknown := sorted(given.keys() - kind.__struct_fields__):
         raise BadInput(
             f"{METHOD} has no `{unknown[0]}` here; choose from {', '.join(kind.__struct_fields__)}."

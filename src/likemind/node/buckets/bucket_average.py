@@ -38,14 +38,14 @@ class BucketAverage(BucketMethod[Settings]):
             f"{cls.bucket_disclosure(settings)}"
         )
 
-    def organise(self, party: "Party") -> None:
+    def organise(self, party: Party) -> None:
         from likemind.node.buckets.summing import run_rounds
 
         super().organise(party)
         if not party.queued():
             run_rounds(party, self.read(party.state.charter.methods[self.name]))
 
-    def take_part(self, place: "Place", settings: Settings, consent: Consent) -> None:
+    def take_part(self, place: Place, settings: Settings, consent: Consent) -> None:
         from likemind.community.buckets import Post
         from likemind.node.buckets import summing
 
@@ -60,7 +60,7 @@ class BucketAverage(BucketMethod[Settings]):
                 evidence = bucket_average.gather(releases, settings, place.scorer)
                 self.store(consent, source if complete else b"", evidence)
 
-    def status(self, state: "State") -> list[str]:
+    def status(self, state: State) -> list[str]:
         from likemind.node.buckets.summing import describe_rounds
 
         consent = self.node.consent(self.name)

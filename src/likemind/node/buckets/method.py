@@ -3,7 +3,7 @@
 `recommend` loads this file, so whatever needs the ledger is imported where it is used.
 """
 
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
 import numpy as np
@@ -15,7 +15,7 @@ from likemind.items.scale import TOP_STARS
 from likemind.limits import buckets as limits
 from likemind.maths.profiles import Ints, Profiles
 from likemind.methods.buckets.scoring import Evidence, Scorer
-from likemind.methods.buckets.settings import BucketSettings, CellSettings
+from likemind.methods.buckets.settings import BucketSettings
 from likemind.node.home import Consent
 from likemind.node.methods import LiveMethod, Opinion
 
@@ -24,9 +24,6 @@ if TYPE_CHECKING:
     from likemind.community.state import State
     from likemind.node.buckets.place import Place
     from likemind.roles.party import Party
-
-S = TypeVar("S", bound=BucketSettings)
-C = TypeVar("C", bound=CellSettings)
 
 
 class Gathered(Struct, frozen=True):
@@ -38,8 +35,8 @@ class Gathered(Struct, frozen=True):
     evidence: bytes
 
 
-class BucketMethod(LiveMethod, Generic[S]):
-    name: ClassVar["Method"]
+class BucketMethod[S: BucketSettings](LiveMethod):
+    name: ClassVar[Method]
     default: S
     paper: S
 
@@ -73,12 +70,12 @@ class BucketMethod(LiveMethod, Generic[S]):
             f"worked out from {source} without noise, and each new hash function tells a few more."
         )
 
-    def organise(self, party: "Party") -> None:
+    def organise(self, party: Party) -> None:
         from likemind.node.buckets.functions import issue_function
 
         issue_function(party, self.name, self.scorer(party.state.charter.methods[self.name]))
 
-    def sync(self, party: "Party", consent: Consent | None) -> None:
+    def sync(self, party: Party, consent: Consent | None) -> None:
         from likemind.node.buckets.place import find_place, withdraw
 
         if consent is None:
@@ -89,7 +86,7 @@ class BucketMethod(LiveMethod, Generic[S]):
         if place := find_place(self.node, party, self.name, self.scorer(consent.settings)):
             self.take_part(place, settings, consent)
 
-    def take_part(self, place: "Place", settings: S, consent: Consent) -> None:
+    def take_part(self, place: Place, settings: S, consent: Consent) -> None:
         """Post if anything has changed, and otherwise gather."""
         raise NotImplementedError
 
@@ -109,7 +106,7 @@ class BucketMethod(LiveMethod, Generic[S]):
         stars = scorer.stars(profile, np.zeros_like(items), items, evidence.raters[0], evidence.residuals[0])
         return Opinion(scorer.scores(profile, evidence)[0], stars)
 
-    def status(self, state: "State") -> list[str]:
+    def status(self, state: State) -> list[str]:
         from likemind.node.buckets.place import describe_place
 
         consent = self.node.consent(self.name)
@@ -141,7 +138,7 @@ class BucketMethod(LiveMethod, Generic[S]):
         self.node.home.remember(f"{self.name} evidence", gathered)
 
 
-class CellMethod(BucketMethod[C]):
+class CellMethod[C: CellSettings](BucketMethod[C]):
     """A method that shows single ratings through noise, which a member may make stronger."""
 
     @classmethod

@@ -25,7 +25,7 @@ class OpenProfiles(CellMethod[Settings]):
             f"{cls.bucket_disclosure(cls.read(consent.settings))}"
         )
 
-    def take_part(self, place: "Place", settings: Settings, consent: Consent) -> None:
+    def take_part(self, place: Place, settings: Settings, consent: Consent) -> None:
         from likemind.node.buckets import publishing
 
         noise = settings.perturbation(place.scorer.scale, self.node.home.joined.terms.privacy)

@@ -40,7 +40,7 @@ class PrivateKnn(CellMethod[Settings]):
             f"tastes. {cls.bucket_disclosure(settings)}"
         )
 
-    def take_part(self, place: "Place", settings: Settings, consent: Consent) -> None:
+    def take_part(self, place: Place, settings: Settings, consent: Consent) -> None:
         from likemind.node.buckets.exchange import Exchange
 
         exchange = Exchange(place, settings, self.level(consent))
@@ -58,7 +58,7 @@ class PrivateKnn(CellMethod[Settings]):
                 home.remember(f"{self.name} wanted", (home.joined.community, wanted))
         return super().opinion(profile, asked)
 
-    def status(self, state: "State") -> list[str]:
+    def status(self, state: State) -> list[str]:
         from likemind.node.buckets.correspondence import describe_mates
 
         consent = self.node.consent(self.name)

@@ -5,13 +5,10 @@ malformed is left out and named, and the rest of the bucket carries on.
 """
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 from likemind.errors import Missing, Untrustworthy
 from likemind.node.base import NodeBase
 from likemind.roles.party import Party
-
-T = TypeVar("T")
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS bucket_blobs (cid TEXT PRIMARY KEY, blob BLOB)"
 
@@ -30,7 +27,7 @@ class Wrapper:
         held = {cid for (cid,) in self._party.commons.database.rows("SELECT cid FROM bucket_blobs")}
         self._party.blobs.expect(cid for cid in cids if cid and cid not in held)
 
-    def collect(
+    def collect[T](
         self, member: bytes, what: str, cid: str | None, limit: int, read: Callable[[bytes], T]
     ) -> T | None:
         try:

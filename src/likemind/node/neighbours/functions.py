@@ -75,7 +75,7 @@ def _checked_space(party: Party, cid: str) -> TasteSpace | None:
         # Room for the rows that the host's rounding kept and this node's did not.
         blob = party.blobs.get(cid, 64 + party.state.catalogue_size * own.basis[0].nbytes)
         space = TasteSpace.decode(blob)
-    except (Missing, Unreachable):  # the other functions go on, and this one is tried again
+    except Missing, Unreachable:  # the other functions go on, and this one is tried again
         return None
     except Untrustworthy as error:
         party.problems.append(f"Some hash functions are left out. {error}")

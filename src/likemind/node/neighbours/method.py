@@ -40,15 +40,15 @@ class Neighbours(LiveMethod):
         return disclosure(checked(Settings, consent.settings), checked(Options, consent.options))
 
     @cached_property
-    def duties(self) -> "Duties":
+    def duties(self) -> Duties:
         from likemind.node.neighbours.duties import Duties
 
         return Duties(self.node)
 
-    def organise(self, party: "Party") -> None:
+    def organise(self, party: Party) -> None:
         self.duties.organise(party)
 
-    def sync(self, party: "Party", consent: Consent | None) -> None:
+    def sync(self, party: Party, consent: Consent | None) -> None:
         if consent or party.key in party.state.hashing.overlay_keys:
             self.duties.sync(party, consent)
 
@@ -87,7 +87,7 @@ class Neighbours(LiveMethod):
         gathered, settings = self._stored()
         return gathered.neighbours(self.node.library.profile(), settings)
 
-    def status(self, state: "State") -> list[str]:
+    def status(self, state: State) -> list[str]:
         from likemind.community.keys import Signer
         from likemind.node.neighbours.reports import status
         from likemind.node.neighbours.sharing import Sharing

@@ -134,7 +134,7 @@ class Neighbouring(Curating):
         ]
         return Answers(len(answers), advice)
 
-    def refresh_hash_functions(self) -> list["HashFunction"]:
+    def refresh_hash_functions(self) -> list[HashFunction]:
         """The organiser replaces the oldest few now, and gets their successors. Members follow at a sync."""
         with self._organising() as party:
             if "neighbours" not in party.state.charter.methods:
@@ -149,7 +149,7 @@ class Neighbouring(Curating):
         return due
 
     @property
-    def _neighbours(self) -> "Neighbours":
+    def _neighbours(self) -> Neighbours:
         from likemind.node.neighbours.method import Neighbours
 
         method = self.method("neighbours")

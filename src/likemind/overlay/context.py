@@ -13,7 +13,7 @@ from likemind.database import Database
 from likemind.errors import LikemindError
 from likemind.overlay.keys import Identity, signing_half
 from likemind.overlay.roster import Members, Roster, community_digest, member_id
-from likemind.overlay.statements import S, Signed, sign
+from likemind.overlay.statements import Signed, sign
 from likemind.overlay.wire import Dropped, Fault, Message
 
 logger = logging.getLogger("likemind.overlay")
@@ -66,7 +66,7 @@ class Context:
     def sign(self, statement: Message) -> bytes:
         return sign(self.identity, self.community, statement)
 
-    def check(self, signed: Signed[S], member: bytes) -> S:
+    def check[S: Message](self, signed: Signed[S], member: bytes) -> S:
         if member not in self.members.keys:
             raise Dropped("non_member")
         return signed.check(self.community, signing_half(self.members.keys[member]))

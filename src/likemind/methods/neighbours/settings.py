@@ -1,7 +1,7 @@
 """What a charter can choose for `neighbours`, and what a member can."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -74,9 +74,6 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     """While serving, each changed record is published at a random time within so many seconds."""
     hold: Annotated[float, Meta(ge=0, le=MAX_HOLD_SECONDS)] = 3600
     """The same for proposals and for the records of a single `sync`, which relays hold back."""
-
-
-Choices = TypeVar("Choices", Settings, Options)
 
 
 def checked[Choices: (Settings, Options)](kind: type[Choices], given: Mapping[str, object]) -> Choices:

@@ -15,7 +15,7 @@ from likemind.items.scale import TOP_STARS
 from likemind.limits import buckets as limits
 from likemind.maths.profiles import Ints, Profiles
 from likemind.methods.buckets.scoring import Evidence, Scorer
-from likemind.methods.buckets.settings import BucketSettings
+from likemind.methods.buckets.settings import BucketSettings, CellSettings
 from likemind.node.home import Consent
 from likemind.node.methods import LiveMethod, Opinion
 

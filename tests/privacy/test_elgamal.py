@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from coincurve import PublicKey
+from btclib_secp256k1 import keys
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -70,8 +70,7 @@ def test_a_query_of_the_wrong_size_is_refused():
 
 
 def test_points_that_cancel_are_refused():
-    point = PublicKey.from_secret(SECRET)
-    opposite = PublicKey(bytes([point.format()[0] ^ 1]) + point.format()[1:])
-    query = b"".join(each.format(compressed=False) for each in (point, point, point, opposite, opposite))
+    point = keys.pubkey_from_prvkey(SECRET, compressed=False)
+    query = 3 * point + 2 * keys.pubkey_negate(point, compressed=False)
     with pytest.raises(Untrustworthy, match="cancel"):
         elgamal.reply(query, np.array([1, 1]))

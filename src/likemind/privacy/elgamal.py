@@ -11,8 +11,7 @@ from collections import defaultdict
 from functools import cache
 
 import numpy as np
-from coincurve import PublicKey
-from coincurve.utils import GROUP_ORDER_INT
+from btclib_secp256k1 import ecdh, keys
 
 from likemind.errors import Untrustworthy
 from likemind.maths.profiles import Floats, Ints
@@ -24,6 +23,7 @@ SCALE = 256
 POINT_BYTES = 65
 REPLY_BYTES = 2 * POINT_BYTES
 _BABY_STEPS = 1024
+_ORDER = 2**256 - 0x14551231950B75FC4402DA1732FC9BEBF
 
 
 def fixed_point(directions: Floats) -> Ints:
@@ -42,7 +42,7 @@ def encrypt(secret: bytes, vector: Ints) -> bytes:
         nonce = _nonce()
         # Whoever holds the key can use the generator's precomputed tables for both points.
         exponents += (nonce, value + nonce * key)
-    return b"".join(_power(exponent).format(compressed=False) for exponent in exponents)
+    return b"".join(map(_power, exponents))
 
 
 def reply(query: bytes, vector: Ints) -> bytes:
@@ -54,12 +54,11 @@ def reply(query: bytes, vector: Ints) -> bytes:
         places[int(vector[place])].append(2 * place)
     nonce = _nonce()
     halves = []
-    for half, zero in enumerate((_power(nonce), key.multiply(_scalar(nonce)))):
+    for half, zero in enumerate((_power(nonce), _times(key, nonce))):
         terms = [
-            _sum([points[place + half] for place in alike]).multiply(_scalar(value))
-            for value, alike in places.items()
+            _times(_sum([points[place + half] for place in alike]), value) for value, alike in places.items()
         ]
-        halves.append(_sum([zero, *terms]).format(compressed=False))
+        halves.append(_sum([zero, *terms]))
     return b"".join(halves)
 
 
@@ -69,10 +68,10 @@ def decrypt(secret: bytes, answer: bytes, dimension: int) -> int:
     bound = math.ceil((SCALE + math.sqrt(dimension) / 2) ** 2)
     # The shift keeps every honest product away from the identity, which the library cannot hold.
     shift = bound + 1
-    point = _sum([second, first.multiply(_scalar(-int.from_bytes(secret))), _power(shift)])
+    point = _sum([second, _times(first, -int.from_bytes(secret)), _power(shift)])
     baby_steps, giant_step = _steps()
     for passed in range(0, 2 * bound + 1, _BABY_STEPS):
-        if rest := baby_steps.get(point.format()):
+        if rest := baby_steps.get(point):
             if (product := passed + rest - shift) <= bound:
                 return product
             break
@@ -81,38 +80,39 @@ def decrypt(secret: bytes, answer: bytes, dimension: int) -> int:
 
 
 @cache
-def _steps() -> tuple[dict[bytes, int], PublicKey]:
+def _steps() -> tuple[dict[bytes, int], bytes]:
     generator = point = _power(1)
     logarithms = {}
     for exponent in range(1, _BABY_STEPS + 1):
-        logarithms[point.format()] = exponent
+        logarithms[point] = exponent
         point = _sum([point, generator])
     return logarithms, _power(-_BABY_STEPS)
 
 
-def _points(data: bytes, size: int) -> list[PublicKey]:
+def _points(data: bytes, size: int) -> list[bytes]:
     if len(data) != size:
         raise Untrustworthy(f"it has {len(data)} bytes where {size} are due")
-    try:
-        return [PublicKey(data[start : start + POINT_BYTES]) for start in range(0, size, POINT_BYTES)]
-    except ValueError as error:
-        raise Untrustworthy("it holds a point that is not on the curve") from error
+    points = [data[start : start + POINT_BYTES] for start in range(0, size, POINT_BYTES)]
+    if not all(map(keys.pubkey_verify, points)):
+        raise Untrustworthy("it holds a point that is not on the curve")
+    return points
 
 
-def _sum(points: list[PublicKey]) -> PublicKey:
+def _sum(points: list[bytes]) -> bytes:
     try:
-        return PublicKey.combine_keys(points)
+        return keys.pubkey_combine(points, compressed=False)
     except ValueError as error:
         raise Untrustworthy("its points cancel each other") from error
 
 
-def _power(exponent: int) -> PublicKey:
-    return PublicKey.from_valid_secret(_scalar(exponent))
+def _power(exponent: int) -> bytes:
+    return keys.pubkey_from_prvkey(exponent % _ORDER, compressed=False)
 
 
-def _scalar(number: int) -> bytes:
-    return (number % GROUP_ORDER_INT).to_bytes(32)
+def _times(point: bytes, factor: int) -> bytes:
+    """In constant time, unlike `keys.pubkey_tweak_mul`: every factor here is a secret."""
+    return ecdh.shared_point(point, factor % _ORDER, compressed=False)
 
 
 def _nonce() -> int:
-    return 1 + secrets.randbelow(GROUP_ORDER_INT - 1)
+    return 1 + secrets.randbelow(_ORDER - 1)

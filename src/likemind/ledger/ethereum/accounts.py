@@ -1,6 +1,6 @@
 """Ethereum accounts. Each derives from a secret that Likemind already keeps, so there is no wallet."""
 
-from coincurve import PrivateKey
+from btclib_secp256k1 import keys, recovery
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
@@ -18,8 +18,8 @@ ADDRESS_BYTES = 20
 
 class Account:
     def __init__(self, key: bytes) -> None:
-        self._key = PrivateKey(key)
-        self.address = keccak(self._key.public_key.format(compressed=False)[1:])[-ADDRESS_BYTES:]
+        self._key = key
+        self.address = keccak(keys.pubkey_from_prvkey(key, compressed=False)[1:])[-ADDRESS_BYTES:]
 
     @classmethod
     def of(cls, secret: bytes) -> Account:
@@ -27,8 +27,8 @@ class Account:
 
     def sign(self, message: bytes) -> tuple[int, int, int]:
         """The parity, r and s of a signature on the message's Keccak hash."""
-        signature = self._key.sign_recoverable(keccak(message), hasher=None)
-        return signature[64], int.from_bytes(signature[:32]), int.from_bytes(signature[32:64])
+        signature, parity = recovery.sign(keccak(message), self._key)
+        return parity, int.from_bytes(signature[:32]), int.from_bytes(signature[32:])
 
     def transaction(self, chain: int, nonce: int, gas: int, to: bytes, data: bytes) -> bytes:
         """A legacy transaction (EIP-155) at gas price 0, which every client takes. No `to` deploys."""

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import typer
 
 from likemind.cli import app
 from likemind.lab.demo.films import made_up_members
@@ -72,9 +71,8 @@ def test_the_guides_commands_work_in_order(terminal, tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_command_option_and_link_on_a_page_exists(page):
     text = page.read_text(encoding="utf-8")
-    root = typer.main.get_command(app)
     for line in re.findall(r"(?:^|`|\$ |\$\()likemind ([^`\n#|)]*)", text, re.MULTILINE):
-        command, words = root, re.sub(r"--home \S+", "", line).split()
+        command, words = app, re.sub(r"--home \S+", "", line).split()
         while hasattr(command, "commands") and words and re.fullmatch("[a-z]+", words[0]):
             assert words[0] in command.commands, line
             command = command.commands[words.pop(0)]

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from likemind import Item, Node
 from likemind.cli import app

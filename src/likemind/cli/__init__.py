@@ -7,7 +7,8 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import typer
+import click
+from click import Context
 
 from likemind.cli import (
     backup,
@@ -22,25 +23,27 @@ from likemind.cli import (
     trial,
     verify,
 )
+from likemind.cli.commands import Commands, Option, parts
 from likemind.cli.output import warn
 from likemind.errors import LikemindError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for group in (trial, organise, belong, serve, verify, backup, rate, catalogue, choose, neighbours, study):
-    app.add_typer(group.app)
 
-
-@app.callback(invoke_without_command=True)
 def choose_home(
-    context: typer.Context,
+    context: Context,
     home: Annotated[
-        Path, typer.Option(envvar="LIKEMIND_HOME", metavar="DIR", help="The folder that holds this node.")
+        Path, Option(envvar="LIKEMIND_HOME", metavar="DIR", help="The folder that holds this node.")
     ] = Path("~/.likemind"),
 ) -> None:
     """Recommendations for a community whose members keep their ratings to themselves."""
     context.obj = home
     if context.invoked_subcommand is None:
-        typer.echo(context.get_help())
+        click.echo(context.get_help())
+
+
+app = Commands(invoke_without_command=True, **parts(choose_home))
+for group in (trial, organise, belong, serve, verify, backup, rate, catalogue, choose, neighbours, study):
+    for name, command in group.app.commands.items():
+        app.attach(command, group.app.panels[name])
 
 
 def main() -> None:
@@ -54,10 +57,12 @@ def main() -> None:
     except LikemindError as error:
         warn(error)
         sys.exit(1)
-    except typer.Abort:
+    except click.Abort as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            sys.exit(130)
         warn("Stopped; nothing was changed.")
         sys.exit(1)
-    except typer.TyperException as error:
+    except click.ClickException as error:
         warn(f"{error.format_message()} See `likemind --help`.")
         sys.exit(2)
     except OSError as error:

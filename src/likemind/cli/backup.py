@@ -3,18 +3,18 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-from typer import Argument, Context
+from click import Context
 
+from likemind.cli.commands import Argument, Commands
 from likemind.cli.output import Json, open_node, show
 
 if TYPE_CHECKING:
     from likemind.node.backup import BackupInfo
 
-app = typer.Typer()
+app = Commands()
 
 
-@app.command(rich_help_panel="Belong")
+@app.add("Belong")
 def backup(
     context: Context, file: Annotated[Path, Argument(help="A new file to write.")], as_json: Json = False
 ) -> None:
@@ -27,7 +27,7 @@ def backup(
     show(info, as_json, lines)
 
 
-@app.command(rich_help_panel="Belong")
+@app.add("Belong")
 def restore(
     context: Context, file: Annotated[Path, Argument(help="What `backup` wrote.")], as_json: Json = False
 ) -> None:

@@ -5,9 +5,10 @@ import textwrap
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-from typer import Argument, Context, Option
+import click
+from click import Context
 
+from likemind.cli.commands import Argument, Commands, Option
 from likemind.cli.options import Ipfs, Ledger, Set, by_method
 from likemind.cli.output import Json, open_node, plain, say, show, table, warn
 
@@ -16,14 +17,14 @@ if TYPE_CHECKING:
     from likemind.node.terms import Offer
 
 PANEL = "Belong"
-app = typer.Typer()
+app = Commands()
 
 Yes = Annotated[bool, Option("--yes", "-y", help="Agree without being asked.")]
 Address = Annotated[str | None, Option(metavar="URL", help="Where the host is now, if it has moved.")]
 Method = Annotated[str, Argument(help="neighbours, bucket-average, private-knn or open-profiles.")]
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def join(
     context: Context,
     invite: str,
@@ -50,7 +51,7 @@ def join(
     show_status(node.status(), as_json, "Import or rate some titles, then try `likemind recommend`.")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def sync(
     context: Context,
     ready: Annotated[
@@ -66,23 +67,23 @@ def sync(
     show(report, as_json, [*report.done, f"Up to date; new entries: {report.new_entries:,}.", *awaited])
     if report.problems:
         warn(*report.problems)
-        raise typer.Exit(1)
+        raise SystemExit(1)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def status(context: Context, as_json: Json = False) -> None:
     """Where things stand, what is awaited and from whom."""
     show_status(open_node(context).status(), as_json)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def privacy(context: Context, as_json: Json = False) -> None:
     """What has left this device, and the budget that it cost."""
     report = open_node(context).privacy()
     show(report, as_json, privacy_lines(report))
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def share(
     context: Context, method: Method, settings: Set = None, yes: Yes = False, as_json: Json = False
 ) -> None:
@@ -91,7 +92,7 @@ def share(
     show(offer, as_json, [f"{method} is on, and starts at the next `likemind sync`."])
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def unshare(context: Context, method: Method, as_json: Json = False) -> None:
     """Turn off an opt-in method."""
     open_node(context).unshare(method)
@@ -99,7 +100,7 @@ def unshare(context: Context, method: Method, as_json: Json = False) -> None:
     show({"unshared": method}, as_json, [line])
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def agree(context: Context, yes: Yes = False, as_json: Json = False) -> None:
     """Read changed terms and accept them, so that sharing resumes."""
     offer = open_node(context).agree(_asker(yes, as_json))
@@ -107,7 +108,7 @@ def agree(context: Context, yes: Yes = False, as_json: Json = False) -> None:
     show(offer, as_json, [line])
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def leave(
     context: Context,
     force: Annotated[
@@ -119,7 +120,7 @@ def leave(
     """Leave the community. Your ratings stay, and so does the budget that they have spent."""
     node = open_node(context)
     if not yes and sys.stdin.isatty():
-        typer.confirm(
+        click.confirm(
             f"Leave {plain(node.terms().community)}? Coming back needs an invite.", abort=True, err=True
         )
     left = node.leave(force)
@@ -189,8 +190,8 @@ def _asker(yes: bool, as_json: bool) -> Callable[[Offer], bool]:
         for paragraph in offer.paragraphs():
             (warn if as_json else say)(*textwrap.wrap(paragraph, 100, break_on_hyphens=False), "")
         try:
-            return yes or typer.confirm("Do you agree?", err=True)
-        except typer.Abort:
+            return yes or click.confirm("Do you agree?", err=True)
+        except click.Abort:
             warn("")
             return False
 

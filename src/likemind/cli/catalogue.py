@@ -3,20 +3,20 @@
 import os
 from typing import Annotated
 
-import typer
-from typer import Argument, Context, Option
+from click import Context
 
+from likemind.cli.commands import Argument, Commands, Option
 from likemind.cli.output import Json, open_node, show, table
 from likemind.errors import BadInput
 
-app = typer.Typer()
-catalogue_app = typer.Typer(help="Add items to the catalogue, and decide on members' proposals.")
-app.add_typer(catalogue_app, name="catalogue", rich_help_panel="Organise")
+app = Commands()
+catalogue_app = Commands("catalogue", help="Add items to the catalogue, and decide on members' proposals.")
+app.attach(catalogue_app, "Organise")
 
 Numbers = Annotated[list[int] | None, Argument(help="The proposals' numbers; all of them if none is given.")]
 
 
-@app.command(rich_help_panel="Rate")
+@app.add("Rate")
 def propose(
     context: Context,
     items: Annotated[
@@ -48,7 +48,7 @@ def propose(
     )
 
 
-@catalogue_app.command()
+@catalogue_app.add()
 def add(
     context: Context,
     items: Annotated[
@@ -78,7 +78,7 @@ def add(
     show({"added": len(new), "catalogue": len(node.catalogue)}, as_json, [line])
 
 
-@catalogue_app.command()
+@catalogue_app.add()
 def proposals(context: Context, as_json: Json = False) -> None:
     """List the items that members have proposed."""
     waiting = open_node(context).proposals()
@@ -86,7 +86,7 @@ def proposals(context: Context, as_json: Json = False) -> None:
     show(waiting, as_json, table(["Number", "Item", "From"], rows) if rows else ["No proposals are waiting."])
 
 
-@catalogue_app.command()
+@catalogue_app.add()
 def admit(
     context: Context,
     numbers: Numbers = None,
@@ -98,7 +98,7 @@ def admit(
     show(new, as_json, [f"Items added to the catalogue: {len(new):,}."])
 
 
-@catalogue_app.command()
+@catalogue_app.add()
 def decline(context: Context, numbers: Numbers = None, as_json: Json = False) -> None:
     """Take proposals off the list without adding them."""
     count = open_node(context).decline(numbers or None)

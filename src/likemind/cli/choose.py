@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from click import Context
 
+from likemind.cli.commands import Argument, Commands, Option
 from likemind.cli.output import Json, open_node, show, table
 from likemind.errors import BadInput
 
 if TYPE_CHECKING:
     from likemind.node.picks import Pick, Years
 
-app = typer.Typer()
+app = Commands()
 
 PANEL = "Choose"
 _ITEM_HELP = 'An id or a title: tt0133093, "the matrix".'
@@ -24,26 +25,26 @@ _SOURCES = {
     "genres": "genres: too few have rated that item to say more than which genres these share with it.",
 }
 
-Count = Annotated[int, typer.Option("-n", "--number", help="How many to list.")]
+Count = Annotated[int, Option("-n", "--number", help="How many to list.")]
 Method = Annotated[
-    str | None, typer.Option(metavar="M", help="One method alone: model, or one that you have turned on.")
+    str | None, Option(metavar="M", help="One method alone: model, or one that you have turned on.")
 ]
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def recommend(
-    context: typer.Context,
+    context: Context,
     n: Count = 10,
     method: Method = None,
     genres: Annotated[
         list[str] | None,
-        typer.Option("--genre", metavar="GENRE", help="Only this genre. Repeat it for more."),
+        Option("--genre", metavar="GENRE", help="Only this genre. Repeat it for more."),
     ] = None,
     years: Annotated[
         str | None,
-        typer.Option("--years", "--year", metavar="YEARS", help="1999, 1990s, 1990-2005 or 2015-."),
+        Option("--years", "--year", metavar="YEARS", help="1999, 1990s, 1990-2005 or 2015-."),
     ] = None,
-    variety: Annotated[float, typer.Option(help="From 0, the best scores, to 1, the most unlike.")] = 0.0,
+    variety: Annotated[float, Option(help="From 0, the best scores, to 1, the most unlike.")] = 0.0,
     as_json: Json = False,
 ) -> None:
     """List what you are likely to enjoy, and which of your ratings say so."""
@@ -52,10 +53,10 @@ def recommend(
     show(picks, as_json, pick_lines(picks))
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def estimate(
-    context: typer.Context,
-    items: Annotated[list[str], typer.Argument(metavar="ITEM...", help=_ITEM_HELP)],
+    context: Context,
+    items: Annotated[list[str], Argument(metavar="ITEM...", help=_ITEM_HELP)],
     method: Method = None,
     as_json: Json = False,
 ) -> None:
@@ -65,10 +66,10 @@ def estimate(
     show(picks, as_json, pick_lines(ranked, scored=True))
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def similar(
-    context: typer.Context,
-    item: Annotated[str, typer.Argument(metavar="ITEM", help=_ITEM_HELP)],
+    context: Context,
+    item: Annotated[str, Argument(metavar="ITEM", help=_ITEM_HELP)],
     n: Count = 10,
     as_json: Json = False,
 ) -> None:

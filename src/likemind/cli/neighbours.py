@@ -2,34 +2,34 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-from typer import Argument, Context, Option
+from click import Context
 
+from likemind.cli.commands import Argument, Commands, Option
 from likemind.cli.output import Json, open_node, show, table, warn
 
 if TYPE_CHECKING:
     from likemind.node.neighbours.scenarios import Neighbour
 
-commands = typer.Typer(no_args_is_help=True, help="See and ask members of like mind, who go by aliases.")
-app = typer.Typer()
-app.add_typer(commands, name="neighbours", rich_help_panel="Choose")
+commands = Commands("neighbours", help="See and ask members of like mind, who go by aliases.")
+app = Commands()
+app.attach(commands, "Choose")
 
 Count = Annotated[int, Option("-n", min=1, help="How many to show.")]
 
 
-@commands.command("list")
+@commands.add(name="list")
 def list_neighbours(context: Context, n: Count = 20, as_json: Json = False) -> None:
     """The nearest aliases that `sync` has found, and their tips."""
     _show_neighbours(open_node(context).neighbours(), n, as_json)
 
 
-@commands.command()
+@commands.add()
 def find(context: Context, n: Count = 20, as_json: Json = False) -> None:
     """Refresh the hash functions, look up your buckets and list what was found, even if the host is away."""
     _show_neighbours(open_node(context).find_neighbours(warn), n, as_json)
 
 
-@commands.command()
+@commands.add()
 def ask(
     context: Context,
     items: Annotated[list[str] | None, Argument(metavar="[ITEM]...", help="Ids or titles.")] = None,
@@ -47,7 +47,7 @@ def ask(
     show({"answered": answers.answered, "advice": advice}, as_json, lines)
 
 
-@commands.command()
+@commands.add()
 def refresh(context: Context, as_json: Json = False) -> None:
     """For the organiser: replace the oldest few hash functions now."""
     functions = open_node(context).refresh_hash_functions()

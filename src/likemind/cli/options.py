@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
-import typer
 
+from likemind.cli.commands import Option
 from likemind.errors import BadInput
 
 if TYPE_CHECKING:
@@ -13,16 +13,14 @@ if TYPE_CHECKING:
 
 Set = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="[METHOD.]KEY=VALUE", help="A setting of an opt-in method."),
+    Option("--set", metavar="[METHOD.]KEY=VALUE", help="A setting of an opt-in method."),
 ]
 
-Ledger = Annotated[
-    str | None, typer.Option(metavar="URL", help="Your Ethereum JSON-RPC node, as the ledger.")
-]
-Ipfs = Annotated[str | None, typer.Option(metavar="URL", help="Your IPFS (Kubo) node's API, for the blobs.")]
+Ledger = Annotated[str | None, Option(metavar="URL", help="Your Ethereum JSON-RPC node, as the ledger.")]
+Ipfs = Annotated[str | None, Option(metavar="URL", help="Your IPFS (Kubo) node's API, for the blobs.")]
 Confirmations = Annotated[
     int | None,
-    typer.Option(metavar="N", help="The blocks after which an entry on Ethereum is final; 1 at first."),
+    Option(metavar="N", help="The blocks after which an entry on Ethereum is final; 1 at first."),
 ]
 
 

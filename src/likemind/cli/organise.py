@@ -3,16 +3,16 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
-from typer import Argument, Context, Option
+from click import Context
 
 from likemind.cli.belong import show_status
+from likemind.cli.commands import Argument, Commands, Option
 from likemind.cli.options import Confirmations, Ipfs, Ledger, Set, by_method
 from likemind.cli.output import Json, open_node, show, table, warn
 
 PANEL = "Organise"
-app = typer.Typer()
-round_app = typer.Typer(help="See or force the rounds of the secure sum.")
+app = Commands()
+round_app = Commands("round", help="See or force the rounds of the secure sum.")
 
 Address = Annotated[str | None, Option(metavar="URL", help="Where members reach the host.")]
 Allow = Annotated[list[str] | None, Option(metavar="METHOD", help="Let members turn on an opt-in method.")]
@@ -21,7 +21,7 @@ DELTA = "The δ that goes with ε."
 MIN_BATCH = "The fewest contributions in a sum."
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def create(
     context: Context,
     name: str,
@@ -39,7 +39,7 @@ def create(
     delta: Annotated[float, Option(help=DELTA)] = 1e-6,
     unit: Annotated[Literal["rating", "member"], Option(help="What ε protects.")] = "rating",
     trustees: Annotated[int, Option(help="The number of trustee seats.")] = 3,
-    seat: Annotated[bool, Option(help="Take the first trustee seat yourself.")] = True,
+    seat: Annotated[bool, Option("--seat/--no-seat", help="Take the first trustee seat yourself.")] = True,
     min_batch: Annotated[int, Option(help=MIN_BATCH)] = 30,
     allow: Allow = None,
     settings: Set = None,
@@ -73,7 +73,7 @@ def create(
     show_status(node.status(), as_json, f"Run `likemind serve` so that {purpose}, then `likemind invite`.")
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def invite(
     context: Context,
     uses: Annotated[int, Option(help="How many people can join with it.")] = 1,
@@ -95,28 +95,28 @@ def invite(
     show({"invite": code}, as_json, [code])
 
 
-@round_app.command("open")
+@round_app.add(name="open")
 def open_round(context: Context, as_json: Json = False) -> None:
     """Open a round, even after a sum was set aside."""
     open_node(context).open_round()
     round_status(context, as_json)
 
 
-@round_app.command("close")
+@round_app.add(name="close")
 def close_round(context: Context, as_json: Json = False) -> None:
     """Close the round now. It needs its minimum batch."""
     open_node(context).close_round()
     round_status(context, as_json)
 
 
-@round_app.command("abandon")
+@round_app.add(name="abandon")
 def abandon_round(context: Context, as_json: Json = False) -> None:
     """Give up the round. What members paid into it stays spent."""
     open_node(context).abandon_round()
     round_status(context, as_json)
 
 
-@round_app.command("status")
+@round_app.add(name="status")
 def round_status(context: Context, as_json: Json = False) -> None:
     """List the rounds, and the trustees that each is waiting for."""
     rounds = open_node(context).rounds()
@@ -135,10 +135,10 @@ def round_status(context: Context, as_json: Json = False) -> None:
     show(rounds, as_json, listed if rows else ["No round yet: one opens when every trustee seat is filled."])
 
 
-app.add_typer(round_app, name="round", rich_help_panel=PANEL)
+app.attach(round_app, PANEL)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def members(context: Context, as_json: Json = False) -> None:
     """List the members."""
     listed = open_node(context).members()
@@ -146,7 +146,7 @@ def members(context: Context, as_json: Json = False) -> None:
     show(listed, as_json, table(["Id", "Name", "Roles", "Standing", "Joined"], rows))
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def revoke(
     context: Context,
     who: Annotated[str, Argument(metavar="MEMBER|INVITE", help="A member's id or name, or an invite.")],
@@ -165,7 +165,7 @@ def revoke(
         show({"revoked": label}, as_json, [f"Revoked {label}. The invite that they came by no longer works."])
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def amend(
     context: Context,
     name: Annotated[str | None, Option(help="The community's name.")] = None,

@@ -7,17 +7,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
-import typer
+from click import Context
+
+from likemind.cli.commands import Option
 
 if TYPE_CHECKING:
     from likemind.node.node import Node
 
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 
 _DIRECTION_CONTROLS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
 
-def open_node(context: typer.Context) -> Node:
+def open_node(context: Context) -> Node:
     """The node that `--home` names. It closes when the command ends."""
     from likemind.node.node import Node
 

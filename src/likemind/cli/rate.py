@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from click import Context
 
+from likemind.cli.commands import Argument, Commands, Option
 from likemind.cli.output import Json, open_node, show, table
 from likemind.errors import BadInput
 
@@ -14,30 +15,28 @@ if TYPE_CHECKING:
     from likemind.items.entry import Note
     from likemind.node.rating import ImportReport, Rated
 
-app = typer.Typer()
+app = Commands()
 
 PANEL = "Rate"
 ROWS_SHOWN = 5
-# Without this, a negative rating would be taken for an option.
-_NEGATIVE_NUMBERS = {"ignore_unknown_options": True}
 
-ItemText = Annotated[str, typer.Argument(metavar="ITEM", help='An id or a title: tt0133093, "the matrix".')]
-New = Annotated[bool, typer.Option("--new", help="Keep an item that the catalogue lacks on your New list.")]
+ItemText = Annotated[str, Argument(metavar="ITEM", help='An id or a title: tt0133093, "the matrix".')]
+New = Annotated[bool, Option("--new", help="Keep an item that the catalogue lacks on your New list.")]
 
 
-@app.command("import", rich_help_panel=PANEL)
+@app.add(PANEL, "import")
 def import_file(
-    context: typer.Context,
-    file: Annotated[Path, typer.Argument(help="A service's export, or a table of item and rating.")],
+    context: Context,
+    file: Annotated[Path, Argument(help="A service's export, or a table of item and rating.")],
     scale: Annotated[
-        str | None, typer.Option(metavar="LOW:HIGH", help="A plain table's scale, if not the community's.")
+        str | None, Option(metavar="LOW:HIGH", help="A plain table's scale, if not the community's.")
     ] = None,
     profile: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Whose ratings to take from a file with several people's."),
+        Option(metavar="NAME", help="Whose ratings to take from a file with several people's."),
     ] = None,
-    plays: Annotated[bool, typer.Option("--plays", help="Turn play counts into ratings.")] = False,
-    every_row: Annotated[bool, typer.Option("--all", help="List every row that needs a look.")] = False,
+    plays: Annotated[bool, Option("--plays", help="Turn play counts into ratings.")] = False,
+    every_row: Annotated[bool, Option("--all", help="List every row that needs a look.")] = False,
     as_json: Json = False,
 ) -> None:
     """Import ratings from Letterboxd, IMDb, Goodreads, another service or a plain table."""
@@ -46,10 +45,10 @@ def import_file(
     show(report, as_json, _report_lines(report, len(node.catalogue) > 0, None if every_row else ROWS_SHOWN))
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def export(
-    context: typer.Context,
-    file: Annotated[Path | None, typer.Argument(help="A new file to write, instead of printing.")] = None,
+    context: Context,
+    file: Annotated[Path | None, Argument(help="A new file to write, instead of printing.")] = None,
     as_json: Json = False,
 ) -> None:
     """Write what you have rated, seen or hidden as CSV, which `import` reads back."""
@@ -69,11 +68,11 @@ def export(
         show({"file": file}, as_json, [f"Wrote {file}."])
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def search(
-    context: typer.Context,
-    text: Annotated[list[str], typer.Argument(help="Words of a title, or an id.")],
-    n: Annotated[int, typer.Option("-n", min=1, help="How many to show.")] = 10,
+    context: Context,
+    text: Annotated[list[str], Argument(help="Words of a title, or an id.")],
+    n: Annotated[int, Option("-n", min=1, help="How many to show.")] = 10,
     as_json: Json = False,
 ) -> None:
     """Find items in the catalogue."""
@@ -81,11 +80,11 @@ def search(
     show(found, as_json, _rows(found) or ["Nothing found; try fewer words."])
 
 
-@app.command(rich_help_panel=PANEL, context_settings=_NEGATIVE_NUMBERS)
+@app.add(PANEL, ignore_unknown_options=True)  # or a negative rating would be taken for an option
 def rate(
-    context: typer.Context,
+    context: Context,
     item: ItemText,
-    stars: Annotated[str, typer.Argument(help="On the community's scale: 0.5 to 5 unless it chose another.")],
+    stars: Annotated[str, Argument(help="On the community's scale: 0.5 to 5 unless it chose another.")],
     new: New = False,
     as_json: Json = False,
 ) -> None:
@@ -104,32 +103,32 @@ def rate(
     show(rated, as_json, [f"Rated {rated.label}: {rating:g} of {node.scale.high:g}.{waits}"])
 
 
-@app.command(rich_help_panel=PANEL)
-def unrate(context: typer.Context, item: ItemText, as_json: Json = False) -> None:
+@app.add(PANEL)
+def unrate(context: Context, item: ItemText, as_json: Json = False) -> None:
     """Remove a rating."""
     rated = open_node(context).unrate(item, typed=not as_json)
     show(rated, as_json, [f"Removed your rating of {rated.label}."])
 
 
-@app.command(rich_help_panel=PANEL)
-def hide(context: typer.Context, item: ItemText, new: New = False, as_json: Json = False) -> None:
+@app.add(PANEL)
+def hide(context: Context, item: ItemText, new: New = False, as_json: Json = False) -> None:
     """Never recommend an item: you are not interested."""
     rated = open_node(context).hide(item, new=new, typed=not as_json)
     show(rated, as_json, [f"{rated.label} will not be recommended; `likemind unhide` undoes this."])
 
 
-@app.command(rich_help_panel=PANEL)
-def unhide(context: typer.Context, item: ItemText, as_json: Json = False) -> None:
+@app.add(PANEL)
+def unhide(context: Context, item: ItemText, as_json: Json = False) -> None:
     """Let a hidden or seen item be recommended again."""
     rated = open_node(context).unhide(item, typed=not as_json)
     show(rated, as_json, [f"{rated.label} is no longer hidden."])
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def ratings(
-    context: typer.Context,
-    new: Annotated[bool, typer.Option("--new", help="Only your New list: what the catalogue lacks.")] = False,
-    hidden: Annotated[bool, typer.Option("--hidden", help="What you hid or saw without rating.")] = False,
+    context: Context,
+    new: Annotated[bool, Option("--new", help="Only your New list: what the catalogue lacks.")] = False,
+    hidden: Annotated[bool, Option("--hidden", help="What you hid or saw without rating.")] = False,
     as_json: Json = False,
 ) -> None:
     """List your ratings, in stars out of 5."""
@@ -141,12 +140,12 @@ def ratings(
     show(found, as_json, _rows(found) or [nothing])
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def match(
-    context: typer.Context,
-    item: Annotated[str | None, typer.Argument(help="One of your items.")] = None,
-    to: Annotated[str | None, typer.Argument(help="The catalogue's item that it is.")] = None,
-    none: Annotated[bool, typer.Option("--none", help="It is not the item matched or offered.")] = False,
+    context: Context,
+    item: Annotated[str | None, Argument(help="One of your items.")] = None,
+    to: Annotated[str | None, Argument(help="The catalogue's item that it is.")] = None,
+    none: Annotated[bool, Option("--none", help="It is not the item matched or offered.")] = False,
     as_json: Json = False,
 ) -> None:
     """List doubtful matches with the catalogue, or accept or correct one."""

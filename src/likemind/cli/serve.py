@@ -6,15 +6,15 @@ import time
 from queue import SimpleQueue
 from typing import Annotated
 
-import typer
-from typer import Context, Option
+from click import Context
 
+from likemind.cli.commands import Commands, Option
 from likemind.cli.output import open_node, say
 
-app = typer.Typer()
+app = Commands()
 
 
-@app.command(rich_help_panel="Belong")
+@app.add("Belong")
 def serve(
     context: Context,
     listen: Annotated[

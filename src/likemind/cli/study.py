@@ -5,16 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-from typer import Argument, Option
-
+from likemind.cli.commands import Argument, Commands, Option
 from likemind.cli.output import Json, plain, show, table, warn
 from likemind.errors import BadInput
 
 if TYPE_CHECKING:
     from likemind.lab.report.page import Report
 
-app = typer.Typer()
+app = Commands()
 
 Data = Annotated[
     str,
@@ -43,7 +41,7 @@ Reports = Annotated[
 ]
 
 
-@app.command(rich_help_panel="Study")
+@app.add("Study")
 def evaluate(
     data: Data,
     test: Annotated[str | None, Option(metavar="FILE", help="Train on all of DATA and test on this.")] = None,
@@ -105,7 +103,7 @@ def evaluate(
     _deliver(result, reports, as_json)
 
 
-@app.command(rich_help_panel="Study")
+@app.add("Study")
 def audit(
     data: Data,
     methods: Methods = None,
@@ -147,10 +145,10 @@ def audit(
     _deliver(result, reports, as_json)
     if result.alarm:
         warn("Alarm: the worst-case test found more leakage than ε allows; this noise protects too little.")
-        raise typer.Exit(1)
+        raise SystemExit(1)
 
 
-@app.command(rich_help_panel="Study")
+@app.add("Study")
 def reproduce(
     ml_100k: Annotated[str | None, Option("--ml-100k", metavar="DATA", help="MovieLens 100K.")] = None,
     ml_1m: Annotated[str | None, Option("--ml-1m", metavar="DATA", help="MovieLens 1M.")] = None,

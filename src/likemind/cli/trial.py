@@ -4,20 +4,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-from typer import Option
-
 from likemind.cli.belong import privacy_lines
+from likemind.cli.commands import Commands, Option
 from likemind.cli.options import Ipfs, Ledger
 from likemind.cli.output import Json, show
 
 if TYPE_CHECKING:
     from likemind.lab.demo.run import Demo
 
-app = typer.Typer()
+app = Commands()
 
 
-@app.command(rich_help_panel="Try")
+@app.add("Try")
 def demo(
     ratings: Annotated[
         str | None, Option(metavar="DATA", help="Real ratings, instead of made-up ones.")
@@ -79,3 +77,6 @@ def _story(demo: Demo) -> Iterator[str]:
     yield ""
     yield "What left their device"
     yield from (f"  {line}" for line in privacy_lines(demo.privacy))
+    for why in demo.left_out.values():
+        yield ""
+        yield f"Left out: {why}"

@@ -2,17 +2,17 @@
 
 from typing import Annotated
 
-import typer
-from typer import Context, Option
+from click import Context
 
+from likemind.cli.commands import Commands, Option
 from likemind.cli.options import Confirmations, Ipfs, Ledger
 from likemind.cli.output import Json, open_node, show, warn
 
 PANEL = "Belong"
-app = typer.Typer()
+app = Commands()
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def verify(
     context: Context,
     head: Annotated[
@@ -31,10 +31,10 @@ def verify(
     show(verdict, as_json, [f"Also: {fault}" for fault in verdict.faults[1:]] if verdict.faults else lines)
     if verdict.faults:
         warn(verdict.faults[0])
-        raise typer.Exit(1)
+        raise SystemExit(1)
 
 
-@app.command(rich_help_panel=PANEL)
+@app.add(PANEL)
 def servers(
     context: Context,
     ledger: Ledger = None,

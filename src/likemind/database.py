@@ -38,9 +38,10 @@ class Database:
                 f"{path} was written by a newer Likemind (format {version}, this one reads up to "
                 f"{FORMAT_VERSION}); upgrade Likemind to open it."
             )
-        self._use_write_ahead_log()
-        for pragma in ("synchronous = FULL", "secure_delete = ON"):
+        # On macOS, a sync without `fullfsync` leaves the commit in the drive's cache.
+        for pragma in ("fullfsync = ON", "synchronous = FULL", "secure_delete = ON"):
             self.run(f"PRAGMA {pragma}")
+        self._use_write_ahead_log()
         if version == 0:
             with self._unhurried():
                 self.run(f"PRAGMA user_version = {FORMAT_VERSION}")

@@ -35,6 +35,7 @@ def zipped(files):
         '[{"title": "Amélie (2001)", "rating": 4.5}, {"title": "I, Robot", "year": 2004, "rating": 2}]',
         gzip.compress('item,rating\nAmélie (2001),4.5\n"I, Robot (2004)",2\n'.encode()),
     ],
+    ids=["header", "no header", "cp1252", "utf-16", "French", "json", "gzip"],
 )
 def test_every_spelling_of_a_plain_table_reads_the_same(write, content):
     assert read(write(content)) == {"Amélie (2001)": 4.5, "I, Robot (2004)": 2}

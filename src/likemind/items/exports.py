@@ -68,7 +68,7 @@ def read_export(
         raise BadInput(f"{path.name} has no column of ratings; call that column 'rating' and try again.")
     _keep_latest(path.name, read, export)
     export.entries += [
-        Entry(item, float(plays_to_stars(np.array(count)))) for item, count in (+counts).items()
+        Entry(item, float(plays_to_stars(np.array(count, float)))) for item, count in (+counts).items()
     ]
     return export
 

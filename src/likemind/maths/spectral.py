@@ -21,7 +21,7 @@ def leading(times: Callable[[Floats], Floats], size: int, most: int) -> Floats:
         span = lu(times(span), permute_l=True)[0]
     span = qr(times(span), mode="economic")[0]
     values, turns = _largest(span.T @ times(span), most)
-    return span @ (turns * np.sqrt(values))
+    return np.asarray(span @ (turns * np.sqrt(values)))
 
 
 def regression_filter(factors: Floats, penalties: Floats) -> tuple[Floats, Floats]:

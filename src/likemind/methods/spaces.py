@@ -86,7 +86,7 @@ class TasteSpace(Space):
         return known.times(liking(known.stars), self.basis)
 
     def project(self, profiles: Profiles, planes: Floats) -> Floats:
-        return self.vectors(profiles) @ planes.T
+        return np.asarray(self.vectors(profiles) @ planes.T)
 
     def directions(self, planes: Floats, catalogue_size: int) -> Floats:
         return super().directions(planes @ self.basis.T, catalogue_size)

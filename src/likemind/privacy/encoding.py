@@ -109,7 +109,7 @@ def _places(block: Block, layout: Layout, profiles: Profiles) -> Ints:
     places = np.full(max(layout.items, profiles.catalogue_size), -1)
     covered = np.array(block.items) if block.items else np.arange(layout.items)
     places[covered] = np.arange(len(covered))
-    return places.take(profiles.items)
+    return np.asarray(places.take(profiles.items))
 
 
 def _weigh_ratings(

@@ -132,7 +132,8 @@ class Perturbation:
 
     def _drawn(self, cells: Ints, draws: Ints) -> Ints:
         # With each row's thresholds in a range of their own, one search serves every true cell.
-        return np.searchsorted(self._thresholds, (cells << 32) | draws, side="right") - cells * (UNRATED + 1)
+        found = np.searchsorted(self._thresholds, (cells << 32) | draws, side="right")
+        return np.asarray(found - cells * (UNRATED + 1))
 
     @cached_property
     def _shortcuts(self) -> Cells:
@@ -149,11 +150,11 @@ class Perturbation:
     def _answers_at_random(self) -> Floats:
         # Few possible answers leave more chance for the true one, so ratings round to whole stars.
         stars, chance = whole_stars(self.scale), min(self.amount, 1)
-        answers = np.append(stars, UNRATED)
+        answers = np.concatenate((stars, [UNRATED]))
         rounded = np.clip(as_cells(np.floor(STARS[:UNRATED] + 0.5)), stars[0], stars[-1])
         table = np.zeros((UNRATED + 1, UNRATED + 1))
         table[:, answers] = chance / len(answers)
-        table[np.arange(UNRATED + 1), np.append(rounded, UNRATED)] += 1 - chance
+        table[np.arange(UNRATED + 1), np.concatenate((rounded, [UNRATED]))] += 1 - chance
         return table
 
     def _additions(self) -> Floats:

@@ -91,6 +91,6 @@ class UserKnn(Simulation):
         """The columns of each row's largest similarities, and those similarities."""
         farther = similarity.shape[1] - self.settings.neighbours
         if farther <= 0:
-            return np.indices(similarity.shape)[1], similarity
+            return np.broadcast_to(np.arange(similarity.shape[1]), similarity.shape), similarity
         nearest = np.argpartition(similarity, farther, axis=1)[:, farther:]
         return nearest, np.take_along_axis(similarity, nearest, axis=1)

@@ -54,7 +54,7 @@ def pooled_factors(
     surprise = (pairs - foreseen) * math.sqrt(len(head) / LARGEST_HEAD)
 
     def times(span: Floats) -> Floats:
-        product = (1 + growth) * (theirs @ (theirs.T @ span))
+        product: Floats = (1 + growth) * (theirs @ (theirs.T @ span))
         product[rows] += surprise @ span[rows]
         return product
 
@@ -69,11 +69,11 @@ def _public_factors(public: Starter, popularity: Floats, traits: Floats, placed:
     likes = counts * liked_share(public.stars[placed] / np.maximum(counts, 1))
     directions = factors + _LIKES_TO_PLACE * _directions(factors, likes, traits[placed])
     change = (public.members * popularity[placed] - likes) / (likes + _LIKES_TO_PLACE)
-    return factors + change[:, np.newaxis].astype(np.float32) * directions
+    return np.asarray(factors + change[:, np.newaxis].astype(np.float32) * directions)
 
 
 def _directions(factors: Floats, likes: Floats, traits: Floats, rows: Ints | slice = slice(None)) -> Floats:
     """The factors for each like that traits predict, learnt from the items in `rows`."""
     features = np.column_stack([np.ones(len(traits), np.float32), traits])
     each = factors / np.maximum(likes, 1e-9)[:, np.newaxis]
-    return features @ ridge(features[rows], each, likes / likes.mean(), 5)
+    return np.asarray(features @ ridge(features[rows], each, likes / likes.mean(), 5))

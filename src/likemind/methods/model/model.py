@@ -173,7 +173,7 @@ class Model:
     def reasons(self, profile: Profiles, items: Ints, most: int = 3) -> list[list[int]]:
         """For each of `items`, the items that one member liked which add most to its score."""
         weights, rows = self._weights(profile), self._rows_of(items)
-        counted = (weights > 0) & (profile.stars >= min(LIKED, profile.stars.max(initial=0)))
+        counted = (weights > 0) & (profile.stars >= min(LIKED, float(profile.stars.max(initial=0))))
         if not counted.any():
             return [[] for _ in items]
         liked, weights = profile.items[counted], weights[counted]
@@ -194,13 +194,14 @@ class Model:
     def _padded(self) -> tuple[Ints, Floats]:
         """Each position's row and voice, and a last entry that stands for all later positions."""
         voices = self._by_position(self.voices * (self.dimensions > 0))
-        return np.append(self.rows, -1).astype(np.intp), np.append(voices, np.float32(0))
+        return np.append(self.rows, np.intp(-1)), np.append(voices, np.float32(0))
 
     def _rows_of(self, items: Ints) -> Ints:
         return self._padded[0].take(items, mode="clip")
 
     def _weights(self, profiles: Profiles) -> Floats:
-        return _votes(profiles.stars).astype(np.float32) * self._padded[1].take(profiles.items, mode="clip")
+        voices = self._padded[1].take(profiles.items, mode="clip")
+        return np.asarray(_votes(profiles.stars).astype(np.float32) * voices)
 
     @cached_property
     def _scorer(self) -> Scorer:
@@ -223,7 +224,7 @@ class Model:
 
     @cached_property
     def _padded_means(self) -> Floats:
-        return np.append(self.means, self.average)
+        return np.append(self.means, np.float64(self.average))
 
     @cached_property
     def _star_features(self) -> Floats:
@@ -233,7 +234,9 @@ class Model:
         """
         features = np.zeros((len(self.vectors) + 1, len(_RIDGE)), np.float32)
         features[:, 0] = _BIAS
-        features[:, 2] = _FAME * np.log((np.append(self.popularity[self._placed], 0) + 0.01) / 0.05)
+        features[:, 2] = _FAME * np.log(
+            (np.append(self.popularity[self._placed], np.float64(0)) + 0.01) / 0.05
+        )
         # The leading dimensions come to nearly one length, unless few have rated the item.
         tastes = self.vectors[:, :_STAR_DIMENSIONS] * _FADING[: self.dimensions]
         lengths = np.sqrt(np.vecdot(tastes, tastes))[:, np.newaxis]

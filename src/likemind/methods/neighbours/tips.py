@@ -41,8 +41,8 @@ def deal_tips(
     untold = np.flatnonzero(carriers == UNTOLD)
     spare = np.minimum(np.bincount(likes.owners[untold], minlength=members), allowance)
     carried = carriers >= 0
-    held = np.bincount((likes.owners * aliases + carriers)[carried], minlength=members * aliases)
-    held = held.reshape(members, aliases)
+    counts = np.bincount((likes.owners * aliases + carriers)[carried], minlength=members * aliases)
+    held = counts.reshape(members, aliases)
     # After an amendment, an alias may hold more tips than it is allowed.
     for alias in sorted({*renewed, *np.flatnonzero((held > settings.tips).any(axis=0)).tolist()}):
         afresh = spare >= aliases * settings.tips - held.sum(axis=1) + held[:, alias]

@@ -10,7 +10,7 @@ from likemind.community.charter import Charter, Settings
 from likemind.errors import BadInput, NotReady, Refused, Unreachable
 from likemind.limits.community import NAME_LENGTH
 from likemind.node.home import Consent, Membership, Servers
-from likemind.node.methods import method_class
+from likemind.node.methods import method_class, runnable
 from likemind.node.syncing import Syncing
 
 if TYPE_CHECKING:
@@ -41,6 +41,8 @@ class Belonging(Syncing):
         if len(name) > NAME_LENGTH or not name.isprintable():
             raise BadInput(f"That name cannot be used; give at most {NAME_LENGTH} printable characters.")
         wanted = share if isinstance(share, Mapping) else {method: {} for method in share}
+        for method in wanted:
+            runnable(method)
         with self._only_sync():
             if (current := self.home.membership) is None:
                 draft = newcomer(code, address, Servers(ledger, ipfs), self.clock())
@@ -82,6 +84,7 @@ class Belonging(Syncing):
         """Turn on an opt-in method. It first discloses something at the next sync."""
         from likemind.node.terms import offer
 
+        runnable(method)
         with self.party() as party:
             if method not in party.state.charter.methods:
                 with suppress(Unreachable):

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple
 
 from likemind.community.charter import Settings
-from likemind.errors import BadInput
+from likemind.errors import BadInput, NotReady
 from likemind.maths.profiles import Floats, Ints, Profiles
 from likemind.node.home import Consent
 
@@ -34,6 +34,11 @@ class Opinion(NamedTuple):
 class LiveMethod:
     def __init__(self, node: NodeBase) -> None:
         self.node = node
+
+    @classmethod
+    def lacking(cls) -> str | None:
+        """One line on what to install, if this computer cannot run the method."""
+        return None
 
     @classmethod
     def settings(cls, given: Settings) -> Settings:
@@ -87,12 +92,19 @@ def allowed_methods(
     """Whole settings for the charter, so that a later version's defaults cannot change a community."""
     given = allow if isinstance(allow, Mapping) else {name: {} for name in allow}
     return {
-        name: method_class(name).settings(
+        name: runnable(name).settings(
             settings if "preset" in settings else {**current.get(name, {}), **settings}
         )
         for name, settings in given.items()
         if name != "model"
     }
+
+
+def runnable(name: str) -> type[LiveMethod]:
+    """For allowing a method or turning it on. Reading and turning off need nothing installed."""
+    if lacking := method_class(name).lacking():
+        raise NotReady(lacking)
+    return method_class(name)
 
 
 def method_class(name: str) -> type[LiveMethod]:

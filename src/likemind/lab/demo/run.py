@@ -20,7 +20,7 @@ from likemind.lab.measure import Lists
 from likemind.maths.ranking import NO_ITEM
 from likemind.node.choosing import Pick
 from likemind.node.home import Servers
-from likemind.node.methods import method_class
+from likemind.node.methods import method_class, runnable
 from likemind.node.node import Node
 from likemind.node.rating import Rated
 from likemind.node.reports import PrivacyReport
@@ -30,7 +30,10 @@ SHOWN = 5
 
 
 class Demo(Struct, frozen=True):
-    """`picks` are the featured member's, by method. `took_part` counts each method's members."""
+    """`picks` are the featured member's, by method. `took_part` counts each method's members.
+
+    `left_out` says, for each default method that could not run, what to install.
+    """
 
     made_up: bool
     members: int
@@ -40,6 +43,7 @@ class Demo(Struct, frozen=True):
     picks: dict[str, list[Pick]]
     took_part: dict[str, int]
     privacy: PrivacyReport
+    left_out: dict[str, str]
 
 
 def demo(
@@ -56,7 +60,8 @@ def demo(
     if members is not None and members < 2:
         raise BadInput("A sum needs at least two members; pass a larger `--members`.")
     wanted = methods or ([] if ratings else ["neighbours"])
-    acts = acts_for(wanted)
+    left_out = {name: why for name in wanted if not methods and (why := method_class(name).lacking())}
+    acts = acts_for(name for name in wanted if name not in left_out)
     # The seed only invents ratings. Keys, masks and noise come from the system, as in any community.
     made_up = made_up_members(members or MADE_UP_MEMBERS, np.random.default_rng(1)) if not ratings else None
     dataset = made_up or _first_members(read_dataset(ratings or ""), members)
@@ -82,6 +87,7 @@ def demo(
                     {name: _picks(node, name, SHOWN) for name in took_part},
                     {name: len(group) for name, group in took_part.items()},
                     node.privacy(),
+                    left_out,
                 )
 
 
@@ -91,7 +97,7 @@ def acts_for(methods: Iterable[str]) -> dict[str, ModuleType]:
     # Once the relays have gone, each sync of a member with `neighbours` on waits for them, so it comes last.
     for name in sorted(methods, key=lambda name: name == "neighbours"):
         if name != "model":
-            method_class(name)
+            runnable(name)
             acts[name] = import_module(f"likemind.lab.demo.{name.replace('-', '_')}")
     return acts
 

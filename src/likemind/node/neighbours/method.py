@@ -1,8 +1,9 @@
 """`neighbours` behind the interface of an opt-in method. Recommending loads none of its network code."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,9 +25,16 @@ if TYPE_CHECKING:
     from likemind.roles.party import Party
 
 _TIPS_OFFERED = 100
+_INSTALL = (
+    "neighbours needs IPv8; with Python 3.14, run `pip install '.[neighbours]'` in your clone of Likemind."
+)
 
 
 class Neighbours(LiveMethod):
+    @classmethod
+    def lacking(cls) -> str | None:
+        return None if find_spec("ipv8") else _INSTALL
+
     @classmethod
     def settings(cls, given: charter.Settings) -> charter.Settings:
         return asdict(checked(Settings, given))
@@ -41,6 +49,8 @@ class Neighbours(LiveMethod):
 
     @cached_property
     def duties(self) -> Duties:
+        if lacking := self.lacking():
+            raise NotReady(lacking)
         from likemind.node.neighbours.duties import Duties
 
         return Duties(self.node)
@@ -49,13 +59,15 @@ class Neighbours(LiveMethod):
         self.duties.organise(party)
 
     def sync(self, party: Party, consent: Consent | None) -> None:
-        if consent or party.key in party.state.hashing.overlay_keys:
+        if consent or (party.key in party.state.hashing.overlay_keys and not self.lacking()):
             self.duties.sync(party, consent)
 
     @contextmanager
     def serving(self) -> Iterator[None]:
-        with self.duties.standing(in_background=True):
-            self.carry_on()
+        with ExitStack() as stack:
+            if not self.lacking():  # otherwise each sync tells those who need it
+                stack.enter_context(self.duties.standing(in_background=True))
+                self.carry_on()
             yield
 
     def carry_on(self) -> list[str]:
@@ -93,7 +105,10 @@ class Neighbours(LiveMethod):
         from likemind.node.neighbours.sharing import Sharing
 
         organises = Signer(self.node.home.joined.secret).public == state.organiser
-        return status(Sharing(self.node, self.node.consent(METHOD)), state, organises)
+        sharing = Sharing(self.node, self.node.consent(METHOD))
+        if lacking := self.lacking():
+            return [lacking] if organises or sharing.consent or sharing.aliases.all() else []
+        return status(sharing, state, organises)
 
     def disclosed(self) -> list[str]:
         from likemind.node.neighbours.reports import disclosed

@@ -4,8 +4,9 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from likemind.community import buckets, hashing
+from likemind.community.buckets import Part as BucketsPart
 from likemind.community.charter import Charter, Terms
+from likemind.community.hashing import Part as HashingPart
 from likemind.community.rounds import Round
 from likemind.community.wire import short
 from likemind.items.item import Item
@@ -63,8 +64,8 @@ class State(Struct):
     proposals: dict[int, Proposal] = {}
     proposals_made: int = 0
     rounds: dict[bytes, Round] = {}
-    hashing: hashing.Part = field(default_factory=hashing.Part)
-    buckets: buckets.Part = field(default_factory=buckets.Part)
+    hashing: HashingPart = field(default_factory=HashingPart)
+    buckets: BucketsPart = field(default_factory=BucketsPart)
 
     @property
     def height(self) -> int:

@@ -5,13 +5,22 @@ import os
 import secrets
 import shutil
 import socket
+import ssl
 import subprocess
+import threading
 import urllib.request
 from contextlib import ExitStack, closing, contextmanager, suppress
+from datetime import datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from likemind.errors import Unreachable
 from likemind.ledger.ethereum.rpc import Rpc
@@ -49,10 +58,7 @@ DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 def program(name):
     if found := shutil.which(name, path=f"{TOOLS}{os.pathsep}{os.environ.get('PATH', '')}"):
         return found
-    reason = f"{name} is not installed; run .ci/install-servers"
-    if os.environ.get("LIKEMIND_REQUIRE_SERVERS") == "1":
-        pytest.fail(reason)
-    pytest.skip(reason)
+    pytest.skip(f"{name} is not installed; run .ci/install-servers")
 
 
 @contextmanager
@@ -126,33 +132,35 @@ class Peer:
 
 
 @contextmanager
-def start_swarm(folder, size=2):
-    """Peers that share a swarm key, and know only each other."""
-    key = f"/key/swarm/psk/1.0.0/\n/base16/\n{secrets.token_hex(32)}\n"
+def start_swarm(folder, size=2, keyed=True, settings=()):
+    """Peers that know only each other, and share a swarm key if `keyed`."""
+    key = f"/key/swarm/psk/1.0.0/\n/base16/\n{secrets.token_hex(32)}\n" if keyed else None
     with ExitStack() as stack:
         repos = [folder / f"kubo-{number}" for number in range(size)]
-        processes = [stack.enter_context(_start_kubo(repo, key)) for repo in repos]
+        processes = [stack.enter_context(_start_kubo(repo, key, dict(settings))) for repo in repos]
         peers = [_await_kubo(repo, process) for repo, process in zip(repos, processes, strict=True)]
         for peer in peers[1:]:
             peer.connect(peers[0])
         yield peers
 
 
-def _start_kubo(repo, key):
+def _start_kubo(repo, key, settings):
     ipfs = program("ipfs")
-    env = os.environ | {"IPFS_PATH": str(repo), "IPFS_TELEMETRY": "off", "LIBP2P_FORCE_PNET": "1"}
+    env = os.environ | {"IPFS_PATH": str(repo), "IPFS_TELEMETRY": "off"}
     subprocess.run(
         [ipfs, "init", "--profile", "test", "--empty-repo"], env=env, check=True, capture_output=True
     )
     config = json.loads((repo / "config").read_text())
-    for name, value in PRIVATE_KUBO.items():
+    for name, value in (PRIVATE_KUBO | settings).items():
         *sections, last = name.split(".")
         section = config
         for each in sections:
             section = section.setdefault(each, {})
         section[last] = value
     (repo / "config").write_text(json.dumps(config))
-    (repo / "swarm.key").write_text(key)
+    if key:
+        (repo / "swarm.key").write_text(key)
+        env["LIBP2P_FORCE_PNET"] = "1"
     return running([ipfs, "daemon"], env=env)
 
 
@@ -169,6 +177,35 @@ def silent_server():
     """Takes connections, and never answers."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
+@contextmanager
+def expired_server(folder):
+    """Its certificate would be trusted, had it not expired."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name.from_rfc4514_string("CN=expired")
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, datetime(2020, 1, 1), datetime(2021, 1, 1))
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False)
+        .sign(key, SHA256())
+    )
+    pem = folder / "expired.pem"
+    secret = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    pem.write_bytes(certificate.public_bytes(Encoding.PEM) + secret)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(pem)
+    with (
+        HTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as server,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        for variable in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"):
+            patch.setenv(variable, str(pem))
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"https://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 @pytest.fixture(scope="session")

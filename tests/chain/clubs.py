@@ -60,12 +60,12 @@ def proposed(club):
 
 
 @contextmanager
-def proxy(url, tamper):
+def proxy(url, tamper, usual_status=200):
     """`tamper(path, body, forward)` returns the reply. `forward()` gives the real node's."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            body, status = self.rfile.read(int(self.headers["Content-Length"])), 200
+            body, status = self.rfile.read(int(self.headers["Content-Length"])), usual_status
 
             def forward():
                 nonlocal status

@@ -1,6 +1,7 @@
 import functools
 import hashlib
 import http.server
+import re
 import shutil
 import threading
 from pathlib import Path
@@ -12,6 +13,7 @@ from likemind.items import downloads, tables
 from likemind.items.datasets import read_dataset, read_test
 from likemind.items.scale import Scale
 from tests.items.samples import EXPORTS
+from tests.servers import expired_server
 
 CLEAN = {("1", "007"): 4.5, ("1", "20"): 2.0, ("ann", "20"): 5.0}
 MOVIELENS = {
@@ -148,7 +150,24 @@ def test_a_named_data_set_is_downloaded_once_and_checked(write, tmp_path, monkey
             read_dataset("ml-100k")
         monkeypatch.setitem(downloads.SHA256, "ml-100k", hashlib.sha256(archive.read_bytes()).hexdigest())
         assert read_dataset("ml-100k").members == ["1"]
+        with pytest.raises(Unreachable, match="404"):
+            read_dataset("ml-1m")
         server.shutdown()
     assert read_dataset("ml-100k").members == ["1"]
-    with pytest.raises(Unreachable, match="download failed"):
+    with pytest.raises(Unreachable, match=r"download failed \(.*refused"):
         read_dataset("ml-1m")
+
+
+def test_an_expired_certificate_is_named_and_the_cure_works(write, tmp_path, monkeypatch):
+    write(MOVIELENS["ratings.csv"], "set/ratings.csv")
+    archive = Path(shutil.make_archive(tmp_path / "fetched", "zip", tmp_path, "set"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "cache")
+    monkeypatch.setitem(downloads.SHA256, "ml-100k", hashlib.sha256(archive.read_bytes()).hexdigest())
+    with expired_server(tmp_path) as url:
+        monkeypatch.setattr(downloads, "ADDRESS", f"{url}/")
+        with pytest.raises(Unreachable, match="certificate has expired") as raised:
+            read_dataset("ml-100k")
+        [line] = str(raised.value).splitlines()
+        archive.rename(re.search("save it as (.*), where", line)[1])
+        assert read_dataset("ml-100k").members == ["1"]

@@ -2,6 +2,7 @@
 
 import base64
 import http.client
+import ssl
 import threading
 import time
 from urllib.parse import SplitResult, unquote, urlsplit
@@ -14,6 +15,13 @@ from likemind.limits.units import MIB
 CONNECTIONS: dict[str, type[http.client.HTTPConnection]] = {
     "http": http.client.HTTPConnection,
     "https": http.client.HTTPSConnection,
+}
+# Kubo answers 403 to a wrong password. geth and Besu answer it to a host name that they were not told of.
+TURNED_AWAY = {
+    401: ("refuses the login", "check the user and password in its URL"),
+    403: ("refuses access", "check the user and password in its URL, and that it allows this host name"),
+    429: ("is getting too many requests", "try again later"),
+    **dict.fromkeys((502, 503, 504), ("is down or busy behind its proxy", "check the node")),
 }
 
 
@@ -53,7 +61,15 @@ class Daemon:
             # A node closes idle connections, so a kept one gets a second try.
             for _ in range(2 if self._connection.sock else 1):
                 try:
-                    return self._exchange(path, body, media, limit, silence)
+                    status, reply = self._exchange(path, body, media, limit, silence)
+                    if status in TURNED_AWAY:  # its words are left out, as they can repeat the URL's secrets
+                        trouble, cure = TURNED_AWAY[status]
+                        raise Unreachable(self.complaint(f"{trouble} (HTTP {status})", cure))
+                    return status, reply
+                except ssl.SSLCertVerificationError as error:
+                    self.close()
+                    trouble = f"has a certificate that is not trusted ({error.verify_message})"
+                    raise Unreachable(self.complaint(trouble, "give it a valid one")) from error
                 except OSError, http.client.HTTPException:
                     self.close()
             raise Unreachable(self.complaint("cannot be reached"))

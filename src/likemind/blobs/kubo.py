@@ -1,14 +1,18 @@
 """The calls to Kubo's RPC API that the blob store needs."""
 
+import io
 import secrets
+import zipfile
+import zlib
 from typing import Any
 from urllib.parse import urlencode
 
 import msgspec
 
 from likemind.blobs.cid import CHUNK_BYTES, LINKS_IN_A_NODE, cid_of
-from likemind.errors import BadInput, Unreachable
+from likemind.errors import BadInput, LikemindError, Unreachable
 from likemind.limits import servers as limits
+from likemind.limits.units import MIB
 from likemind.link.daemons import Daemon, Silent, quoted
 
 API = "/api/v0"
@@ -23,15 +27,20 @@ LAYOUT = {
 }
 EMPTY = cid_of(b"")
 PUBLIC_BOOTSTRAP = ("auto", "bootstrap.libp2p.io")
+# No call reports the swarm key. But Kubo runs this goroutine if, and only if, it was started with one.
+KEY_WATCHER = b"libp2p.PNetChecker"
+STACKS_BYTES = 64 * MIB
 
 
 class Kubo:
     def __init__(self, url: str) -> None:
         self.node = Daemon(url, "IPFS", "--ipfs")
         self._root = self.node.path.rstrip("/").removesuffix(API) + API
+        self._has_key = False
 
     def add(self, data: bytes) -> str:
         """Stores the data without pinning it."""
+        self._check_key()
         cid = self._text(self._ask("add", {**LAYOUT, "pin": "false", "quieter": "true"}, data), "Hash")
         if cid != cid_of(data):
             raise Unreachable(self.node.complaint("gave a blob the wrong CID", "upgrade Kubo"))
@@ -39,6 +48,7 @@ class Kubo:
 
     def fetch(self, cid: str, limit: int, seconds: float) -> bytes | None:
         """Unchecked, and at most one byte over the limit. None if no peer offers it in time."""
+        self._check_key()
         if cid == EMPTY:  # peers never send each other an empty block
             self.add(b"")
         path = self._path("cat", {"arg": cid, "length": limit + 1})
@@ -71,16 +81,32 @@ class Kubo:
 
     def check_private(self) -> None:
         """On the public network, anyone who learnt a CID could read the blob."""
-        online = self.identify().get("Addresses")
-        peers = self._ask("config", {"arg": "Bootstrap"}).get("Value") if online else None
+        self._check_key(BadInput)
+        peers = self._ask("config", {"arg": "Bootstrap"}).get("Value")
         if isinstance(peers, list) and any(
             peer == PUBLIC_BOOTSTRAP[0] or PUBLIC_BOOTSTRAP[1] in str(peer) for peer in peers
         ):
-            cure = "give it the community's swarm key and empty its `Bootstrap` list"
-            raise BadInput(self.node.complaint("is on the public IPFS network", cure))
+            raise BadInput(self.node.complaint("calls the public IPFS network", "empty its `Bootstrap` list"))
 
     def close(self) -> None:
         self.node.close()
+
+    def _check_key(self, failure: type[LikemindError] = Unreachable) -> None:
+        """Also before each sync's first blob, since the node may have been started anew without its key."""
+        if self._has_key:
+            return
+        self.identify()
+        path = self._path("diag/profile", {"collectors": "goroutines-stack", "profile-time": "0s"})
+        _, data = self.node.post(path, b"", "text/plain", STACKS_BYTES, limits.ANSWER_SECONDS)
+        try:
+            with zipfile.ZipFile(io.BytesIO(data)) as archive, archive.open("goroutines.stacks") as stacks:
+                self._has_key = KEY_WATCHER in stacks.read(STACKS_BYTES)
+        except zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, OSError, RuntimeError:
+            trouble = "does not show whether it has a swarm key"
+            raise Unreachable(self.node.complaint(trouble, "let it answer `diag/profile`")) from None
+        if not self._has_key:
+            cure = "put the community's `swarm.key` in its folder and start it again, online"
+            raise failure(self.node.complaint("is not in a private swarm", cure))
 
     def _ask(
         self,

@@ -7,11 +7,11 @@ import sys
 import pytest
 
 from likemind.community.invites import InviteCode
-from likemind.errors import BadInput, Unreachable, Untrustworthy
+from likemind.errors import BadInput, NotFinal, Unreachable, Untrustworthy
 from likemind.link.daemons import Daemon
-from tests.chain.clubs import ServedClub, contract_of, proxy, use
+from tests.chain.clubs import ServedClub, contract_of, proposed, proxy, queue, use
 from tests.clubs import free_address
-from tests.servers import silent_server, start_anvil
+from tests.servers import expired_server, silent_server, start_anvil, start_swarm
 
 
 def fails(node, error, match, call, *arguments, **servers):
@@ -46,6 +46,70 @@ def test_a_chain_that_charges_for_gas_says_so(club):
     with start_anvil() as paid:
         paid("anvil_setNextBlockBaseFeePerGas", hex(10**9))
         fails(club.node(), Unreachable, "gas price of 0", "create", "Club", ledger=paid.url)
+
+
+def test_a_chain_that_keeps_free_transactions_waiting_says_so(anvil, on_chain):
+    """As some releases of Besu do: the pool holds the transaction while empty blocks go by."""
+    member, waiting = on_chain.found(seats=False).join(), []
+
+    def holding(path, body, forward):
+        if b"eth_sendRawTransaction" in body:
+            waiting.append(body)
+            return b'{"id": 0, "result": "0x00"}'
+        reply = json.loads(forward())
+        if b'"pending"' in body:
+            reply["result"] = hex(int(reply["result"], 16) + len(waiting))
+        if b"eth_blockNumber" in body:
+            anvil("evm_mine")
+        return json.dumps(reply).encode()
+
+    queue(member, "Passed over")
+    with proxy(anvil.url, holding) as url, pytest.raises(NotFinal, match=r"leaves out.*balance-check=false"):
+        use(member, ledger=url, patience=2)
+        member.sync()
+    use(member, ledger=anvil.url)
+    member.sync()
+    assert proposed(on_chain) == ["Passed over"]
+
+
+def test_every_transaction_gets_the_gas_that_its_node_asks_for(anvil, on_chain):
+    """This node's rules make everything dearer, by more than any fixed allowance of ours."""
+    surcharge, sent = 8_000_000, []
+
+    def dearer(path, body, forward):
+        reply = json.loads(forward())
+        if b"eth_estimateGas" in body:
+            reply["result"] = hex(int(reply["result"], 16) + surcharge)
+        if b"eth_sendRawTransaction" in body:
+            sent.append(reply["result"])
+        return json.dumps(reply).encode()
+
+    with proxy(anvil.url, dearer) as on_chain.ledger:
+        queue(member := on_chain.found(seats=False).join(), "Dear")
+        member.sync()
+        assert proposed(on_chain) == ["Dear"]
+    transactions = [anvil("eth_getTransactionByHash", each) for each in sent]
+    assert transactions[0]["to"] is None
+    assert min(int(each["gas"], 16) for each in transactions) > surcharge
+
+
+@pytest.mark.parametrize("option", ["ledger", "ipfs"])
+def test_a_node_that_turns_requests_away_is_not_taken_for_a_wrong_port(club, option):
+    node = club.node()
+    for status, words in {401: "password", 403: "host name", 429: "too many", 502: "proxy"}.items():
+        with proxy("", lambda *_: b"invalid host specified", status) as url:
+            fails(node, Unreachable, words, "create", "Club", **{option: url})
+    with expired_server(club.folder) as url:
+        fails(node, Unreachable, "certificate has expired", "create", "Club", **{option: url})
+
+
+def test_a_wrong_password_for_kubo_is_named(club, tmp_path):
+    login = {"API.Authorizations": {"me": {"AuthSecret": "basic:me:right", "AllowedPaths": ["/api/v0"]}}}
+    with start_swarm(tmp_path, 1, settings=login) as [peer]:
+        node = club.node()
+        fails(node, Unreachable, "password", "create", "Club", ipfs=peer.url.replace("//", "//me:wrong@"))
+        node.create("Club", ipfs=peer.url.replace("//", "//me:right@"))
+        assert node.servers().ipfs == peer.url
 
 
 @pytest.mark.parametrize("option", ["ledger", "ipfs"])
@@ -125,6 +189,27 @@ def test_a_kubo_on_the_public_network_is_refused(club, swarm):
 
     with proxy(swarm[0].url, public) as url:
         fails(club.node(), BadInput, "public IPFS network", "create", "Club", ipfs=url)
+
+
+def test_a_kubo_without_a_swarm_key_is_refused_and_gets_no_blob(on_ipfs, tmp_path):
+    member = on_ipfs.found(trustees=2).join({"f0": 5})
+    with start_swarm(tmp_path, 1, keyed=False) as [keyless]:
+        held = keyless("refs/local")
+        fails(on_ipfs.node(), BadInput, "not in a private swarm", "create", "Club", ipfs=keyless.url)
+        with pytest.raises(BadInput, match="not in a private swarm"):
+            member.servers(ipfs=keyless.url)
+        use(member, ipfs=keyless.url)
+        with pytest.raises(Unreachable, match="not in a private swarm"):
+            member.sync(ready=True)
+        assert keyless("refs/local") == held
+    member.servers(ipfs=on_ipfs.ipfs[-1])
+    member.sync(ready=True)
+    assert len(on_ipfs.round.contributions) == 1
+
+
+def test_a_kubo_that_hides_whether_it_has_a_key_is_refused(club, swarm):
+    with proxy(swarm[0].url, lambda path, _, forward: b"no" if "/diag" in path else forward()) as url:
+        fails(club.node(), Unreachable, "does not show whether", "create", "Club", ipfs=url)
 
 
 def test_without_the_extra_only_ethereum_fails_and_in_one_line(tmp_path):

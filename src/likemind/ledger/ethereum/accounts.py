@@ -31,7 +31,7 @@ class Account:
         return parity, int.from_bytes(signature[:32]), int.from_bytes(signature[32:])
 
     def transaction(self, chain: int, nonce: int, gas: int, to: bytes, data: bytes) -> bytes:
-        """A legacy transaction (EIP-155) at gas price 0, which every client takes. No `to` deploys."""
+        """A legacy transaction (EIP-155) at gas price 0, so accounts need no ether. No `to` deploys."""
         fields = nonce, 0, gas, to, 0, data
         parity, r, s = self.sign(_rlp(*fields, chain, 0, 0))
         return _rlp(*fields, 2 * chain + 35 + parity, r, s)

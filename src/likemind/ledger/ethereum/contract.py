@@ -1,6 +1,8 @@
 """The calls and the one event of `ledger.vy`, as bytes. After changing it, write `ledger.hex` anew:
 
 vyper -f bytecode,bytecode_runtime ledger.vy > ledger.hex
+
+`.ci/install-servers` puts that compiler in `.tools/bin`.
 """
 
 from functools import cache

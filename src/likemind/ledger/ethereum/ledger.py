@@ -13,6 +13,7 @@ from likemind.ledger.ethereum import contract
 from likemind.ledger.ethereum.accounts import Account
 from likemind.ledger.ethereum.rpc import Declined, Rpc
 from likemind.ledger.ethereum.sending import Call, Sender
+from likemind.ledger.replica import Replica
 from likemind.limits.community import PAGE_BYTES
 from likemind.limits.servers import FINALITY_SECONDS, LOG_BLOCKS
 
@@ -29,7 +30,10 @@ def deploy(url: str, organiser: Signer, confirmations: int) -> Chain:
 
 
 class EthereumLedger:
-    """`invite` lets a newcomer's account in. After `patience` seconds, `append` raises `NotFinal`."""
+    """`invite` lets a newcomer's account in. After `patience` seconds, `append` raises `NotFinal`.
+
+    `verified` is what this home has checked before. It tells a node that lags from a rewritten ledger.
+    """
 
     def __init__(
         self,
@@ -38,8 +42,9 @@ class EthereumLedger:
         member: Signer,
         invite: Signer | None = None,
         patience: float = FINALITY_SECONDS,
+        verified: Replica | None = None,
     ) -> None:
-        self.chain = chain
+        self.chain, self._verified = chain, verified
         self._rpc, self._member, self._invite = Rpc(url), member, invite
         self._account = Account.of(member.secret)
         self._sender = Sender(self._rpc, chain, self._account, patience)
@@ -80,16 +85,22 @@ class EthereumLedger:
     def events(self, start: int) -> list[contract.Event]:
         """One page of the final entries, from position `start` on."""
         self.check()
-        final = self._rpc.latest_block() - self.chain.confirmations
+        height = self._verified.height if self._verified else 0
+        latest, time = self._rpc.head()
         [page] = self._rpc.simulate(self._account.address, self.chain.contract, [contract.page(start)])
         mined = contract.read_page(page)
-        sizes = accumulate(place.size for place in takewhile(lambda place: place.block <= final, mined))
-        count = sum(size <= PAGE_BYTES for size in sizes)
-        # An empty page would tell a replica that its history was rolled back.
-        if mined and not count:
-            raise NotFinal(f"Entry {start + 1} awaits its confirmations; run `likemind sync` later.")
-        if not mined:
-            self._check_caught_up()
+        # A short history would be taken for a rolled-back one. `eth_syncing` cannot tell them apart, as
+        # Besu denies syncing whenever it has no peer to sync from. But blocks' times only ever rise.
+        if time < self._time_at(height) or not (mined or start or height):
+            trouble = "is behind the community's chain"
+            raise Unreachable(
+                self._rpc.node.complaint(trouble, "check that it has peers and let it catch up")
+            )
+        final = list(takewhile(lambda place: place.block <= latest - self.chain.confirmations, mined))
+        if len(final) < len(mined) and (not final or start + len(final) < height):
+            number = start + len(final) + 1
+            raise NotFinal(f"Entry {number} awaits its confirmations; run `likemind sync` later.")
+        count = sum(size <= PAGE_BYTES for size in accumulate(place.size for place in final))
         found = self._search(sorted({place.block for place in mined[:count]}))
         if not all(position in found for position in range(start, start + count)):
             raise Unreachable(
@@ -106,10 +117,8 @@ class EthereumLedger:
             trouble = f"is on chain {seen}, but the community is on chain {self.chain.id}"
             raise Unreachable(node.complaint(trouble, "put it on that chain"))
         if not (code := self._rpc.code(self.chain.contract)):
-            self._check_caught_up()
-            raise Unreachable(
-                node.complaint(f"has no contract at {address}", "give it the community's chain")
-            )
+            cure = "let it catch up with the community's chain"
+            raise Unreachable(node.complaint(f"has no contract at {address}", cure))
         if code != contract.code().runtime:
             raise Untrustworthy(
                 f"The contract at {address} is not the one that this Likemind ships; upgrade Likemind, "
@@ -124,9 +133,8 @@ class EthereumLedger:
         self.check()
         self._sender.start(Call(self.chain.contract, data, data))
 
-    def _check_caught_up(self) -> None:
-        if self._rpc.is_syncing():
-            raise Unreachable(self._rpc.node.complaint("is still catching up with its chain", "wait for it"))
+    def _time_at(self, height: int) -> int:
+        return self._verified.records(height - 1, 1)[0].time if self._verified and height else 0
 
     def _search(self, blocks: list[int]) -> dict[int, contract.Event]:
         """Nodes cap a search's range or its results, each in words of its own, so any refusal narrows it."""

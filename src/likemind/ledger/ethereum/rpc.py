@@ -38,6 +38,11 @@ class _Log(Struct):
     data: str
 
 
+class _Block(Struct):
+    number: Quantity
+    timestamp: Quantity
+
+
 class Rpc:
     def __init__(self, url: str) -> None:
         self.node = Daemon(url, "Ethereum", "--ledger")
@@ -48,8 +53,10 @@ class Rpc:
     def latest_block(self) -> int:
         return self._number("eth_blockNumber")
 
-    def is_syncing(self) -> bool:
-        return bool(self.ask("eth_syncing"))
+    def head(self) -> tuple[int, int]:
+        """The latest block's number and time."""
+        block = self._shaped(self.ask("eth_getBlockByNumber", "latest", False), _Block)
+        return int(block.number, 16), int(block.timestamp, 16)
 
     def code(self, address: bytes) -> bytes:
         return self._bytes(self.ask("eth_getCode", _hex(address), "latest"))
@@ -59,6 +66,11 @@ class Rpc:
         pending = self._number("eth_getTransactionCount", _hex(account), "pending")
         mined = self._number("eth_getTransactionCount", _hex(account), "latest")
         return mined if pending <= mined else None
+
+    def gas(self, account: bytes, to: bytes, data: bytes) -> int:
+        """What the transaction would use now. No `to` deploys."""
+        recipient = {"to": _hex(to)} if to else {}
+        return self._number("eth_estimateGas", {"from": _hex(account), **recipient, "data": _hex(data)})
 
     def send(self, transaction: bytes) -> None:
         self.ask("eth_sendRawTransaction", _hex(transaction))

@@ -13,8 +13,9 @@ from likemind.ledger.ethereum.accounts import Account
 from likemind.ledger.ethereum.rpc import Declined, Rpc
 from likemind.limits.servers import SENDINGS
 
-# Above the costliest call, with the floor that EIP-7623 puts on data. What is not used is not spent.
-BASE_GAS, GAS_A_BYTE, DEPLOYMENT_GAS_A_BYTE = 400_000, 50, 260
+# Other transactions may change the state between the estimate and the block. What is not used is not spent.
+GAS_MARGIN = 1.25
+FREE_GAS = "use a chain that always mines at a gas price of 0, as Besu can and geth cannot"
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.002, 0.1
 RECHECK_SECONDS = 0.5
 # A chain is taken to mine on demand when it stands still this many times as long as mining took.
@@ -48,11 +49,12 @@ class Sender:
         """Wait for every call that was started. One that a fork or the node dropped is sent again."""
         calls, self._calls = self._calls, []
         began = progressed = time.monotonic()
-        sendings, idle = 0, None
+        sendings, idle, first = 0, None, None
         while calls:
             # In this order: with nothing waiting, a call that is not found afterwards is really lost.
             self._nonce = self._rpc.free_nonce(self._account.address)
             latest = self._rpc.latest_block()
+            first = latest if first is None else first
             blocks = self._blocks(calls)
             lost = [call for call, block in zip(calls, blocks, strict=True) if not block]
             final = latest - self._chain.confirmations
@@ -64,10 +66,7 @@ class Sender:
             if lost and self._nonce is not None:
                 sendings = self._send_again(lost, sendings)
             if time.monotonic() >= progressed + self._patience:
-                raise NotFinal(
-                    f"{self._rpc.node.name} has not confirmed this node's transaction yet; check that the "
-                    "chain makes blocks, and run `likemind sync` later."
-                )
+                raise self._not_final(passed_over=bool(lost) and latest > first)
             if lost:
                 self._await_block(latest, RECHECK_SECONDS)
                 continue
@@ -78,10 +77,19 @@ class Sender:
             else:
                 progressed = time.monotonic()
 
+    def _not_final(self, passed_over: bool) -> NotFinal:
+        trouble = "has not confirmed this node's transaction yet; check that the chain makes blocks"
+        if passed_over:
+            trouble = (
+                f"makes blocks but leaves out this node's transaction; {FREE_GAS} (start Besu 26.4.0 to "
+                "26.7.0 with `--tx-pool-enable-balance-check=false`)"
+            )
+        return NotFinal(f"{self._rpc.node.name} {trouble}, and run `likemind sync` later.")
+
     def _send_again(self, calls: list[Call], sendings: int) -> int:
         if sendings == SENDINGS:
             trouble = f"does not take this node's transactions ({self._objection})"
-            raise Unreachable(self._rpc.node.complaint(trouble, "let it accept a gas price of 0"))
+            raise Unreachable(self._rpc.node.complaint(trouble, FREE_GAS))
         for call in calls:
             self._send(call)
         return sendings + 1
@@ -91,8 +99,8 @@ class Sender:
         nonce, self._nonce = self._nonce, None
         if nonce is None:
             return
-        gas = BASE_GAS + len(call.data) * (GAS_A_BYTE if call.to else DEPLOYMENT_GAS_A_BYTE)
         try:
+            gas = int(GAS_MARGIN * self._rpc.gas(self._account.address, call.to, call.data))
             self._rpc.send(self._account.transaction(self._chain.id, nonce, gas, call.to, call.data))
         except Declined as error:
             self._objection = error.words

@@ -5,8 +5,9 @@ import json
 import pytest
 
 from likemind.errors import NotFinal, Unreachable, Untrustworthy
-from tests.chain.clubs import account_of, proposed, proxy, queue, use
+from tests.chain.clubs import account_of, contract_of, proposed, proxy, queue, use
 from tests.clubs import free_address
+from tests.servers import start_anvil
 
 
 def transactions(anvil, node):
@@ -104,15 +105,41 @@ def test_a_deeper_fork_is_reported_as_a_rewritten_history(anvil, member):
     queue(member, "Final")
     member.sync()
     anvil("evm_revert", fork)
+    anvil("evm_increaseTime", 60)
+    anvil("evm_mine")
     with pytest.raises(Untrustworthy, match="rewritten or rolled back"):
         member.sync()
     assert "this node had verified" in member.verify().faults[0]
 
 
+def test_a_node_that_lags_raises_no_alarm_though_it_denies_syncing(anvil, on_chain, member):
+    earlier = anvil("evm_snapshot")
+    anvil("evm_increaseTime", 5)
+    queue(member, "Final")
+    member.sync()
+    anvil("evm_revert", earlier)
+    assert anvil("eth_syncing") is False
+    for call in (member.sync, member.verify):
+        with pytest.raises(Unreachable, match="is behind"):
+            call()
+
+
+def test_a_newcomers_node_that_has_the_contract_but_no_entry_yet_raises_no_alarm(anvil, on_chain):
+    invite = on_chain.found(seats=False).organiser.invite()
+    address = contract_of(on_chain.organiser)
+    with start_anvil() as lagging, pytest.raises(Unreachable, match="is behind"):
+        lagging("anvil_setCode", address, anvil("eth_getCode", address, "latest"))
+        on_chain.node().join(invite, ledger=lagging.url)
+
+
 def test_raising_the_confirmations_is_no_rollback(anvil, member):
+    anvil("anvil_mine", 3)
+    queue(member, "Recent")
+    member.sync()
     member.servers(confirmations=3)
-    with pytest.raises(NotFinal):
-        member.sync()
+    for call in (member.sync, member.verify):
+        with pytest.raises(NotFinal):
+            call()
     anvil("anvil_mine", 3)
     assert member.sync().problems == []
 

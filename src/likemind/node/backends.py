@@ -40,7 +40,7 @@ def connect(membership: Membership, commons: Commons, clock: Clock) -> Iterator[
         if membership.pin and not membership.hosting:
             host = stack.enter_context(closing(_host_client(membership, membership.pin)))
         if membership.chain:
-            ledger = stack.enter_context(closing(ethereum_ledger(membership)))
+            ledger = stack.enter_context(closing(ethereum_ledger(membership, commons.replica)))
         else:
             ledger = HttpLedger(host) if host else SqliteLedger(commons.replica, clock)
         if membership.servers.ipfs:

@@ -15,15 +15,16 @@ from likemind.roles.commons import Commons
 if TYPE_CHECKING:
     from likemind.blobs.ipfs import IpfsBlobs
     from likemind.ledger.ethereum.ledger import EthereumLedger
+    from likemind.ledger.replica import Replica
 
 
-def ethereum_ledger(membership: Membership) -> EthereumLedger:
+def ethereum_ledger(membership: Membership, verified: Replica | None = None) -> EthereumLedger:
     from likemind.ledger.ethereum.ledger import EthereumLedger
 
     servers, member = membership.servers, Signer(membership.secret)
     assert membership.chain and servers.ledger
     invite = Signer(membership.invite) if membership.invite else None
-    return EthereumLedger(servers.ledger, membership.chain, member, invite, servers.patience)
+    return EthereumLedger(servers.ledger, membership.chain, member, invite, servers.patience, verified)
 
 
 def ipfs_blobs(membership: Membership, commons: Commons, clock: Callable[[], float]) -> IpfsBlobs:

@@ -1,13 +1,15 @@
-PYTHON ?= python3
+WHERE := -c 'import sys; print(sys.executable)'
+# Only 3.14 runs `neighbours`. Failing that, leave this folder, where version managers insist on 3.14.
+PYTHON ?= $(shell python3.14 $(WHERE) 2>/dev/null || (cd / && python3 $(WHERE)))
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check --constraint constraints.txt
 
 .PHONY: demo install test lint benchmarks
 
 demo: install
 	$(BIN)/likemind demo
 
-install: .venv/has-likemind
+install: .venv/has-neighbours
 
 test: .venv/has-test
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
@@ -21,13 +23,9 @@ lint: .venv/has-test .venv/has-lint
 benchmarks: .venv/has-benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)
 
-.venv/pyvenv.cfg:
-	$(PYTHON) -m venv .venv
+.venv/pyvenv.cfg: .python-version
+	"$(PYTHON)" -m venv --clear .venv
 
-.venv/has-likemind: pyproject.toml constraints.txt | .venv/pyvenv.cfg
-	$(INSTALL) --editable .
-	touch $@
-
-.venv/has-%: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+.venv/has-%: pyproject.toml constraints.txt .venv/pyvenv.cfg
 	$(INSTALL) --editable '.[$*]'
 	touch $@

@@ -3,9 +3,12 @@
 The ledger's entries are in `community/test_decoders.py`.
 """
 
+import io
+import zipfile
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
@@ -24,9 +27,9 @@ from likemind.methods.model.starter import decode_starter, fit_starter
 from likemind.methods.neighbours import records
 from likemind.methods.spaces import TasteSpace
 from likemind.node.buckets.letters import Letter, open_letter, seal_letters
-from likemind.overlay import statements, wire
 from likemind.privacy import elgamal, masking
 from likemind.privacy.perturbation import as_cells, read_cells
+from tests.extras import NO_IPV8
 
 SECRET, READER, WRITER = bytes(range(32)), b"r" * 32, b"w" * 32
 LETTER = Letter(cid_of(b"query"), b"reply", [1, 2], {3: 40})
@@ -54,13 +57,25 @@ class Decoder(NamedTuple):
     refusal: type[Exception] | tuple[type[Exception], ...] = Untrustworthy
 
 
-def overlay_message(message, kind):
-    return Decoder(partial(wire.decode, kind=kind), wire.encode(message))
+def overlay_decoders():
+    if not find_spec("ipv8"):
+        return {"overlay": pytest.param(None, marks=pytest.mark.skip(reason=NO_IPV8))}
+    from likemind.overlay import statements, wire
 
+    def message(frame):
+        return Decoder(partial(wire.decode, kind=wire.Frame), wire.encode(frame))
 
-def overlay_statement(statement):
-    signed = bytes(statements.SIGNATURE_BYTES) + wire.encode(statement)
-    return Decoder(partial(statements.parse, kind=type(statement)), signed)
+    def statement(content):
+        signed = bytes(statements.SIGNATURE_BYTES) + wire.encode(content)
+        return Decoder(partial(statements.parse, kind=type(content)), signed)
+
+    key = bytes(wire.ID_BYTES)
+    return {
+        "overlay request": message(wire.Request(1, wire.Fetch(key, [bytes(8)]))),
+        "overlay reply": message(wire.Reply(1, wire.Done())),
+        "overlay record": statement(statements.Record(key, READER, 9, b"tips")),
+        "overlay listing": statement(statements.Listing(key, 1, key, key, 9, b"", bytes(12), True)),
+    }
 
 
 def from_an_alias(value, shape):
@@ -104,17 +119,25 @@ def read_kubo_identity(reply):
     return kubo.identify()
 
 
+def read_kubo_stacks(reply):
+    kubo = Kubo(NOWHERE)
+    kubo.node.post = lambda path, *_: (200, reply if "/diag" in path else b'{"ID":"12D3"}')
+    kubo.check_private()
+
+
+def kubo_stacks():
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(zipfile.ZipInfo("goroutines.stacks"), "libp2p.PNetChecker", zipfile.ZIP_DEFLATED)
+    return file.getvalue()
+
+
 def small_starter():
     return fit_starter(Profiles.from_ratings([0, 0, 1, 1, 2], [0, 1, 0, 2, 1], [5, 4, 3, 5, 4], 3, 3), 0.5)
 
 
-ID = bytes(wire.ID_BYTES)
 REVERT = b"08c379a0" + b"%064x%064x" % (32, 2) + b"no".hex().encode()
 DECODERS = {
-    "overlay request": overlay_message(wire.Request(1, wire.Fetch(ID, [bytes(8)])), wire.Frame),
-    "overlay reply": overlay_message(wire.Reply(1, wire.Done()), wire.Frame),
-    "overlay record": overlay_statement(statements.Record(ID, READER, 9, b"tips")),
-    "overlay listing": overlay_statement(statements.Listing(ID, 1, ID, ID, 9, b"", bytes(12), True)),
+    **overlay_decoders(),
     "card": from_an_alias(records.Card(records.pack_items([1, 2]), b"endpoint"), records.Card),
     "question": from_an_alias(records.Estimate(records.pack_items([1])), records.Estimate | records.Request),
     "suggestions": from_an_alias({1: 45, 2: 50}, records.Suggestions),
@@ -129,6 +152,7 @@ DECODERS = {
     "Ethereum logs": Decoder(read_rpc_logs, b'{"id":0,"result":[{"data":"0x00ff"}]}', Unreachable),
     "Ethereum revert": Decoder(read_rpc_revert, b'{"id":0,"error":{"data":"0x%s"}}' % REVERT, Unreachable),
     "Kubo identity": Decoder(read_kubo_identity, b'{"ID":"12D3","Addresses":[]}', Unreachable),
+    "Kubo stacks": Decoder(read_kubo_stacks, kubo_stacks(), (Unreachable, BadInput)),
 }
 each_decoder = pytest.mark.parametrize("decoder", DECODERS.values(), ids=DECODERS)
 

@@ -8,6 +8,7 @@ from likemind.errors import NotReady
 from likemind.lab.demo.run import demo
 from tests.bucket_clubs import EXACT, SCALE, camp, converse
 from tests.chain.clubs import ServedClub
+from tests.extras import need_ipv8
 from tests.servers import start_anvil
 
 BUCKET_METHODS = ["bucket-average", "private-knn", "open-profiles"]
@@ -58,6 +59,7 @@ def test_without_the_organiser_members_read_contribute_and_use_buckets(tmp_path,
 
 
 def test_the_demo_runs_every_method_and_leaves_no_pins(swarm):
+    need_ipv8()
     pins = swarm[0]("pin/ls", type="recursive")
     with start_anvil("--block-time", "0.05") as anvil:
         shown = demo(members=10, methods=[*BUCKET_METHODS, "neighbours"], ledger=anvil.url, ipfs=swarm[0].url)

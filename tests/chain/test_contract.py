@@ -1,6 +1,7 @@
 """Whom the contract lets in, and what it cannot be made to do."""
 
 import re
+import subprocess
 from importlib.resources import files
 
 import pytest
@@ -17,6 +18,7 @@ from likemind.ledger.ethereum.ledger import EthereumLedger
 from likemind.limits import community as limits
 from tests.chain.clubs import account_of, contract_of
 from tests.clubs import eventually
+from tests.servers import program
 
 SOURCE = files("likemind.ledger.ethereum").joinpath("ledger.vy").read_text()
 
@@ -48,10 +50,20 @@ def invite_key(text):
 
 
 def test_the_shipped_code_is_the_compiled_source():
-    compiled = pytest.importorskip("vyper").compile_code(
-        SOURCE, contract_path="ledger.vy", output_formats=["bytecode", "bytecode_runtime"]
+    command = [program("vyper"), "-f", "bytecode,bytecode_runtime", "ledger.vy"]
+    compiled = subprocess.check_output(command, cwd=files("likemind.ledger.ethereum"), text=True)
+    assert [f"0x{part.hex()}" for part in contract.code()] == compiled.split()
+
+
+def test_an_account_signs_as_in_the_example_of_eip_155():
+    account = Account(b"\x46" * 32)
+    message = bytes.fromhex(f"ec098504a817c80082520894{'35' * 20}880de0b6b3a764000080018080")
+    assert account.address.hex() == "9d8a62f656a8d1615c1294fd71e9cfb3e4855a4f"
+    assert account.sign(message) == (
+        0,
+        0x28EF61340BD939BC2195FE537567866003E1A15D3C71FF63E1590620AA636276,
+        0x67CBE9D8997F761AECB703304B3800CCF555C9F3DC64214B297FB1966A3B6D83,
     )
-    assert [f"0x{part.hex()}" for part in contract.code()] == list(compiled.values())
 
 
 def test_the_contracts_limits_are_the_folds():

@@ -10,6 +10,7 @@ from likemind.community.rounds import CloseRound
 from likemind.community.wire import encode
 from likemind.errors import BadInput
 from likemind.items.item import Item
+from tests.extras import need_ipv8
 
 
 @pytest.fixture
@@ -58,6 +59,7 @@ def test_a_history_that_differs_from_the_one_verified_is_named(club, member):
 
 def test_a_saved_state_is_checked_against_the_replay(club, monkeypatch):
     monkeypatch.setattr("likemind.ledger.replica.RECORDS_BETWEEN_SNAPSHOTS", 1)
+    need_ipv8()
     club.found(trustees=2, min_batch=2, allow=["open-profiles", "neighbours"]).contributors(2)
     club.finish_round()
     assert club.node("organiser").verify().faults == []

@@ -8,6 +8,7 @@ from likemind.lab.planted import planted
 from likemind.lab.splits import random_split
 from likemind.lab.trial import Trial
 from likemind.maths import metrics
+from tests.extras import need
 
 SPLIT = random_split(planted(members=150, items=60).profiles)
 TRIAL = Trial(SPLIT.train)
@@ -23,7 +24,7 @@ def triples(profiles):
     [("biases", {}), ("user-knn", {"neighbours": 10}), ("user-knn", {"neighbours": 999, "basic": True})],
 )
 def test_stars_and_errors_agree_with_surprise(name, settings):
-    surprise = pytest.importorskip("surprise")
+    surprise = need("surprise")
     if name == "biases":
         theirs = surprise.BaselineOnly(verbose=False)
     elif "basic" in settings:
@@ -50,7 +51,7 @@ def for_implicit(profiles, values):
 
 @pytest.mark.parametrize("name", ["popular", "ease"])
 def test_ranking_figures_agree_with_implicit_on_the_same_lists(name):
-    evaluation = pytest.importorskip("implicit.evaluation")
+    evaluation = need("implicit.evaluation")
     ours, relevant = BASELINES[name](TRIAL), likes(SPLIT.test)
     lists = lists_for(ours, SPLIT, 20)
 
@@ -72,7 +73,7 @@ def test_ranking_figures_agree_with_implicit_on_the_same_lists(name):
 
 @pytest.mark.filterwarnings("ignore:Method expects CSR")
 def test_user_knn_scores_agree_with_implicits_cosine_neighbours():
-    nearest = pytest.importorskip("implicit.nearest_neighbours")
+    nearest = need("implicit.nearest_neighbours")
     ratings = for_implicit(SPLIT.train, SPLIT.train.stars)
     # Given the transpose, implicit's item neighbours are member neighbours. Each member is their own nearest.
     theirs = nearest.CosineRecommender(K=41, num_threads=1)

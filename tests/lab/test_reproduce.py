@@ -7,6 +7,7 @@ from likemind.lab.papers import reproduce, second
 from likemind.lab.papers.published import ML_100K
 from likemind.lab.planted import planted
 from likemind.lab.trial import Trial
+from tests.extras import need
 from tests.lab.ratings_files import rows_of, write
 
 PROFILES = planted(members=150, items=80).profiles
@@ -40,7 +41,7 @@ def test_leaving_test_ratings_in_the_average_flatters_it():
 
 
 def test_the_chart_holds_surprises_models():
-    pytest.importorskip("surprise")
+    need("surprise")
     errors = {row.label: row.measured["MAE"] for row in second.chart_1(TRIALS, ONE_ROW).rows}
     assert errors["kNN, k = 10"] < errors["kNN, k = 1"]
     assert errors["NMF, λ = 0.06"] < errors["ALS"] == pytest.approx(errors["SGD"], abs=0.05)

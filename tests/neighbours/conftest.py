@@ -3,11 +3,11 @@ from functools import partial
 
 import pytest
 
-from tests.neighbours.village import Village
-
 
 @pytest.fixture
 def village_with(club):
+    from tests.neighbours.village import Village  # not above, or a missing IPv8 would fail instead of skip
+
     with ExitStack() as stack:
         yield partial(Village, club, stack)
 

@@ -18,16 +18,18 @@ import numpy as np
 from benchmarks import ways
 from benchmarks.ways import WAYS, command, run, show, timed, usage_of, usual_time
 from likemind import Item, Node
-from likemind.community.entries import sign_entry
-from likemind.community.invites import InviteCode
-from likemind.community.keys import Signer
-from likemind.community.membership import Join
-from likemind.community.rounds import MODEL, AbandonRound, OpenRound
+from likemind.adapters import crypto
+from likemind.adapters.server import listen_on
+from likemind.device.public_state import PublicState
 from likemind.lab.planted import planted
-from likemind.link.addresses import join_address, listen_on
-from likemind.privacy.layout import Block, Layout
-from likemind.roles.commons import Commons
-from likemind.roles.contributor import masked_contribution
+from likemind.protocol.crypto import Signer
+from likemind.protocol.entries import sign_entry
+from likemind.protocol.invites import InviteCode, join_address
+from likemind.protocol.layout import Block, Layout
+from likemind.protocol.membership import Join
+from likemind.protocol.rounds import AbandonRound, OpenRound
+from likemind.protocol.state import MAIN_TOPIC
+from likemind.secure_sum.masking import masked_contribution
 
 ITEMS, HEAD = 2_000, 480
 BLOCKS = [Block("counts", 0.1), Block("sums", 0.1), Block("pairs", 0.8, tuple(range(HEAD)))]
@@ -44,7 +46,7 @@ def community():
         )
         # The benchmark opens and closes the rounds, so the host's own steps are far apart.
         host = subprocess.Popen(
-            command(organiser.home.folder, "serve", "--every", "86400"), stdout=subprocess.PIPE
+            command(organiser.device.home.folder, "serve", "--every", "86400"), stdout=subprocess.PIPE
         )
         host.stdout.readline()
         usage = {}
@@ -66,12 +68,14 @@ def seat_trustees(folder, organiser):
 
 def open_round(organiser, trustees, blocks, largest_batch=10_000):
     """Returns the round's length in words, which is the same for any number of members."""
-    with organiser.party() as party:
-        charter = party.state.charter
-        if round := party.state.live_round(MODEL):
-            party.post(AbandonRound(round.id))
+    with organiser.device.session() as session:
+        charter = session.state.charter
+        if round := session.state.live_round(MAIN_TOPIC):
+            session.post(AbandonRound(round.id))
         layout = Layout.scaled(blocks, 0.8, ITEMS, largest_batch, charter.privacy, 3)
-        party.post(OpenRound(MODEL, layout, charter.privacy, charter.min_batch, party.state.trustees))
+        session.post(
+            OpenRound(MAIN_TOPIC, layout, charter.privacy, charter.min_batch, session.state.trustees)
+        )
     for trustee in trustees:
         run(trustee, "sync")
     return layout.length
@@ -82,24 +86,26 @@ def whole_round(count):
     profiles = planted(members=count, items=ITEMS, ratings_each=20).profiles
     with community() as (folder, organiser, host_usage):
         invite = organiser.invite(count)
-        with closing(Commons(folder / "shared", organiser.home.joined.community)) as shared:
+        with closing(
+            PublicState(folder / "shared", organiser.device.home.joined.community, organiser.device.fold)
+        ) as shared:
             for member in range(count):
                 own = profiles.rows([member])
-                with Node(folder / str(member), commons=shared) as node:
+                with Node(folder / str(member), public=shared) as node:
                     node.join(invite)
-                    with node.library.transaction():
+                    with node.device.library.transaction():
                         for item, stars in zip(own.items, own.stars.tolist(), strict=True):
                             node.rate(f"i{item}", stars)
             trustees = seat_trustees(folder, organiser)
             length = open_round(organiser, trustees, BLOCKS)
             began = time.perf_counter()
             for member in range(count):
-                with Node(folder / str(member), commons=shared) as node:
+                with Node(folder / str(member), public=shared) as node:
                     node.sync(ready=True)
         contributed = time.perf_counter()
         organiser.close_round()
         memory = max(run(trustee, "sync") for trustee in trustees + trustees[:2])
-        organising = run(organiser.home.folder, "sync")
+        organising = run(organiser.device.home.folder, "sync")
         ended = time.perf_counter()
         assert organiser.status().rounds_in_model == 1
     hosting = max(organising, host_usage["MB"])
@@ -118,21 +124,21 @@ def rounds():
 
 def fill_ledger(folder, organiser, length):
     """Members join, and each pays into three rounds of counts, of which the last stays open."""
-    trustees, members = seat_trustees(folder, organiser), [Signer() for _ in range(length // 4)]
-    inviter = Signer(InviteCode.parse(organiser.invite(len(members))).secret)
-    with organiser.party() as party, party.ledger.together():
+    trustees, members = seat_trustees(folder, organiser), [Signer(crypto) for _ in range(length // 4)]
+    inviter = Signer(crypto, InviteCode.parse(organiser.invite(len(members))).secret)
+    with organiser.device.session() as session, session.ledger.together():
         for member in members:
-            joining = Join(inviter.public, inviter.sign("join", party.state.community + member.public), "")
-            party.ledger.append(sign_entry(member, party.state, 1, joining))
+            joining = Join(inviter.public, inviter.sign("join", session.state.community + member.public), "")
+            session.ledger.append(sign_entry(member, session.state, 1, joining))
     for sequence in (2, 3, 4):
         words = open_round(organiser, trustees, [Block("counts", 1.0)], 2 * len(members))
-        with organiser.party() as party, party.ledger.together():
-            round = party.state.live_round(MODEL)
+        with organiser.device.session() as session, session.ledger.together():
+            round = session.state.live_round(MAIN_TOPIC)
             for member in members:
-                action, blob = masked_contribution(round, member.public, np.zeros(words, np.uint32))
+                action, blob = masked_contribution(crypto, round, member.public, np.zeros(words, np.uint32))
                 if sequence == 4:  # the blobs of the earlier rounds would be dropped
-                    party.blobs.put(blob)
-                party.ledger.append(sign_entry(member, party.state, sequence, action))
+                    session.blobs.put(blob)
+                session.ledger.append(sign_entry(member, session.state, sequence, action))
     organiser.sync()
 
 

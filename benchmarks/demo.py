@@ -13,10 +13,10 @@ import numpy as np
 from benchmarks.made_up import save
 from benchmarks.model import ndcg, trial_for
 from benchmarks.ways import run
-from likemind.items.datasets import read_dataset
+from likemind.catalogue.formats.datasets import read_dataset
+from likemind.lab import metrics
 from likemind.lab.baselines import BASELINES
-from likemind.lab.measure import likes
-from likemind.maths import metrics
+from likemind.maths.profiles import likes_of
 from likemind.maths.ranking import NO_ITEM
 
 
@@ -42,7 +42,7 @@ def main(source):
         save(folder, data.items, split.train)
         cost = demo(folder, "--ratings", folder, "--save", folder / "lists")
         lists = saved_lists(folder / "lists" / "model.recommendations.csv", split.train.members)
-    relevant = likes(split.test)
+    relevant = likes_of(split.test)
     counts = np.diff(relevant.starts)
     live = metrics.ndcg(metrics.hits(lists, relevant)[counts > 0], counts[counts > 0]).mean()
     ease = ndcg(BASELINES["ease"](trial), split)

@@ -15,12 +15,12 @@ from pathlib import Path
 
 import numpy as np
 
+from likemind.catalogue.catalogue import Catalogue
+from likemind.catalogue.formats.datasets import read_dataset
+from likemind.catalogue.formats.exports import read_export
+from likemind.catalogue.item import make_item
 from likemind.database import Database
-from likemind.items.catalogue import Catalogue
-from likemind.items.datasets import read_dataset
-from likemind.items.exports import read_export
-from likemind.items.item import make_item
-from likemind.node.library import Library
+from likemind.device.library import Library
 
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 

@@ -12,10 +12,11 @@ from benchmarks import ways
 from benchmarks.made_up import made_up, save
 from benchmarks.ways import WAYS, Call, get, post, run, show, timed, usual_time
 from likemind import Node
+from likemind.adapters.server import listen_on
 from likemind.lab.audit import audit
 from likemind.lab.evaluation import evaluate
-from likemind.link.addresses import join_address, listen_on
-from likemind.node.serving import gateway
+from likemind.organiser.gateway import hosting
+from likemind.protocol.invites import join_address
 
 # Items in the catalogue, members in the starter, and ratings of the member who is timed.
 SIZES = {"small": (1_000, 500, 50), "large": (50_000, 20_000, 3_000)}
@@ -84,7 +85,7 @@ def time_member(folder, items, starter_members, ratings):
     times = {}
     with listen_on("127.0.0.1:0") as listener, Node.open(folder / "host") as host:
         host.create("Club", listen=join_address(*listener.getsockname()), starter=starter)
-        with gateway(host, listener):
+        with hosting(host.device, listener):
             for way, through in WAYS.items():
                 created, _ = time_in_fresh_homes(through, folder, {"create": creating})
                 first = {"join": ways.join(host.invite(FRESH_HOMES)), "first import": importing}

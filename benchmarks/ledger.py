@@ -11,10 +11,10 @@ import time
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from likemind.community.cataloguing import Propose
-from likemind.community.entries import sign_entry
-from likemind.items.item import Item
-from likemind.ledger.replica import Replica
+from likemind.catalogue.item import Item
+from likemind.device.replica import Replica
+from likemind.protocol.cataloguing import Propose
+from likemind.protocol.entries import sign_entry
 from tests.chain.clubs import ServedClub
 from tests.servers import start_anvil
 
@@ -22,34 +22,34 @@ SINGLE = 100
 PROPOSAL = Propose((Item("x", "t" * 320),))
 
 
-def signed(party, count):
-    party.follow()
-    first = party.state.members[party.key].sequence + 1
-    return [sign_entry(party.signer, party.state, first + n, PROPOSAL) for n in range(count)]
+def signed(session, count):
+    session.follow()
+    first = session.state.members[session.key].sequence + 1
+    return [sign_entry(session.signer, session.state, first + n, PROPOSAL) for n in range(count)]
 
 
-def milliseconds_for_one(party):
+def milliseconds_for_one(session):
     times = []
-    for entry in signed(party, SINGLE):
+    for entry in signed(session, SINGLE):
         start = time.perf_counter()
-        party.ledger.append(entry)
+        session.ledger.append(entry)
         times.append(time.perf_counter() - start)
     return 1000 * statistics.median(times)
 
 
-def pipelined_a_second(party, count):
-    entries = signed(party, count)
+def pipelined_a_second(session, count):
+    entries = signed(session, count)
     start = time.perf_counter()
-    with party.ledger.together():
+    with session.ledger.together():
         for entry in entries:
-            party.ledger.append(entry)
+            session.ledger.append(entry)
     return count / (time.perf_counter() - start)
 
 
-def replayed_a_second(party):
-    with closing(Replica(None, party.state.community)) as replica:
+def replayed_a_second(session):
+    with closing(Replica(None, session.state.community, session.public.replica.fold)) as replica:
         start = time.perf_counter()
-        replica.follow(party.ledger)
+        replica.follow(session.ledger)
         seconds = time.perf_counter() - start
         assert not replica.faults()
         return replica.height / seconds
@@ -57,23 +57,29 @@ def replayed_a_second(party):
 
 @contextmanager
 def party_in(club, organiser=False):
-    with closing(club.found(seats=False)), (club.organiser if organiser else club.join()).party() as party:
-        yield party
+    with (
+        closing(club.found(seats=False)),
+        (club.organiser if organiser else club.join()).device.session() as session,
+    ):
+        yield session
 
 
 def embedded(folder, count, organiser):
-    with party_in(ServedClub(folder), organiser) as party:
-        return milliseconds_for_one(party), pipelined_a_second(party, count), replayed_a_second(party)
+    with party_in(ServedClub(folder), organiser) as session:
+        return milliseconds_for_one(session), pipelined_a_second(session, count), replayed_a_second(session)
 
 
 def ethereum(folder, count):
     """One entry is timed while anvil mines on demand, and many while it mines every 0.1 s."""
-    with start_anvil() as anvil, party_in(ServedClub(folder, anvil)) as party:
-        one = milliseconds_for_one(party)
+    with start_anvil() as anvil, party_in(ServedClub(folder, anvil)) as session:
+        one = milliseconds_for_one(session)
         gas = int(anvil("eth_getBlockByNumber", "latest", False)["gasUsed"], 16)
-        print(f"An entry of {len(signed(party, 1)[0])} bytes costs {gas:,} gas.")
-    with start_anvil("--block-time", "0.1") as anvil, party_in(ServedClub(folder / "blocks", anvil)) as party:
-        return one, pipelined_a_second(party, count), replayed_a_second(party)
+        print(f"An entry of {len(signed(session, 1)[0])} bytes costs {gas:,} gas.")
+    with (
+        start_anvil("--block-time", "0.1") as anvil,
+        party_in(ServedClub(folder / "blocks", anvil)) as session,
+    ):
+        return one, pipelined_a_second(session, count), replayed_a_second(session)
 
 
 def main():

@@ -6,8 +6,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from benchmarks.imports import films
-from likemind.items.datasets import Dataset
-from likemind.items.scale import Scale
+from likemind.catalogue.formats.datasets import Dataset
+from likemind.catalogue.scale import Scale
 from likemind.lab.planted import planted
 
 GENRES = 12

@@ -17,11 +17,10 @@ from benchmarks import ways
 from benchmarks.made_up import made_up
 from benchmarks.ways import WAYS, show, timed, usual_time
 from likemind import Node
-from likemind.lab.demo import neighbours
-from likemind.lab.demo.run import acts_for
+from likemind.device.home import Servers
 from likemind.lab.demo.stage import Stage
-from likemind.node.home import Servers
-from likemind.node.methods import OPT_IN_METHODS
+from likemind.methods.neighbours import demo
+from likemind.methods.registry import method_class, method_on, opt_in
 
 # Members and items.
 SIZES = {"small": (60, 500), "large": (600, 5_000)}
@@ -83,14 +82,14 @@ def time_neighbours(stage):
             relay.sync()
         stage.each(stage.timed, "", lambda _, node: node.sync())
 
-    with neighbours.relaying(stage) as relays:
+    with demo.relaying(stage, lambda node: method_on(node.device, "neighbours").duties) as relays:
         # A small community's settings have just been amended, and consent is to the settings last seen.
         stage.each(stage.timed, "", lambda _, node: node.sync())
         stage.record_syncs("neighbours: syncs to the first picks", take_part)
         stage.record_use("neighbours")
         for relay in relays.values():
             relay.unshare("neighbours")
-    with stage.organiser.method("neighbours").duties.standing(in_background=False):
+    with method_on(stage.organiser.device, "neighbours").duties.standing(in_background=False):
         stage.organiser.sync()
         stage.record("neighbours: sync, no relay online", lambda member: usual_time(member.do, ways.sync()))
 
@@ -101,7 +100,8 @@ def time_methods(folder, members, items, methods):
         stack.enter_context(stage.community({name: {} for name in methods}))
         stage.record_syncs("model: syncs to the first picks", lambda: (stage.run_rounds(), stage.sync_all()))
         stage.record_use("model")
-        for name, act in acts_for(methods).items():
+        for act in sorted(map(method_class, methods), key=lambda method: method.last_in_demo):
+            name = act.name
             if name == "neighbours":
                 time_neighbours(stage)
             else:
@@ -118,5 +118,5 @@ if __name__ == "__main__":
     sizes = {}
     for size, (members, items) in SIZES.items():
         with tempfile.TemporaryDirectory() as folder:
-            sizes[size] = time_methods(Path(folder), members, items, sys.argv[1:] or list(OPT_IN_METHODS))
+            sizes[size] = time_methods(Path(folder), members, items, sys.argv[1:] or opt_in())
     show(sizes)

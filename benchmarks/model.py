@@ -20,15 +20,16 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from likemind import Node
-from likemind.items.datasets import read_dataset
+from likemind.catalogue.formats.datasets import read_dataset
 from likemind.lab.baselines import BASELINES
-from likemind.lab.measure import likes, measure, recommend
-from likemind.lab.simulations.model import ModelSimulation, Rounds, private_model, seeded_noise, simulate
-from likemind.lab.splits import Split, random_split
-from likemind.lab.trial import Trial
+from likemind.lab.measure import Split, measure, random_split, recommend
+from likemind.maths.profiles import likes_of
 from likemind.maths.ranking import top_items
+from likemind.methods.model.model import stored_model
+from likemind.methods.model.simulation import ModelSimulation, Rounds, private_model, seeded_noise, simulate
 from likemind.methods.model.starter import fit_starter
-from likemind.privacy.accounting import Privacy
+from likemind.methods.simulation import Trial
+from likemind.protocol.accounting import Privacy
 
 CLUB, STARTER, CLUBS_A_SEED = 40, 400, 5
 OUTSIDE_THE_STARTER, LOVED_BY = 0.7, 0.3
@@ -121,7 +122,9 @@ def recent_items(trial, own, public, draw):
     rounds = club_rounds(trial, own, public, draw)
     rounds.update()
     lists = recommend(ModelSimulation(rounds), own, 10).items
-    loved = np.flatnonzero(recent & (np.bincount(likes(own).items, minlength=len(years)) >= LOVED_BY * CLUB))
+    loved = np.flatnonzero(
+        recent & (np.bincount(likes_of(own).items, minlength=len(years)) >= LOVED_BY * CLUB)
+    )
     if len(loved):
         yield "recent items that 30% of the club loved, and are in some top ten", np.isin(loved, lists).mean()
     yield "picks that are recent", recent[lists].mean()
@@ -183,7 +186,12 @@ def speed(data, seed, options):
         node.create("Benchmark", starter=data)
         listed = node.catalogue.get(range(len(data.items)))
         assert [item.id for item in listed] == [item.id for item in data.items], "positions differ"
-        yield from race("rank by a starter, beside ALS", ranking_by(node.model), their_ranking, len(members))
+        yield from race(
+            "rank by a starter, beside ALS",
+            ranking_by(stored_model(node.device.public)),
+            their_ranking,
+            len(members),
+        )
         for item, rating in zip(typical.items, typical.stars, strict=True):
             node.rate(data.items[item].id, node.scale.from_stars(rating))
         yield from race(

@@ -8,14 +8,12 @@ import argparse
 
 import numpy as np
 
+from likemind.catalogue.formats.datasets import read_dataset
 from likemind.cli.output import say, table
-from likemind.items.datasets import read_dataset
-from likemind.lab.audit.linking import link_records
-from likemind.lab.measure import measure
-from likemind.lab.simulations import simulate
-from likemind.lab.splits import random_split
-from likemind.lab.trial import Trial
-from likemind.limits.neighbours import MOST_TIPS
+from likemind.lab.audit.profiles import link_records
+from likemind.lab.measure import measure, random_split, simulate
+from likemind.methods.neighbours.settings import MOST_TIPS
+from likemind.methods.simulation import Trial
 
 ONE_ALIAS = {"aliases": "one", "tips": MOST_TIPS, "lifetime_likes": 10**6, "similarity": "overlap"}
 CONFIGURATIONS = {

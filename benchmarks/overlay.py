@@ -24,7 +24,8 @@ from ipv8.peer import Peer
 from ipv8.peerdiscovery.network import Network as PeerGraph
 
 from likemind.database import Database
-from likemind.overlay import Overlay, Publication, Roster, new_secret, public_key, statements
+from likemind.methods.neighbours.overlay import statements
+from likemind.overlay import Overlay, Publication, Roster, new_secret, public_key
 from tests.overlay.network import COMMUNITY, LOOPBACK, Network
 from tests.overlay.trials import churn_trial, liar_trial
 

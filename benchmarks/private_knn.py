@@ -12,8 +12,8 @@ import time
 import numpy as np
 from phe import paillier, util
 
-from likemind.maths.knn import directions
-from likemind.privacy import elgamal
+from likemind.maths.ranking import directions
+from likemind.methods.private_knn import elgamal
 
 PAILLIER_BITS = 2048
 TASTE_DIMENSION = 16

@@ -15,16 +15,18 @@ from pathlib import Path
 
 import numpy as np
 
-from likemind.blobs.cid import cid_of
-from likemind.blobs.port import checked
-from likemind.community.entries import read_entry, sign_entry
-from likemind.community.keys import Signer
-from likemind.community.rounds import MODEL, Round
-from likemind.privacy import masking
-from likemind.privacy.accounting import Privacy
-from likemind.privacy.layout import Block, Layout, total_sigma
-from likemind.privacy.noise import trustee_noise
-from likemind.roles.contributor import masked_contribution, seed_context
+from likemind.adapters import crypto
+from likemind.device.ports import checked
+from likemind.protocol.accounting import Privacy
+from likemind.protocol.crypto import Signer, new_secret
+from likemind.protocol.entries import sign_entry
+from likemind.protocol.fold import Fold
+from likemind.protocol.layout import Block, Layout, total_sigma
+from likemind.protocol.state import MAIN_TOPIC, Round
+from likemind.protocol.wire import cid_of
+from likemind.secure_sum import masking
+from likemind.secure_sum.masking import masked_contribution, seed_context
+from likemind.secure_sum.noise import trustee_noise
 
 FLOWER = "flwr==1.42.0"
 HERE = Path(__file__).parent
@@ -42,34 +44,34 @@ def flower(count, length):
 
 def likemind(count, length):
     """Every signature, seal, hash and sum of a round, by the members, the host and three trustees."""
-    privacy, secrets = Privacy(), {bytes([seat]): masking.new_secret() for seat in range(3)}
+    privacy, secrets = Privacy(), {bytes([seat]): new_secret() for seat in range(3)}
     layout = Layout.scaled([Block("counts", 1.0)], 1.0, length, 10_000, privacy, 3)
-    round = Round(bytes(32), 1, MODEL, layout, privacy, 2, tuple(secrets), count, 0)
-    round.keys = {trustee: masking.public_key(secret) for trustee, secret in secrets.items()}
+    round = Round(bytes(32), 1, MAIN_TOPIC, layout, privacy, 2, tuple(secrets), count, 0)
+    round.keys = {trustee: crypto.sealing_key(secret) for trustee, secret in secrets.items()}
     vectors = np.random.default_rng(0).random((count, length), np.float32)
-    signers = [Signer() for _ in range(count)]
+    signers = [Signer(crypto) for _ in range(count)]
 
     began, sent = time.process_time(), []
     for signer, vector in zip(signers, vectors, strict=True):
         action, blob = masked_contribution(
-            round, signer.public, np.rint(vector * layout.scale).astype(np.uint32)
+            crypto, round, signer.public, np.rint(vector * layout.scale).astype(np.uint32)
         )
         sent.append((sign_entry(signer, None, 1, action), blob))
     member = (time.process_time() - began) / count
 
     for entry, blob in sent:  # the host
-        read_entry(entry), cid_of(blob)
+        Fold(crypto, ()).read(entry), cid_of(blob)
     shares = []
     for seat, secret in enumerate(secrets.values()):
         total, seeds = np.zeros(length, masking.WORD), []
         for entry, blob in sent:
-            body = read_entry(entry)
+            body = Fold(crypto, ()).read(entry)
             context = seed_context(round, body.author, body.action.blob)
             for _ in ("checking", "releasing"):
-                seed = masking.unseal(body.action.seeds[seat], secret, context)
+                seed = crypto.unseal(body.action.seeds[seat], secret, context)
             seeds.append(seed)
             total += masking.words(checked(blob, body.action.blob, len(blob)), length)
-        shares.append(masking.noisy_share(seeds, trustee_noise(layout, privacy, 3)))
+        shares.append(masking.noisy_share(crypto, seeds, trustee_noise(layout, privacy, 3)))
         cid_of(total.tobytes()), cid_of(shares[-1])
     noisy = masking.unmask(total.tobytes(), shares, length) / layout.scale
     everyone = time.process_time() - began

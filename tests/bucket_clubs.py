@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from likemind.community.buckets import PostBucket
-from likemind.items.datasets import Dataset
-from likemind.items.scale import Scale
+from likemind.catalogue.formats.datasets import Dataset
+from likemind.catalogue.scale import Scale
 from likemind.lab.planted import planted
+from likemind.methods.buckets.entries import Boards, PostBucket
+from likemind.methods.registry import method_on
 from tests.clubs import FILMS
 
 SCALE = Scale(1, 5)
@@ -46,18 +47,20 @@ def converse(members):
 def stars(member, method, *items):
     """The method's own prediction, without the model to fall back on."""
     asked = np.array([member.catalogue.resolve(item) for item in items])
-    return member.method(method).opinion(member.library.profile(), asked).stars[asked].tolist()
+    return (
+        method_on(member.device, method).opinion(member.device.library.profile(), asked).stars[asked].tolist()
+    )
 
 
 def key_of(member):
-    with member.party() as party:
-        return party.key
+    with member.device.session() as session:
+        return session.key
 
 
 def board(member, method):
-    with member.party() as party:
-        party.follow()
-        return party.state.buckets.boards[method]
+    with member.device.session() as session:
+        session.follow()
+        return session.state.part(Boards).boards[method]
 
 
 def post_of(member, method):
@@ -65,14 +68,14 @@ def post_of(member, method):
 
 
 def blob(member, cid):
-    with member.party() as party:
-        return party.blobs.get(cid)
+    with member.device.session() as session:
+        return session.blobs.get(cid)
 
 
 def post(member, method, post, blobs=()):
     number = board(member, method).number
-    with member.party() as party:
-        party.post(PostBucket(method, number, post), blobs)
+    with member.device.session() as session:
+        session.post(PostBucket(method, number, post), blobs)
 
 
 def status(member, method):

@@ -1,16 +1,26 @@
 """Real communities for tests: `Club` in this process, `Terminal` in separate ones."""
 
 import json
+import re
 import socket
 import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
 
+import pytest
+
 from likemind import Item, Node
-from likemind.community.rounds import MODEL
-from likemind.link.addresses import join_address, listen_on
-from likemind.node.serving import gateway
+from likemind.adapters import crypto
+from likemind.adapters.server import listen_on
+from likemind.cli.output import worded
+from likemind.methods import registry
+from likemind.organiser.gateway import hosting
+from likemind.protocol.fold import Fold
+from likemind.protocol.invites import join_address
+from likemind.protocol.state import MAIN_TOPIC
+
+FOLD = Fold(crypto, registry.extensions())
 
 FILMS = [Item(f"f{n}", f"Film {n}", 1980 + n) for n in range(20)]
 
@@ -55,7 +65,7 @@ class Club:
         return self
 
     def start_host(self, listener=None):
-        self._hosting.enter_context(gateway(self.organiser, listener))
+        self._hosting.enter_context(hosting(self.organiser.device, listener))
 
     def stop_host(self):
         self._hosting.close()
@@ -89,11 +99,11 @@ class Club:
 
     @property
     def state(self):
-        return self.organiser.commons.replica.state
+        return self.organiser.device.public.replica.state
 
     @property
     def round(self):
-        return self.state.live_round(MODEL)
+        return self.state.live_round(MAIN_TOPIC)
 
     def close(self):
         self.stop_host()
@@ -140,6 +150,14 @@ class Terminal:
             finally:
                 process.terminate()
                 process.communicate(timeout=120)
+
+
+@contextmanager
+def raises_on_the_command_line(kind, match):
+    """As `pytest.raises`, with the cure in the words of the command line."""
+    with pytest.raises(kind) as caught:
+        yield
+    assert re.search(match, worded(caught.value))
 
 
 def free_address():

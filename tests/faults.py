@@ -8,10 +8,10 @@ import sys
 import pytest
 
 from likemind import Node
-from likemind.blobs.files import FileBlobs
+from likemind.adapters.client import PinnedHttps
+from likemind.adapters.files import FileBlobs
 from likemind.errors import Unreachable
-from likemind.link.client import HostClient
-from likemind.privacy.noise import seeded
+from likemind.methods.simulation import seeded
 
 WRITES = ("INSERT", "REPLACE", "UPDATE", "DELETE")
 
@@ -58,7 +58,7 @@ class Faults:
         patch.setattr(FileBlobs, "_write", watched_write)
 
     def watch_network(self, patch):
-        request = HostClient.request
+        request = PinnedHttps.request
 
         def watched(*arguments, **options):
             self.reach("request")
@@ -67,7 +67,7 @@ class Faults:
             self.reach("reply")
             return reply
 
-        patch.setattr(HostClient, "request", watched)
+        patch.setattr(PinnedHttps, "request", watched)
 
 
 def fill_disk(moment):

@@ -22,8 +22,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from likemind.adapters.ethereum.rpc import Rpc
 from likemind.errors import Unreachable
-from likemind.ledger.ethereum.rpc import Rpc
 from tests.clubs import eventually, free_address
 
 TOOLS = Path(__file__).parents[1] / ".tools" / "bin"
@@ -223,4 +223,4 @@ def swarm(tmp_path_factory):
 @pytest.fixture
 def shorten_searches(monkeypatch):
     """Call it before looking for a blob that is not there."""
-    return lambda: monkeypatch.setattr("likemind.limits.servers.SEARCH_SECONDS", 0.3)
+    return lambda: monkeypatch.setattr("likemind.limits.SEARCH_SECONDS", 0.3)

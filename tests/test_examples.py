@@ -26,7 +26,7 @@ def test_the_apps_own_order_serves_until_the_first_model():
 def test_the_http_example_rates_and_gets_reasons(club, terminal):
     starter = made_up_members(400, np.random.default_rng(1))
     member = club.found(seats=False, starter=starter, catalogue=()).join()
-    with terminal.serving(member.home.folder.name):
-        rated, *picks = run("over_http.py", member.home.folder, "the matrix", "4.5")
+    with terminal.serving(member.device.home.folder.name):
+        rated, *picks = run("over_http.py", member.device.home.folder, "the matrix", "4.5")
     assert rated == "Rated The Matrix (1999)."
     assert picks == [f"{pick.label}: because you liked The Matrix (1999)" for pick in member.recommend(5)]

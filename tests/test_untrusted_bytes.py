@@ -18,21 +18,22 @@ from hypothesis import strategies as st
 from msgspec import Raw
 
 from likemind import Node
-from likemind.blobs.cid import cid_of
-from likemind.blobs.kubo import Kubo
+from likemind.adapters import crypto
+from likemind.adapters.kubo import Kubo
+from likemind.catalogue.item import Item
 from likemind.errors import BadInput, Refused, Unreachable, Untrustworthy
-from likemind.items.item import Item
 from likemind.maths.profiles import Profiles
+from likemind.methods.buckets.perturbation import as_cells, read_cells
 from likemind.methods.model.starter import decode_starter, fit_starter
 from likemind.methods.neighbours import records
+from likemind.methods.private_knn import elgamal
+from likemind.methods.private_knn.exchange import SealedMessage, open_message, seal_messages
 from likemind.methods.spaces import TasteSpace
-from likemind.node.buckets.letters import Letter, open_letter, seal_letters
-from likemind.privacy import elgamal, masking
-from likemind.privacy.perturbation import as_cells, read_cells
+from likemind.protocol.wire import cid_of
 from tests.extras import NO_IPV8
 
 SECRET, READER, WRITER = bytes(range(32)), b"r" * 32, b"w" * 32
-LETTER = Letter(cid_of(b"query"), b"reply", [1, 2], {3: 40})
+MESSAGE = SealedMessage(cid_of(b"query"), b"reply", [1, 2], {3: 40})
 VECTOR = np.array([100, -50])
 QUERY = elgamal.encrypt(SECRET, VECTOR)
 NOWHERE = "http://127.0.0.1:1"
@@ -60,7 +61,7 @@ class Decoder(NamedTuple):
 def overlay_decoders():
     if not find_spec("ipv8"):
         return {"overlay": pytest.param(None, marks=pytest.mark.skip(reason=NO_IPV8))}
-    from likemind.overlay import statements, wire
+    from likemind.methods.neighbours.overlay import statements, wire
 
     def message(frame):
         return Decoder(partial(wire.decode, kind=wire.Frame), wire.encode(frame))
@@ -87,21 +88,21 @@ def from_an_alias(value, shape):
 
 
 def read_bundle(bundle):
-    return open_letter(bundle, SECRET, b"community", WRITER, READER)
+    return open_message(crypto, bundle, SECRET, b"community", WRITER, READER)
 
 
-def bundle_of(letter):
-    return seal_letters({READER: (masking.public_key(SECRET), letter)}, b"community", WRITER)
+def bundle_of(message):
+    return seal_messages(crypto, {READER: (crypto.sealing_key(SECRET), message)}, b"community", WRITER)
 
 
-def read_letter(text):
+def read_message(text):
     """A mate can seal any bytes."""
     return read_bundle(bundle_of(Raw(text))) if text else read_bundle(b"")
 
 
 def read_rpc_logs(reply):
     pytest.importorskip("Crypto")
-    from likemind.ledger.ethereum.rpc import Rpc
+    from likemind.adapters.ethereum.rpc import Rpc
 
     rpc = Rpc(NOWHERE)
     rpc.node.post = lambda *_: (200, reply)
@@ -142,8 +143,8 @@ DECODERS = {
     "question": from_an_alias(records.Estimate(records.pack_items([1])), records.Estimate | records.Request),
     "suggestions": from_an_alias({1: 45, 2: 50}, records.Suggestions),
     "proposal": from_an_alias(Item("tt1", "Heat", 1995, ("Crime",)), Item),
-    "bundle of letters": Decoder(read_bundle, bundle_of(LETTER)),
-    "letter": Decoder(read_letter, records.encode(LETTER)),
+    "bundle of messages": Decoder(read_bundle, bundle_of(MESSAGE)),
+    "message": Decoder(read_message, records.encode(MESSAGE)),
     "encrypted query": Decoder(partial(elgamal.reply, vector=VECTOR), QUERY),
     "encrypted reply": Decoder(partial(elgamal.decrypt, SECRET, dimension=2), elgamal.reply(QUERY, VECTOR)),
     "open profile": Decoder(partial(read_cells, count=3, scale=(1, 5)), as_cells([1, 3, 5]).tobytes()),

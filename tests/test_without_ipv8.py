@@ -8,8 +8,8 @@ from click.testing import CliRunner
 
 from likemind.cli import app
 from likemind.errors import NotReady
-from likemind.lab.demo.run import demo
-from likemind.node.methods import method_class
+from likemind.lab.demo import demo
+from likemind.methods.registry import method_class, method_on
 
 CURE = "pip install '.[neighbours]'"
 
@@ -24,8 +24,8 @@ def sharer(club, monkeypatch):
     """A member who turned `neighbours` on, in a community that allowed it, before IPv8 went."""
     member = club.found(seats=False).join()
     with monkeypatch.context() as earlier:
-        for module in ("methods", "belonging"):
-            earlier.setattr(f"likemind.node.{module}.runnable", method_class)
+        for module in ("methods.registry", "member.consent"):
+            earlier.setattr(f"likemind.{module}.runnable", method_class)
         club.organiser.amend(allow=["neighbours"])
         member.share("neighbours")
     return member
@@ -56,14 +56,14 @@ def test_a_newcomer_cannot_turn_it_on_but_is_otherwise_untroubled(club, sharer):
     refused(newcomer.join, invite, share=["neighbours"])
     newcomer.join(invite)
     refused(newcomer.share, "neighbours")
-    with newcomer.method("neighbours").serving():
+    with method_on(newcomer.device, "neighbours").serving():
         assert newcomer.sync().problems == []
     assert newcomer.status().methods["neighbours"] == newcomer.privacy().sharing == []
 
 
 def test_whoever_has_it_on_is_told_and_can_turn_it_off(club, sharer):
     for node in (club.organiser, sharer):
-        with node.method("neighbours").serving():
+        with method_on(node.device, "neighbours").serving():
             [problem] = node.sync().problems
         [line] = node.status().methods["neighbours"]
         assert CURE in problem and CURE in line

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 from likemind.errors import LikemindError
 
 if TYPE_CHECKING:
-    from likemind.items.item import Item
-    from likemind.node.node import Node
+    from likemind.catalogue.item import Item
+    from likemind.node import Node
 
 __all__ = ["Item", "LikemindError", "Node"]
 
-_MODULES = {"Item": "likemind.items.item", "Node": "likemind.node.node"}
+_MODULES = {"Item": "likemind.catalogue.item", "Node": "likemind.node"}
 
 
 def __getattr__(name: str) -> object:

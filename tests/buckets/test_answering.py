@@ -6,26 +6,22 @@ import numpy as np
 import pytest
 
 from likemind.lab.planted import planted
-from likemind.lab.simulations.model import private_model
-from likemind.lab.trial import Trial
 from likemind.maths.profiles import Profiles
-from likemind.methods.private_knn import asking, comparing
-from likemind.methods.private_knn.answering import SILENT, Answerers
-from likemind.methods.private_knn.asking import AWAITED, UNASKED
-from likemind.methods.private_knn.settings import Settings
+from likemind.methods.buckets.perturbation import UNRATED
+from likemind.methods.model.simulation import private_model
+from likemind.methods.private_knn import asking, elgamal
+from likemind.methods.private_knn.asking import AWAITED, SILENT, UNASKED, Answerers, PrivateKnnSettings
+from likemind.methods.simulation import Trial, seeded
 from likemind.methods.spaces import FilledRatings, TasteSpace
-from likemind.privacy import elgamal
-from likemind.privacy.accounting import Privacy
-from likemind.privacy.noise import seeded
-from likemind.privacy.perturbation import UNRATED
+from likemind.protocol.accounting import Privacy
 
 TRUE, NOISY, SCALE = 100, 20, (1.0, 5.0)
-RHO = Privacy().rho * comparing.SHARE_OF_THE_BUDGET
+RHO = Privacy().rho * asking.SHARE_OF_THE_BUDGET
 
 
 def answerers(**changes):
     cells, noisy, said = (np.full((2, 10), cell, np.uint8) for cell in (TRUE, NOISY, SILENT))
-    return Answerers(cells, noisy, said, np.zeros(2, int), Settings(**changes))
+    return Answerers(cells, noisy, said, np.zeros(2, int), PrivateKnnSettings(**changes))
 
 
 def ask(member, asker, items, of):
@@ -70,7 +66,7 @@ def test_as_published_noise_begins_after_n_answers():
     ],
 )
 def test_the_nearest_mates_are_asked_until_enough_have_rated(heard, asked):
-    _, columns = asking.next_questions(np.array([heard], np.uint8), Settings(ratings_wanted=2))
+    _, columns = asking.next_questions(np.array([heard], np.uint8), PrivateKnnSettings(ratings_wanted=2))
     assert columns.tolist() == asked
 
 
@@ -90,7 +86,7 @@ def test_that_vector_gives_away_no_single_rating_even_to_one_who_knows_all_the_o
 
     def read(ratings, rho, seed):
         profile = Profiles.single(list(ratings), list(ratings.values()), 60).rows(np.zeros(trials, int))
-        return comparing.answering_vectors(profile, space, SCALE, rho, seeded(seed))
+        return asking.answering_vectors(profile, space, SCALE, rho, seeded(seed))
 
     def accuracy(rho):
         """Of a guess at whether item 0 is loved, by which of the two exact vectors is nearer."""
@@ -107,4 +103,4 @@ def test_that_vector_gives_away_no_single_rating_even_to_one_who_knows_all_the_o
 
 def test_a_spent_budget_gives_a_vector_that_says_nothing():
     profile = Profiles.single([0], [5.0], 3)
-    assert not comparing.answering_vectors(profile, FilledRatings(3, 3.0), SCALE, 0.0, seeded(0)).any()
+    assert not asking.answering_vectors(profile, FilledRatings(3, 3.0), SCALE, 0.0, seeded(0)).any()

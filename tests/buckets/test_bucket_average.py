@@ -3,11 +3,11 @@ import re
 import numpy as np
 import pytest
 
-from likemind.community.rounds import AbandonRound, CloseRound, OpenRound
+from likemind.adapters import crypto
 from likemind.errors import NotReady, Refused
-from likemind.node.budget import Budget
-from likemind.roles.contributor import masked_contribution
-from likemind.roles.reader import fetch_release
+from likemind.protocol.rounds import AbandonRound, CloseRound, OpenRound
+from likemind.secure_sum.budget import Budget
+from likemind.secure_sum.masking import fetch_release, masked_contribution
 from tests.bucket_clubs import EXACT, camp, converse, disclosed, found, sharers, stars, status
 
 NAME = "bucket-average"
@@ -27,8 +27,8 @@ def run_round(club, members, **wait):
 
 
 def sums(club, round):
-    with club.organiser.party() as party:
-        release = fetch_release(round, party.blobs)
+    with club.organiser.device.session() as session:
+        release = fetch_release(round, session.blobs)
     return release.cells(round.layout.blocks[1]), release.sigma
 
 
@@ -61,8 +61,8 @@ def test_a_bucket_under_the_minimum_is_never_released(club):
 
     [round] = rounds(club)
     assert (round.phase, len(round.contributions)) == ("open", 2)
-    with club.organiser.party() as party, pytest.raises(Refused, match="2 of the 3"):
-        party.post(CloseRound(round.id))
+    with club.organiser.device.session() as session, pytest.raises(Refused, match="2 of the 3"):
+        session.post(CloseRound(round.id))
     with pytest.raises(NotReady):
         members[0].recommend(method=NAME)
 
@@ -72,13 +72,13 @@ def test_members_refuse_a_round_with_a_lower_minimum(club):
     members = sharers(club, NAME, FAN, FAN, FAN)
     club.settle()
     [round] = rounds(club)
-    with club.organiser.party() as party:
-        party.post(AbandonRound(round.id))
-        party.post(OpenRound(round.topic, round.layout, round.privacy, 2, round.trustees))
+    with club.organiser.device.session() as session:
+        session.post(AbandonRound(round.id))
+        session.post(OpenRound(round.topic, round.layout, round.privacy, 2, round.trustees))
     club.settle()
 
     assert "does not follow the charter" in members[0].sync().problems[0]
-    assert not Budget(members[0].home.database, NAME).charges()
+    assert not Budget(members[0].device.home.database, NAME).charges()
 
 
 def test_subtracting_two_releases_leaves_a_newcomer_under_the_noise_and_the_budget_holds(club):
@@ -104,10 +104,10 @@ def test_a_contribution_of_the_wrong_size_is_left_out_and_the_round_goes_on(club
     found(club, NAME, seats=True, smallest=3, **EXACT)
     *members, spoiler = sharers(club, NAME, FAN, FAN, FAN, FAN)
     club.settle()
-    with spoiler.party() as party:
-        party.follow()
-        action, blob = masked_contribution(rounds(club)[0], party.key, np.zeros(7, np.uint32))
-        party.post(action, [blob])
+    with spoiler.device.session() as session:
+        session.follow()
+        action, blob = masked_contribution(crypto, rounds(club)[0], session.key, np.zeros(7, np.uint32))
+        session.post(action, [blob])
 
     run_round(club, members)
 
@@ -120,10 +120,12 @@ def test_an_impossible_sum_is_left_out_and_burns_no_more_budget(club):
     found(club, NAME, seats=True, smallest=3, **EXACT)
     *members, spoiler = sharers(club, NAME, FAN, FAN, FAN)
     club.settle()
-    with spoiler.party() as party:
-        party.follow()
-        action, blob = masked_contribution(rounds(club)[0], party.key, np.full(40, 2**30, np.uint32))
-        party.post(action, [blob])
+    with spoiler.device.session() as session:
+        session.follow()
+        action, blob = masked_contribution(
+            crypto, rounds(club)[0], session.key, np.full(40, 2**30, np.uint32)
+        )
+        session.post(action, [blob])
 
     problems = run_round(club, members)
     run_round(club, members, days=5)
@@ -139,8 +141,8 @@ def test_a_trustee_who_abandons_a_paid_round_does_not_set_off_another(club):
     members = sharers(club, NAME, FAN, FAN, FAN)
     club.settle()
     members[0].sync()
-    with club.trustees[0].party() as party:
-        party.post(AbandonRound(rounds(club)[0].id))
+    with club.trustees[0].device.session() as session:
+        session.post(AbandonRound(rounds(club)[0].id))
 
     run_round(club, members, days=5)
 

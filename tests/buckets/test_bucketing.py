@@ -4,12 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from likemind.lab.planted import planted
-from likemind.methods.buckets import hashing, moving
+from likemind.methods.buckets import hashing
 from likemind.methods.buckets.settings import BucketSettings
 
 
 def settled(posted, **changes):
-    return moving.settled(np.array(posted, int), BucketSettings(**changes)).tolist()
+    return hashing.settled(np.array(posted, int), BucketSettings(**changes)).tolist()
 
 
 @pytest.mark.parametrize(("members", "buckets"), [(1, 1), (60, 1), (100, 2), (943, 16), (10**9, 4096)])
@@ -81,5 +81,5 @@ def test_no_bucket_stays_small_and_the_order_of_posts_changes_nothing(posted, ra
 
 
 def test_a_crowded_bucket_is_cut_into_equal_circles():
-    circles = moving.circles(np.array([1, 0, 1, 1, 1, 1, 0, 1]), largest=4)
+    circles = hashing.circles(np.array([1, 0, 1, 1, 1, 1, 0, 1]), largest=4)
     assert [circle.tolist() for circle in circles] == [[1, 6], [0, 2, 3], [4, 5, 7]]

@@ -1,4 +1,4 @@
-from likemind.lab.demo.run import demo
+from likemind.lab.demo import demo
 
 METHODS = ["bucket-average", "private-knn", "open-profiles"]
 

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 
 from likemind import Item
-from likemind.blobs.cid import cid_of
-from likemind.community.buckets import Post
 from likemind.errors import BadInput
-from likemind.lab.simulations.open_profiles import simulate
-from likemind.lab.trial import Trial
 from likemind.maths.profiles import Profiles
-from likemind.privacy.perturbation import UNRATED, cells_of
+from likemind.methods.buckets.entries import Post
+from likemind.methods.buckets.perturbation import UNRATED, cells_of
+from likemind.methods.open_profiles.simulation import simulate
+from likemind.methods.registry import method_on
+from likemind.methods.simulation import Trial
+from likemind.protocol.wire import cid_of
 from tests.bucket_clubs import (
     EXACT,
     blob,
@@ -43,7 +44,7 @@ def test_live_nodes_and_the_simulation_give_the_same_stars_and_scores(club):
     simulation = simulate(trial.with_settings(NAME, amount=0, **EXACT))
 
     for row, member in enumerate(members):
-        opinion = member.method(NAME).opinion(member.library.profile())
+        opinion = method_on(member.device, NAME).opinion(member.device.library.profile())
         predicted = simulation.predict(np.full(20, row), np.arange(20))
         assert opinion.stars == pytest.approx(predicted, nan_ok=True, abs=1e-5)
         assert opinion.scores == pytest.approx(simulation.scores(np.array([row]))[0], abs=1e-5)
@@ -93,7 +94,7 @@ def test_a_member_may_raise_the_noise_but_not_lower_it(club):
     member.sync(ready=True)
 
     # Ten passes leave every cell nearly random: fewer than 7 of 20 differ about once in a million runs.
-    assert (published(member) != cells_of(member.library.profile())[0]).sum() >= 7
+    assert (published(member) != cells_of(member.device.library.profile())[0]).sum() >= 7
     assert post_of(member, NAME).level == 10
 
 
@@ -113,7 +114,7 @@ def test_weak_noise_from_earlier_terms_is_not_shown_again_under_stronger_ones(cl
 def test_bad_profiles_are_left_out_and_named_and_the_rest_still_count(club):
     found(club, NAME, amount=0, **EXACT)
     reader, _ = sharers(club, NAME, camp(0), LOVER)
-    hostile = cells_of(reader.library.profile())[0]
+    hostile = cells_of(reader.device.library.profile())[0]
     hostile[12] = 20
     bad = {
         "short": (hostile[:19].tobytes(), "19 bytes where 20"),
@@ -125,7 +126,7 @@ def test_bad_profiles_are_left_out_and_named_and_the_rest_still_count(club):
     }
     for name, (data, _) in bad.items():
         post(club.join(name=name), NAME, Post(0, cid_of(data), 20), [] if name == "missing" else [data])
-    (club.organiser.commons.folder / "blobs" / cid_of(bad["altered"][0])).write_bytes(bytes([60]) * 20)
+    (club.organiser.device.public.folder / "blobs" / cid_of(bad["altered"][0])).write_bytes(bytes([60]) * 20)
 
     problems = reader.sync().problems
 

@@ -2,12 +2,14 @@
 
 import pytest
 
-from likemind.blobs.cid import cid_of
-from likemind.community.buckets import Function, Post, SetBuckets
 from likemind.errors import BadInput, NotReady, Refused
+from likemind.methods.buckets.entries import Boards, Function, Post, SetBuckets
+from likemind.methods.model.model import stored_model
+from likemind.methods.registry import method_class
 from likemind.methods.spaces import TasteSpace
-from likemind.node.methods import method_class
+from likemind.protocol.wire import cid_of
 from tests.bucket_clubs import EXACT, board, camp, converse, disclosed, found, post, post_of, sharers, status
+from tests.clubs import raises_on_the_command_line
 
 METHODS = ["bucket-average", "private-knn", "open-profiles"]
 OPEN = "open-profiles"
@@ -18,14 +20,14 @@ def test_nothing_is_posted_without_consent_and_readiness_and_unsharing_withdraws
     found(club, method, starter=True)
     member = club.join(camp(0))
     member.sync()
-    with pytest.raises(NotReady, match="likemind share"):
+    with raises_on_the_command_line(NotReady, "likemind share"):
         member.recommend(method=method)
 
     offer = member.share(method)
     member.sync()
     assert "which bucket you are in" in offer.disclosures[method]
     assert post_of(member, method) is None
-    assert "sync --ready" in status(member, method)
+    assert "say that they are ready" in status(member, method)
 
     member.sync(ready=True)
     assert post_of(member, method).bucket == 0
@@ -43,7 +45,7 @@ def test_a_taste_space_waits_for_a_model_and_says_so(club):
     found(club, OPEN)
     [member] = sharers(club, OPEN, camp(0))
 
-    assert not club.state.buckets.boards
+    assert not club.state.part(Boards).boards
     assert "Awaits a model" in status(member, OPEN)
 
 
@@ -80,20 +82,20 @@ def test_the_function_follows_the_communitys_size_and_an_amendment_needs_consent
 
 def test_the_organiser_cannot_measure_members_again_without_a_reason(club):
     found(club, OPEN, **EXACT)
-    with club.organiser.party() as party, pytest.raises(Refused, match="Nothing has changed"):
-        party.post(SetBuckets(OPEN, Function(1, 1, 20)))
+    with club.organiser.device.session() as session, pytest.raises(Refused, match="Nothing has changed"):
+        session.post(SetBuckets(OPEN, Function(1, 1, 20)))
 
 
 def test_a_function_cannot_single_out_a_few_items(club):
     found(club, OPEN, **EXACT)
-    with club.organiser.party() as party, pytest.raises(Refused, match="whole catalogue"):
-        party.post(SetBuckets(OPEN, Function(1, 2, 1)))
+    with club.organiser.device.session() as session, pytest.raises(Refused, match="whole catalogue"):
+        session.post(SetBuckets(OPEN, Function(1, 2, 1)))
 
 
 def test_a_function_with_more_buckets_than_the_charter_gives_is_not_used(club):
     found(club, OPEN, **EXACT)
-    with club.organiser.party() as party:
-        party.post(SetBuckets(OPEN, Function(1, 1024, 20)))
+    with club.organiser.device.session() as session:
+        session.post(SetBuckets(OPEN, Function(1, 1024, 20)))
     member = club.join(camp(0), share=[OPEN])
 
     assert "does not follow the charter" in member.sync(ready=True).problems[0]
@@ -103,12 +105,12 @@ def test_a_function_with_more_buckets_than_the_charter_gives_is_not_used(club):
 def test_a_basis_that_is_not_the_models_is_not_used(club):
     found(club, OPEN, starter=True, bucket_size=1)
     member = club.join(camp(0), share=[OPEN])
-    basis = TasteSpace.of(member.model).basis * 0
+    basis = TasteSpace.of(stored_model(member.device.public)).basis * 0
     basis[4] = 1
     blob = TasteSpace(basis).encode()
-    with club.organiser.party() as party:
-        party.follow()
-        party.post(SetBuckets(OPEN, Function(1, 2, basis.shape[1], cid_of(blob))), [blob])
+    with club.organiser.device.session() as session:
+        session.follow()
+        session.post(SetBuckets(OPEN, Function(1, 2, basis.shape[1], cid_of(blob))), [blob])
 
     member.sync(ready=True)
 
@@ -140,7 +142,7 @@ def test_a_revoked_members_post_and_blob_are_dropped(club):
 @pytest.mark.parametrize(
     ("method", "given", "cause"),
     [
-        (OPEN, {"sigma": 1}, "unknown field"),
+        (OPEN, {"sigma": 1}, "no setting 'sigma'"),
         (OPEN, {"buckets": 0}, "buckets"),
         (OPEN, {"amount": "nan"}, "amount"),
         (OPEN, {"noise": "substitution"}, "amount"),

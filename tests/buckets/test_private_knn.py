@@ -4,15 +4,14 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from likemind.blobs.cid import cid_of
-from likemind.community.wire import decode
+from likemind.adapters import crypto
+from likemind.cli.output import worded
 from likemind.errors import NotReady
-from likemind.methods.private_knn import comparing
+from likemind.methods.buckets.perturbation import UNRATED
+from likemind.methods.private_knn import asking, elgamal, memory
+from likemind.methods.private_knn.exchange import Bundle, SealedMessage, seal_messages
 from likemind.methods.spaces import FilledRatings
-from likemind.node.buckets import correspondence
-from likemind.node.buckets.letters import Bundle, Letter, seal_letters
-from likemind.privacy import elgamal
-from likemind.privacy.perturbation import UNRATED
+from likemind.protocol.wire import cid_of, decode
 from tests.bucket_clubs import (
     EXACT,
     blob,
@@ -35,7 +34,7 @@ NEAR, FAR = camp(0) | {"f12": 5}, {"f0": 5, "f1": 4, "f12": 2, "f14": 4}
 
 def mate(member, other):
     """What `member` remembers of `other`."""
-    [own] = correspondence.recall(member).communities.values()
+    [own] = memory.recall(member.device).communities.values()
     return own.mates[key_of(other)]
 
 
@@ -43,16 +42,16 @@ def ask(member, *items):
     try:
         member.estimate(items, method=NAME)
     except NotReady as error:
-        assert "likemind sync" in str(error)
+        assert "likemind sync" in worded(error)
 
 
 def write(writer, reader, **changes):
-    """Post a letter that the writer's own node would not."""
+    """Post a message that the writer's own node would not."""
     known = mate(writer, reader)
-    letter = replace(Letter(known.replied_to, known.reply, [], {}), **changes)
-    letters = {key_of(reader): (post_of(reader, NAME).key, letter)}
-    bundle = seal_letters(letters, writer.commons.community, key_of(writer))
-    post(writer, NAME, replace(post_of(writer, NAME), letters=cid_of(bundle)), [bundle])
+    message = replace(SealedMessage(known.replied_to, known.reply, [], {}), **changes)
+    messages = {key_of(reader): (post_of(reader, NAME).key, message)}
+    bundle = seal_messages(crypto, messages, writer.device.public.community, key_of(writer))
+    post(writer, NAME, replace(post_of(writer, NAME), messages=cid_of(bundle)), [bundle])
 
 
 def test_the_nearest_mate_is_asked_first_and_the_next_only_if_it_has_no_rating(club):
@@ -64,9 +63,9 @@ def test_the_nearest_mate_is_asked_first_and_the_next_only_if_it_has_no_rating(c
     assert not converse(members)
 
     assert stars(asker, NAME, "f12", "f14", "f16") == pytest.approx([5, 4, np.nan], nan_ok=True)
-    assert (sorted(mate(near, asker).told), sorted(mate(far, asker).told)) == ([12, 14, 16], [14, 16])
+    assert (sorted(mate(near, asker).answers), sorted(mate(far, asker).answers)) == ([12, 14, 16], [14, 16])
     own, theirs = (
-        comparing.asking_vectors(member.library.profile(), FilledRatings(20, 3.0), (1, 5))[0]
+        asking.asking_vectors(member.device.library.profile(), FilledRatings(20, 3.0), (1, 5))[0]
         for member in (asker, near)
     )
     assert mate(asker, near).product == own @ theirs
@@ -80,8 +79,8 @@ def test_a_question_waits_for_a_mate_who_is_offline_while_the_next_is_asked(club
     converse(members)
     ask(asker, "f12")
     converse([asker, far])
-    assert "Awaits `likemind sync` from m2" in status(asker, NAME)
-    assert not mate(far, asker).told
+    assert "Awaits a sync by m2" in status(asker, NAME)
+    assert not mate(far, asker).answers
 
     club.clock.skip(days=2)
     converse([asker, far])
@@ -91,12 +90,12 @@ def test_a_question_waits_for_a_mate_who_is_offline_while_the_next_is_asked(club
     assert stars(asker, NAME, "f12")[0] > 3.5
 
 
-def test_letters_are_sealed_and_of_one_length(club):
+def test_messages_are_sealed_and_of_one_length(club):
     found(club, NAME, **PLAIN | {"candidates": 13})
     members = sharers(club, NAME, camp(0), FAR, NEAR)
     converse(members)
 
-    bundle = blob(club.organiser, post_of(members[0], NAME).letters)
+    bundle = blob(club.organiser, post_of(members[0], NAME).messages)
 
     first, second = decode(bundle, Bundle, "it").values()
     assert len(mate(members[0], members[1]).asked) != len(mate(members[0], members[2]).asked)
@@ -108,8 +107,8 @@ def test_by_default_the_vector_is_noisy_and_frozen_and_answers_are_remembered(cl
     found(club, NAME, starter=True)
     asker, answerer = members = sharers(club, NAME, camp(0), NEAR)
     converse(members)
-    [frozen] = correspondence.recall(answerer).frozen.values()
-    told, product = mate(answerer, asker).told, mate(asker, answerer).product
+    [frozen] = memory.recall(answerer.device).frozen.values()
+    told, product = mate(answerer, asker).answers, mate(asker, answerer).product
     assert len(told) == 10 and len(asker.recommend(5, method=NAME)) == 5
 
     for item in ("f12", "f14", "f15"):
@@ -119,10 +118,10 @@ def test_by_default_the_vector_is_noisy_and_frozen_and_answers_are_remembered(cl
     [later] = sharers(club, NAME, camp(0))
     converse([answerer, later])
 
-    assert list(correspondence.recall(answerer).frozen.values()) == [frozen]
+    assert list(memory.recall(answerer.device).frozen.values()) == [frozen]
     assert not math.isinf(frozen.rho)
     assert mate(later, answerer).product == product
-    assert mate(answerer, later).told == told
+    assert mate(answerer, later).answers == told
     assert "Noisy taste vectors: 1, at ε = 2.7" in disclosed(answerer, NAME)
 
 
@@ -135,12 +134,12 @@ def test_an_asker_who_keeps_changing_its_questions_meets_both_limits_even_after_
         write(asker, answerer, questions=questions)
         answerer.unshare(NAME)
         answerer.sync()
-        answerer = club.node(answerer.home.folder.name)
+        answerer = club.node(answerer.device.home.folder.name)
         answerer.share(NAME)
         answerer.sync()
 
-    assert mate(answerer, first).told == {0: 100, 1: 20, 2: 100}
-    assert mate(answerer, second).told == {4: 100, 0: 100}
+    assert mate(answerer, first).answers == {0: 100, 1: 20, 2: 100}
+    assert mate(answerer, second).answers == {4: 100, 0: 100}
     assert "the limit" in status(answerer, NAME)
 
 
@@ -170,7 +169,7 @@ def test_a_restored_home_only_repeats_its_answers(club, tmp_path):
     ask(asker, "f14")
     converse([asker, restored])
 
-    assert mate(restored, asker).told == {12: 100}
+    assert mate(restored, asker).answers == {12: 100}
 
 
 @pytest.mark.parametrize(
@@ -178,7 +177,7 @@ def test_a_restored_home_only_repeats_its_answers(club, tmp_path):
     [
         ({"blob": b"\x04" + bytes(elgamal.query_bytes(20) - 1)}, "not on the curve"),
         ({"blob": bytes(10)}, "10 bytes"),
-        ({"letters": b"\xc1 nonsense"}, "malformed"),
+        ({"messages": b"\xc1 nonsense"}, "malformed"),
         ({"key": bytes(32)}, "key is not usable"),
         ({"reply": b"\x04" + bytes(elgamal.REPLY_BYTES - 1)}, "similarity"),
         ({"answers": {12: UNRATED + 1}}, "not on the rating scale"),
@@ -186,11 +185,11 @@ def test_a_restored_home_only_repeats_its_answers(club, tmp_path):
         ({"questions": [0] * 26}, "asks too much"),
     ],
 )
-def test_a_bad_query_or_letter_is_left_out_and_named_and_the_rest_still_answer(club, change, cause):
+def test_a_bad_query_or_message_is_left_out_and_named_and_the_rest_still_answer(club, change, cause):
     found(club, NAME, **PLAIN)
     asker, bad, good = sharers(club, NAME, camp(0), FAR, NEAR)
     [(field, value)] = change.items()
-    if field in ("blob", "letters"):
+    if field in ("blob", "messages"):
         post(bad, NAME, replace(post_of(bad, NAME), **{field: cid_of(value)}), [value])
     elif field == "key":
         post(bad, NAME, replace(post_of(bad, NAME), key=value))

@@ -34,7 +34,7 @@ def test_the_bucket_carries_on_without_a_member_who_goes_offline(club, terminal,
     homes = {name: club.join(own, node=club.node(name), share=[method]) for name, own in ratings.items()}
 
     def serve(name):
-        homes[name].home.change(ready=True)
+        homes[name].device.home.change(ready=True)
         command = terminal.command(name, "serve", "--every", 0.2, "--port", 0)
         process = processes.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
         processes.callback(process.kill)

@@ -3,13 +3,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from likemind.lab.measure import measure
+from likemind.lab.measure import measure, random_split, simulate
 from likemind.lab.planted import planted
-from likemind.lab.simulations import simulate
-from likemind.lab.splits import random_split
-from likemind.lab.trial import Trial
 from likemind.maths.profiles import Profiles
-from likemind.privacy.accounting import Privacy
+from likemind.methods.simulation import Trial
+from likemind.protocol.accounting import Privacy
 
 METHODS = ["bucket-average", "private-knn", "open-profiles"]
 WORLD = planted(members=900, items=160, groups=8, ratings_each=30)

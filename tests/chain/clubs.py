@@ -8,9 +8,9 @@ from urllib.request import Request
 
 from msgspec.structs import replace
 
-from likemind.community.cataloguing import Propose
-from likemind.items.item import Item
-from likemind.ledger.ethereum.accounts import Account
+from likemind.adapters.ethereum.accounts import Account
+from likemind.catalogue.item import Item
+from likemind.protocol.cataloguing import Propose
 from tests.clubs import Club
 from tests.servers import DIRECT
 
@@ -29,13 +29,13 @@ class ServedClub(Club):
 
     def join(self, ratings=(), **options):
         node = super().join(ratings, ledger=self.ledger, ipfs=self.ipfs[-1], **options)
-        with self.organiser.party() as party:
-            party.follow()
+        with self.organiser.device.session() as session:
+            session.follow()
         return node
 
 
 def account_of(node):
-    return f"0x{Account.of(node.home.joined.secret).address.hex()}"
+    return f"0x{Account.of(node.device.home.joined.secret).address.hex()}"
 
 
 def contract_of(node):
@@ -44,18 +44,18 @@ def contract_of(node):
 
 def use(node, **servers):
     """Change a node's servers without the checks, as if they had gone wrong since."""
-    node.home.change(servers=replace(node.home.joined.servers, **servers))
+    node.device.home.change(servers=replace(node.device.home.joined.servers, **servers))
 
 
 def queue(node, *titles):
-    with node.party() as party:
-        return [party.queue(Propose((Item(title, title),))) for title in titles]
+    with node.device.session() as session:
+        return [session.queue(Propose((Item(title, title),))) for title in titles]
 
 
 def proposed(club):
     """The titles on the ledger, which holds no invalid entry."""
     club.organiser.sync()
-    assert club.organiser.commons.replica.faults() == []
+    assert club.organiser.device.public.replica.faults() == []
     return [proposal.item.title for proposal in club.state.proposals.values()]
 
 

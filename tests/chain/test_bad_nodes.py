@@ -1,24 +1,27 @@
 """A node that is wrong, down or lying gets one clear line, and leaves the home as it was."""
 
 import json
+import re
 import subprocess
 import sys
 
 import pytest
 
-from likemind.community.invites import InviteCode
-from likemind.errors import BadInput, NotFinal, Unreachable, Untrustworthy
-from likemind.link.daemons import Daemon
+from likemind.adapters.client import Daemon
+from likemind.cli.output import worded
+from likemind.errors import BadInput, NotFinal, Parameter, Unreachable, Untrustworthy
+from likemind.protocol.invites import InviteCode
 from tests.chain.clubs import ServedClub, contract_of, proposed, proxy, queue, use
-from tests.clubs import free_address
+from tests.clubs import free_address, raises_on_the_command_line
 from tests.servers import expired_server, silent_server, start_anvil, start_swarm
 
 
 def fails(node, error, match, call, *arguments, **servers):
-    with pytest.raises(error, match=match) as raised:
+    with pytest.raises(error) as raised:
         getattr(node, call)(*arguments, **servers)
+    assert re.search(match, worded(raised.value))
     assert "\n" not in str(raised.value)
-    assert node.home.membership is None and not list(node.home.folder.glob("community-*"))
+    assert node.device.home.membership is None and not list(node.device.home.folder.glob("community-*"))
 
 
 def test_a_node_on_another_chain_or_without_the_contract_is_named(anvil, on_chain):
@@ -114,7 +117,7 @@ def test_a_wrong_password_for_kubo_is_named(club, tmp_path):
 
 @pytest.mark.parametrize("option", ["ledger", "ipfs"])
 def test_a_node_that_is_down_silent_or_something_else_is_named(club, monkeypatch, option):
-    monkeypatch.setattr("likemind.limits.servers.ANSWER_SECONDS", 0.2)
+    monkeypatch.setattr("likemind.limits.ANSWER_SECONDS", 0.2)
     node = club.node()
     fails(node, Unreachable, "cannot be reached", "create", "Club", **{option: free_address()})
     with silent_server() as url:
@@ -127,8 +130,8 @@ def test_a_node_that_is_down_silent_or_something_else_is_named(club, monkeypatch
 
 @pytest.mark.parametrize("url", ["", "ws://127.0.0.1:1", "/ip4/127.0.0.1/tcp/5001", "http://a b", "h:port"])
 def test_what_is_no_url_is_refused(url):
-    with pytest.raises(BadInput, match="`--ipfs` needs the URL"):
-        Daemon(url, "IPFS", "--ipfs")
+    with raises_on_the_command_line(BadInput, "`--ipfs` needs the URL"):
+        Daemon(url, "IPFS", Parameter("ipfs"))
 
 
 def test_a_urls_secrets_reach_its_node_and_nothing_else(anvil, on_chain):
@@ -175,8 +178,8 @@ def test_a_member_names_just_the_nodes_that_the_community_uses(tmp_path, club, a
     invite, both = served.organiser.invite(), {"ledger": anvil.url, "ipfs": swarm[0].url}
     served.close()
 
-    fails(node, BadInput, "Ethereum and IPFS; .* `--ledger URL` and `--ipfs URL`", "join", invite)
-    fails(node, BadInput, "runs on IPFS; .* `--ipfs URL`", "join", invite, ledger=anvil.url)
+    fails(node, BadInput, "Ethereum and IPFS; .* `--ledger` and `--ipfs`", "join", invite)
+    fails(node, BadInput, "runs on IPFS; .* `--ipfs`", "join", invite, ledger=anvil.url)
     fails(node, BadInput, "no host", "join", invite, address=free_address(), **both)
     fails(node, BadInput, "leave out `--ledger`", "join", plain, ledger=anvil.url)
     fails(node, BadInput, "leave out `--confirmations`", "create", "Club", confirmations=2)

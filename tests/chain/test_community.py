@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from likemind.errors import NotReady
-from likemind.lab.demo.run import demo
+from likemind.lab.demo import demo
 from tests.bucket_clubs import EXACT, SCALE, camp, converse
 from tests.chain.clubs import ServedClub
 from tests.extras import need_ipv8
@@ -25,7 +25,7 @@ def test_a_round_runs_with_one_port_left_at_the_host(request, where):
 
 
 def test_without_the_organiser_members_read_contribute_and_use_buckets(tmp_path, anvil, swarm, monkeypatch):
-    monkeypatch.setattr("likemind.ledger.replica.RECORDS_BETWEEN_SNAPSHOTS", 1)  # for `verify` to check
+    monkeypatch.setattr("likemind.device.replica.RECORDS_BETWEEN_SNAPSHOTS", 1)  # for `verify` to check
     plain = {"noisy_taste": False, "amount": 0, "ratings_wanted": 1, "candidates": 0}
     settings = [{"smallest": 3}, plain, {}]
     allow = {method: EXACT | own for method, own in zip(BUCKET_METHODS, settings, strict=True)}
@@ -55,7 +55,7 @@ def test_without_the_organiser_members_read_contribute_and_use_buckets(tmp_path,
         assert [round.contributions for round in rounds] == [4, 4]  # the model's and the bucket's
         for method in ("private-knn", "open-profiles"):
             assert newcomer.recommend(3, method=method)[0].source == method
-        assert club.node(newcomer.home.folder.name).verify(members[0].status().head).faults == []
+        assert club.node(newcomer.device.home.folder.name).verify(members[0].status().head).faults == []
 
 
 def test_the_demo_runs_every_method_and_leaves_no_pins(swarm):

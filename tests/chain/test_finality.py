@@ -6,7 +6,7 @@ import pytest
 
 from likemind.errors import NotFinal, Unreachable, Untrustworthy
 from tests.chain.clubs import account_of, contract_of, proposed, proxy, queue, use
-from tests.clubs import free_address
+from tests.clubs import free_address, raises_on_the_command_line
 from tests.servers import start_anvil
 
 
@@ -16,7 +16,7 @@ def transactions(anvil, node):
 
 def sends_without_waiting(node):
     use(node, patience=0)
-    with pytest.raises(NotFinal, match="likemind sync"):
+    with raises_on_the_command_line(NotFinal, "likemind sync"):
         node.sync()
     use(node, patience=120)
 
@@ -64,7 +64,7 @@ def test_an_outbox_goes_in_one_block_and_a_restart_leaves_its_nonces_alone(anvil
     with anvil.paused():
         sends_without_waiting(member)
         queue(member, "D")
-        sends_without_waiting(on_chain.node(member.home.folder.name))
+        sends_without_waiting(on_chain.node(member.device.home.folder.name))
         assert transactions(anvil, member) == before + 3
         anvil("evm_mine")
         assert proposed(on_chain) == ["A", "B", "C"]
@@ -151,7 +151,7 @@ def test_a_trustee_releases_only_when_the_last_acknowledgement_is_final(anvil, o
     [trustee], round = club.trustees, club.round
 
     def holds_its_key():
-        return bool(trustee.home.database.value("SELECT 1 FROM round_keys WHERE round = ?", round.id))
+        return bool(trustee.device.home.database.value("SELECT 1 FROM round_keys WHERE round = ?", round.id))
 
     trustee.servers(confirmations=3)
     anvil("anvil_mine", 3)

@@ -6,10 +6,10 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from likemind.blobs.cid import CHUNK_BYTES, LINKS_IN_A_NODE, cid_of
-from likemind.blobs.ipfs import IpfsBlobs
+from likemind.adapters.ipfs import IpfsBlobs
 from likemind.database import Database
 from likemind.errors import Late, Missing, Untrustworthy
+from likemind.protocol.wire import CHUNK_BYTES, LINKS_IN_A_NODE, cid_of
 from tests.chain.clubs import proxy
 from tests.servers import program
 
@@ -96,8 +96,8 @@ def test_a_trustee_cut_off_from_the_swarm_waits_a_day_before_it_objects(on_ipfs,
         club.organiser.close_round()
         assert "waits for up to a day" in club.organiser.sync().problems[0]
         assert (club.round.phase, club.round.left_out) == ("closed", [])
-        with club.organiser.party() as party, pytest.raises(Late):
-            party.blobs.get(next(iter(club.round.contributions.values())).blob)
+        with club.organiser.device.session() as session, pytest.raises(Late):
+            session.blobs.get(next(iter(club.round.contributions.values())).blob)
 
         club.clock.skip(days=1)
         club.organiser.sync()

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from likemind.community.cataloguing import Propose
-from likemind.community.entries import next_head, sign_entry
-from likemind.community.rounds import CloseRound
-from likemind.community.wire import encode
+from likemind.catalogue.item import Item
 from likemind.errors import BadInput
-from likemind.items.item import Item
+from likemind.protocol.cataloguing import Propose
+from likemind.protocol.entries import next_head, sign_entry
+from likemind.protocol.rounds import CloseRound
+from likemind.protocol.wire import encode
 from tests.extras import need_ipv8
 
 
@@ -20,11 +20,11 @@ def member(club):
 
 def ledger_of(node):
     """The file itself, as its owner could edit it."""
-    return node.commons.replica._database
+    return node.device.public.replica._database
 
 
 def catalogue_blob(club):
-    return club.organiser.commons.folder / "blobs" / club.state.additions[0].blob
+    return club.organiser.device.public.folder / "blobs" / club.state.additions[0].blob
 
 
 def test_a_sound_community_has_no_fault(club, member):
@@ -42,9 +42,9 @@ def test_an_edited_entry_deep_in_the_history_is_named(club, member):
 
 
 def test_a_host_that_chains_in_a_forged_entry_is_caught(club, member):
-    with club.organiser.party() as party:
-        state = party.state
-        forged = bytes(64) + sign_entry(party.signer, state, 9, Propose((Item("x"),)))[64:]
+    with club.organiser.device.session() as session:
+        state = session.state
+        forged = bytes(64) + sign_entry(session.signer, state, 9, Propose((Item("x"),)))[64:]
     row = state.height, state.time, forged, next_head(state.head, state.time, forged)
     ledger_of(club.organiser).run("INSERT INTO records VALUES (?, ?, ?, ?, NULL, NULL)", *row)
     assert member.verify().faults == [
@@ -58,7 +58,7 @@ def test_a_history_that_differs_from_the_one_verified_is_named(club, member):
 
 
 def test_a_saved_state_is_checked_against_the_replay(club, monkeypatch):
-    monkeypatch.setattr("likemind.ledger.replica.RECORDS_BETWEEN_SNAPSHOTS", 1)
+    monkeypatch.setattr("likemind.device.replica.RECORDS_BETWEEN_SNAPSHOTS", 1)
     need_ipv8()
     club.found(trustees=2, min_batch=2, allow=["open-profiles", "neighbours"]).contributors(2)
     club.finish_round()
@@ -90,9 +90,9 @@ def test_another_members_head_must_lie_in_this_history(club, member):
 
 
 def test_a_signed_entry_that_a_chain_ordered_in_vain_is_no_fault(on_chain):
-    with on_chain.found(seats=False).organiser.party() as party:
-        party.queue(CloseRound(bytes(32)))
-        assert party.deliver()
+    with on_chain.found(seats=False).organiser.device.session() as session:
+        session.queue(CloseRound(bytes(32)))
+        assert session.deliver()
     verdict = on_chain.organiser.verify()
     assert (verdict.faults, verdict.ignored) == ([], 1)
 

@@ -9,13 +9,12 @@ import pytest
 from likemind.lab.audit import attack, audit, worst_case
 from likemind.lab.audit.shilling import Shilling
 from likemind.lab.baselines import BASELINES
-from likemind.lab.measure import likes
 from likemind.lab.planted import planted
-from likemind.lab.simulation import Hashing, Published, Records
-from likemind.lab.simulations import METHODS
-from likemind.lab.trial import Trial
-from likemind.privacy.accounting import Privacy
-from likemind.privacy.layout import Layout
+from likemind.maths.profiles import likes_of
+from likemind.methods.registry import METHODS
+from likemind.methods.simulation import Hashing, Published, Records, Trial
+from likemind.protocol.accounting import Privacy
+from likemind.protocol.layout import Layout
 from tests.lab.ratings_files import rows_of, write
 
 PROFILES = planted(members=300, items=120, ratings_each=25).profiles
@@ -40,7 +39,7 @@ def test_profiles_in_the_clear_are_linked_and_read_and_other_peoples_are_not():
 
 
 def test_a_record_of_all_likes_gives_away_the_rest():
-    liked = likes(PROFILES)
+    liked = likes_of(PROFILES)
     alias, further = found(records=Records(liked, np.arange(PROFILES.members))).values()
     counts = np.diff(liked.starts)
     assert alias.success.mean > 0.8

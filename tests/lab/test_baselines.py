@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
 
-from likemind.lab.baselines import BASELINES
-from likemind.lab.baselines.ease import Ease, Gram
-from likemind.lab.measure import likes, lists_for, measure, predictions_for
+from likemind.lab import metrics
+from likemind.lab.baselines import BASELINES, Ease, Gram
+from likemind.lab.measure import lists_for, measure, predictions_for, random_split
 from likemind.lab.planted import planted
-from likemind.lab.splits import random_split
-from likemind.lab.trial import Trial
-from likemind.maths import metrics
+from likemind.maths.profiles import likes_of
+from likemind.methods.simulation import Trial
 from tests.extras import need
 
 SPLIT = random_split(planted(members=150, items=60).profiles)
@@ -52,7 +51,7 @@ def for_implicit(profiles, values):
 @pytest.mark.parametrize("name", ["popular", "ease"])
 def test_ranking_figures_agree_with_implicit_on_the_same_lists(name):
     evaluation = need("implicit.evaluation")
-    ours, relevant = BASELINES[name](TRIAL), likes(SPLIT.test)
+    ours, relevant = BASELINES[name](TRIAL), likes_of(SPLIT.test)
     lists = lists_for(ours, SPLIT, 20)
 
     class SameLists:

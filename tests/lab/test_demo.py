@@ -2,13 +2,13 @@ import csv
 
 import numpy as np
 
-from likemind.items.item import Item
+from likemind.catalogue.item import Item
 from likemind.lab.demo.films import FILMS, made_up_members
 from likemind.lab.planted import planted
-from likemind.lab.simulations.model import Rounds, seeded_noise
 from likemind.maths.ranking import top_lists
-from likemind.privacy.accounting import Privacy
-from likemind.privacy.noise import seeded
+from likemind.methods.model.simulation import Rounds, seeded_noise
+from likemind.methods.simulation import seeded
+from likemind.protocol.accounting import Privacy
 
 
 def test_the_demo_runs_real_ratings_and_saves_every_members_list(terminal, tmp_path):

@@ -7,9 +7,9 @@ import pytest
 
 from likemind.errors import BadInput
 from likemind.lab.evaluation import evaluate
+from likemind.lab.measure import fold_split, random_split, time_split
 from likemind.lab.planted import planted
-from likemind.lab.simulations import METHODS
-from likemind.lab.splits import fold_split, random_split, time_split
+from likemind.methods.registry import METHODS
 from tests.lab.ratings_files import rows_of, write
 
 PROFILES = planted(members=240, items=60).profiles

@@ -4,9 +4,9 @@ import pytest
 
 from likemind.errors import BadInput
 from likemind.lab.papers import reproduce, second
-from likemind.lab.papers.published import ML_100K
+from likemind.lab.papers.exhibit import ML_100K
 from likemind.lab.planted import planted
-from likemind.lab.trial import Trial
+from likemind.methods.simulation import Trial
 from tests.extras import need
 from tests.lab.ratings_files import rows_of, write
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from likemind.maths import metrics
+from likemind.lab import metrics
 from likemind.maths.profiles import Profiles
 from likemind.maths.ranking import NO_ITEM
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from likemind.maths.spectral import leading, regression_filter
+from likemind.maths.spectral import leading, positive_inverse, regression_filter
 
 
 def test_leading_keeps_the_largest_positive_eigenvalues():
@@ -21,3 +21,9 @@ def test_the_filter_is_each_items_ridge_regression_on_the_others():
         others = np.delete(np.arange(12), item)
         direct = np.linalg.solve((pairs + np.diag(penalties))[np.ix_(others, others)], pairs[others, item])
         assert weights[others, item] == pytest.approx(direct)
+
+
+def test_the_inverse_by_halves_is_the_inverse():
+    factors = np.random.default_rng(0).normal(size=(203, 20))
+    matrix = (np.eye(203) + factors @ factors.T / 20).astype(np.float32)
+    assert np.allclose(positive_inverse(matrix) @ matrix, np.eye(203), atol=1e-4)

@@ -9,11 +9,13 @@ from click.testing import CliRunner
 
 from likemind import Item, Node
 from likemind.cli import app
+from likemind.device.home import Consent
 from likemind.errors import BadInput, NotReady
 from likemind.lab.planted import planted
-from likemind.node.home import Consent
-from likemind.node.methods import LiveMethod, Opinion
-from tests.clubs import Club
+from likemind.methods import registry
+from likemind.methods.contract import Opinion
+from likemind.methods.neighbours.method import Neighbours
+from tests.clubs import Club, raises_on_the_command_line
 
 GENRES = "Comedy", "Horror", "Drama", "Western"
 UNRATED = Item("late", "Latecomer", 2030, ("Horror",))
@@ -52,7 +54,9 @@ def ids(picks):
 
 def run(node, *arguments):
     return (
-        CliRunner().invoke(app, ["--home", str(node.home.folder), *arguments], catch_exceptions=False).stdout
+        CliRunner()
+        .invoke(app, ["--home", str(node.device.home.folder), *arguments], catch_exceptions=False)
+        .stdout
     )
 
 
@@ -136,11 +140,11 @@ def test_the_map_puts_the_member_among_their_kind(fan):
     assert {point.id for point in found.points if point.stars} == {"m1", "m5", "m9"}
 
 
-class Tipster(LiveMethod):
+class Tipster(Neighbours):
     """Knows of three items, one of which the fan has rated."""
 
     def tips(self, profile):
-        return [self.node.catalogue.resolve(item) for item in ("m1", "m50", "m54")]
+        return [self.device.catalogue.resolve(item) for item in ("m1", "m50", "m54")]
 
     def opinion(self, profile, asked=None):
         scores = np.full(profile.catalogue_size, -np.inf)
@@ -148,10 +152,10 @@ class Tipster(LiveMethod):
         return Opinion(scores, np.where(scores > 0, 1.25, np.nan))
 
 
-def test_another_method_is_mixed_in_or_asked_alone_and_the_model_fills_its_gaps(fan):
+def test_another_method_is_mixed_in_or_asked_alone_and_the_model_fills_its_gaps(fan, monkeypatch):
     alone = fan.recommend()
-    fan._methods["tipster"] = Tipster(fan)
-    fan.home.change(sharing={"tipster": Consent({}, {})})
+    monkeypatch.setitem(registry.METHODS, "tipster", registry.Listing(f"{__name__}:Tipster"))
+    fan.device.home.change(sharing={"tipster": Consent({}, {})})
     mixed = fan.recommend()
     assert [(place, pick.id) for place, pick in enumerate(mixed) if pick.source == "tipster"] == [
         (3, "m50"),
@@ -182,7 +186,7 @@ def test_without_a_model_the_catalogues_order_serves(tmp_path):
 
 def test_a_node_says_what_must_happen_before_it_can_recommend(tmp_path):
     with Node.open(tmp_path) as node:
-        with pytest.raises(NotReady, match="likemind join"):
+        with raises_on_the_command_line(NotReady, "likemind join"):
             node.recommend()
         node.create("Club")
         with pytest.raises(NotReady, match="catalogue is empty"):
@@ -193,5 +197,7 @@ def test_recommending_does_not_import_scipy(fan):
     script = (
         "import sys, likemind; likemind.Node.open(sys.argv[1]).recommend(); print('scipy' in sys.modules)"
     )
-    done = subprocess.run([sys.executable, "-c", script, fan.home.folder], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", script, fan.device.home.folder], capture_output=True, text=True
+    )
     assert done.stdout == "False\n", done.stderr

@@ -5,23 +5,20 @@ import msgspec
 import numpy as np
 import pytest
 
+from likemind.catalogue.item import Item
 from likemind.errors import Untrustworthy
-from likemind.items.item import Item
 from likemind.lab.baselines import BASELINES
-from likemind.lab.measure import measure
+from likemind.lab.measure import measure, random_split
 from likemind.lab.planted import planted
-from likemind.lab.simulations.model import private_model, simulate
-from likemind.lab.splits import random_split
-from likemind.lab.trial import Trial
 from likemind.maths.profiles import Profiles
 from likemind.maths.ranking import top_items, top_lists
 from likemind.methods.model.building import build_model
-from likemind.methods.model.model import Model
-from likemind.methods.model.scoring import UNKNOWN
+from likemind.methods.model.model import UNKNOWN, Model, varied
+from likemind.methods.model.simulation import private_model, simulate
 from likemind.methods.model.starter import decode_starter, fit_starter
 from likemind.methods.model.traits import kinship
-from likemind.methods.model.variety import varied
-from likemind.privacy.accounting import Privacy
+from likemind.methods.simulation import Trial
+from likemind.protocol.accounting import Privacy
 
 WORLD = planted(members=600)
 SPLIT = random_split(WORLD.profiles)

@@ -4,22 +4,20 @@ import msgspec
 import numpy as np
 import pytest
 
-from likemind.lab.measure import measure
+from likemind.lab.measure import measure, random_split
 from likemind.lab.planted import planted
-from likemind.lab.simulations.model import ModelSimulation, Rounds, seeded_noise, simulate
-from likemind.lab.splits import random_split
-from likemind.lab.trial import Trial
 from likemind.maths.profiles import Profiles
 from likemind.maths.ranking import top_items, top_lists
 from likemind.methods.model.building import build_model
 from likemind.methods.model.evidence import Evidence
-from likemind.methods.model.model import Model
+from likemind.methods.model.model import UNKNOWN, Model
 from likemind.methods.model.planning import plan_round
-from likemind.methods.model.scoring import UNKNOWN
+from likemind.methods.model.simulation import ModelSimulation, Rounds, seeded_noise, simulate
 from likemind.methods.model.starter import fit_starter
-from likemind.privacy.accounting import Privacy
-from likemind.privacy.encoding import Release, is_plausible
-from likemind.privacy.layout import Block, Layout
+from likemind.methods.simulation import Trial
+from likemind.protocol.accounting import Privacy
+from likemind.protocol.layout import Block, Layout
+from likemind.secure_sum.encoding import Release, is_plausible
 
 PRIVACY = Privacy()
 WORLD = planted(members=1200).profiles

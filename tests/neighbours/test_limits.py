@@ -5,9 +5,12 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from likemind.blobs.cid import cid_of
-from likemind.community.hashing import EnterOverlay, PublishFunctions
 from likemind.errors import BadInput, Refused
+from likemind.methods.model.model import stored_model
+from likemind.methods.neighbours.background import answer
+from likemind.methods.neighbours.duties import usable_functions
+from likemind.methods.neighbours.entries import EnterOverlay, HashTables, PublishFunctions
+from likemind.methods.neighbours.proposals import post_arrivals
 from likemind.methods.neighbours.records import (
     Card,
     Estimate,
@@ -17,12 +20,10 @@ from likemind.methods.neighbours.records import (
     pack_items,
     unpack_items,
 )
+from likemind.methods.neighbours.sharing import Sharing
 from likemind.methods.spaces import TasteSpace
-from likemind.node.neighbours.answering import answer
-from likemind.node.neighbours.functions import usable_functions
-from likemind.node.neighbours.proposals import post_arrivals
-from likemind.node.neighbours.sharing import Sharing
-from likemind.node.restored import mark_restored
+from likemind.protocol.wire import cid_of
+from likemind.secure_sum.budget import mark_restored
 from tests.neighbours.village import AT_ONCE, RECENT, TASTES, loving
 
 OURS = TASTES[0]
@@ -35,11 +36,11 @@ def village(village_with):
 
 def planned(node):
     """Plans the node's records, and treats them as sent."""
-    sharing = Sharing(node, node.consent("neighbours"))
-    with node.party() as party:
-        party.follow()
-        sharing.plan(usable_functions(party, sharing.settings))
-    sharing.told.mark_sent(tip for alias in sharing.aliases.all() for tip in alias.tips)
+    sharing = Sharing(node.device, node.device.consent("neighbours"))
+    with node.device.session() as session:
+        session.follow()
+        sharing.plan(usable_functions(session, sharing.settings))
+    sharing.disclosures.mark_sent(tip for alias in sharing.aliases.all() for tip in alias.tips)
     return sharing
 
 
@@ -48,7 +49,7 @@ def tips_of(node):
 
 
 def told(node):
-    return node.home.database.value("SELECT count(*) FROM neighbours_told")
+    return node.device.home.database.value("SELECT count(*) FROM neighbours_told")
 
 
 def test_tips_are_remembered_and_capped_across_refreshes_and_unsharing(village):
@@ -91,7 +92,7 @@ def test_a_restored_home_tells_nothing_that_its_original_may_have(village):
     [member] = village.join(loving(*OURS[:3]))
     before = tips_of(member)
     member.rate(OURS[3], 5)
-    mark_restored(member)
+    mark_restored(member.device)
     member.share("neighbours", AT_ONCE)
     assert tips_of(member) == before
 
@@ -102,7 +103,7 @@ def test_one_alias_does_not_live_on_after_the_charter_goes_back_to_many(village_
     [secret] = {alias.secret for alias in planned(member).aliases.all()}
     village.host.amend(allow={"neighbours": {"aliases": "per-table", "tips": 2}})
     member.sync()
-    assert member.is_paused("neighbours")
+    assert member.device.is_paused("neighbours")
 
     member.agree()
     current = [alias for alias in planned(member).aliases.all() if alias.current]
@@ -112,8 +113,8 @@ def test_one_alias_does_not_live_on_after_the_charter_goes_back_to_many(village_
 
 def test_functions_that_would_reveal_more_than_the_charter_says_are_not_used(village):
     [member] = village.join(loving(*OURS[:8]))
-    honest = village.club.state.hashing.functions
-    probing = np.zeros_like(TasteSpace.of(member.model).basis)
+    honest = village.club.state.part(HashTables).functions
+    probing = np.zeros_like(TasteSpace.of(stored_model(member.device.public)).basis)
     probing[3] = 1
     blobs = [TasteSpace(probing).encode(), b"no basis"]
     crooked = (
@@ -121,8 +122,8 @@ def test_functions_that_would_reveal_more_than_the_charter_says_are_not_used(vil
         replace(honest[1], id=6, basis=cid_of(blobs[0])),
         replace(honest[2], id=7, basis=cid_of(blobs[1])),
     )
-    with village.host.party() as party:
-        party.post(PublishFunctions(crooked, 4), blobs)
+    with village.host.device.session() as session:
+        session.post(PublishFunctions(crooked, 4), blobs)
 
     [problem] = member.sync().problems
     assert "taste space is malformed" in problem
@@ -132,7 +133,7 @@ def test_functions_that_would_reveal_more_than_the_charter_says_are_not_used(vil
 def test_the_ledger_refuses_functions_and_keys_that_break_its_rules(village):
     [member] = village.join({})
     state = village.club.state
-    function, key = state.hashing.functions[0], state.hashing.overlay_keys[state.organiser]
+    function, key = state.part(HashTables).functions[0], state.part(HashTables).overlay_keys[state.organiser]
     for node, action, reason in (
         (member, PublishFunctions((replace(function, id=5),), 4), "Only the organiser"),
         (village.host, PublishFunctions((function,), 4), "published meanwhile"),
@@ -143,8 +144,8 @@ def test_the_ledger_refuses_functions_and_keys_that_break_its_rules(village):
         ),
         (member, EnterOverlay(key), "in use"),
     ):
-        with node.party() as party, pytest.raises(Refused, match=reason):
-            party.post(action)
+        with node.device.session() as session, pytest.raises(Refused, match=reason):
+            session.post(action)
 
 
 def test_the_host_follows_the_catalogue_with_a_few_functions_a_day(village_with):
@@ -153,7 +154,7 @@ def test_the_host_follows_the_catalogue_with_a_few_functions_a_day(village_with)
 
     def dimensions():
         village.host.sync()
-        return [function.dimension for function in village.club.state.hashing.functions.values()]
+        return [function.dimension for function in village.club.state.part(HashTables).functions.values()]
 
     assert dimensions() == [46, 46, 46, 46]
     village.club.clock.skip(days=1)
@@ -168,22 +169,22 @@ def test_bad_cards_and_answers_are_left_out(village):
         b"greedy": encode(Card(pack_items(range(3)))),
         b"garbled": b"\xc1",
     }
-    sharing.gathered.keep_bucket(0, payloads.items(), sharing.settings)
+    sharing.cache.keep_bucket(0, payloads.items(), sharing.settings)
     assert [(met.alias, met.items) for met in sharing.met()] == [(b"honest", [1])]
-    assert sharing.gathered.keep_answer(b"honest", range(10, 40), sharing.settings) == [10, 11, 12]
+    assert sharing.cache.keep_answer(b"honest", range(10, 40), sharing.settings) == [10, 11, 12]
 
 
 def test_the_host_proposes_only_what_is_well_formed_and_new(village):
     new = msgspec.msgpack.encode({"id": "Stalker (1979)", "title": "Stalker", "year": 1979})
     for _ in range(2):
-        with village.host.party() as party:
-            post_arrivals(party, [b"\xc1", encode({"id": ""}), encode(RECENT[0]), new, new])
-            party.deliver()
+        with village.host.device.session() as session:
+            post_arrivals(session, [b"\xc1", encode({"id": ""}), encode(RECENT[0]), new, new])
+            session.deliver()
     assert [each.item.label for each in village.host.proposals()] == ["Stalker (1979)"]
 
 
 def test_bad_settings_and_options_are_refused_by_name(village):
     with pytest.raises(BadInput, match="tables"):
         village.host.amend(allow={"neighbours": {"tables": 0}})
-    with pytest.raises(BadInput, match="no `loud` here; choose from tips, relay"):
+    with pytest.raises(BadInput, match="no setting 'loud'; choose from tips, relay"):
         village.host.share("neighbours", {"loud": True})

@@ -3,20 +3,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from likemind.lab.measure import measure
+from likemind.lab.measure import measure, random_split, simulate
 from likemind.lab.planted import planted
-from likemind.lab.simulations import simulate
-from likemind.lab.splits import random_split
-from likemind.lab.trial import Trial
 from likemind.maths.profiles import Profiles
-from likemind.methods.neighbours.attractiveness import Neighbours, attractiveness
 from likemind.methods.neighbours.functions import NO_BUCKET, buckets_of, due_functions
 from likemind.methods.neighbours.records import Card, decode, encode, pack_items, unpack_items
-from likemind.methods.neighbours.settings import Settings
-from likemind.methods.neighbours.tips import RETIRED, UNTOLD, deal_tips
+from likemind.methods.neighbours.settings import NeighboursSettings
+from likemind.methods.neighbours.tips import RETIRED, UNDISCLOSED, NearestAliases, attractiveness, deal_tips
+from likemind.methods.simulation import Trial
 from likemind.methods.spaces import CentredRatings
 
-SMALL = Settings(tables=4, tips=2)
+SMALL = NeighboursSettings(tables=4, tips=2)
 
 
 def likes_with(counts):
@@ -26,7 +23,7 @@ def likes_with(counts):
 
 
 def deal(likes, carriers=None, allowance=100, seed=0, renewed=()):
-    carriers = np.full(len(likes.items), UNTOLD) if carriers is None else carriers
+    carriers = np.full(len(likes.items), UNDISCLOSED) if carriers is None else carriers
     return deal_tips(
         likes, carriers, np.full(likes.members, allowance), SMALL, np.random.default_rng(seed), renewed
     )
@@ -56,7 +53,7 @@ def test_an_alias_under_a_new_function_starts_afresh_only_if_it_can_be_refilled(
     after = deal(likes, before, renewed=[3])
     rich = likes.owners == 0
     assert set(after[rich & (before == 3)]) == {RETIRED}
-    assert before[rich & (after == 3)].tolist() == [UNTOLD, UNTOLD]
+    assert before[rich & (after == 3)].tolist() == [UNDISCLOSED, UNDISCLOSED]
     assert np.array_equal(after[~rich], before[~rich])
     assert np.array_equal(deal(likes, before, allowance=1, renewed=[3]), before)
 
@@ -67,7 +64,7 @@ def test_attractiveness_adds_up_the_weights_of_the_nearest_aliases():
 
     def scores(**settings):
         met = np.array([0, 0, 0, 0, 1]), np.array([1, 0, 1, 1, 2])
-        return attractiveness(Neighbours.among(*met, own, tips, Settings(**settings)), tips, 2)
+        return attractiveness(NearestAliases.among(*met, own, tips, NeighboursSettings(**settings)), tips, 2)
 
     assert scores().tolist() == [[1, 4, 0, 0], [0, 0, 1, 0]]
     assert scores(neighbours=1).tolist() == [[0, 3, 0, 0], [0, 0, 1, 0]]
@@ -77,7 +74,9 @@ def test_attractiveness_adds_up_the_weights_of_the_nearest_aliases():
 def test_functions_are_replaced_a_few_at_a_time_once_the_catalogue_has_grown():
     def due(items, members=1000):
         issued = max((function.id for function in current.values()), default=0)
-        return due_functions(current, issued, Settings(), members, CentredRatings(items), None, random)
+        return due_functions(
+            current, issued, NeighboursSettings(), members, CentredRatings(items), None, random
+        )
 
     current, random = {}, np.random.default_rng(0)
     current = {function.table: function for function in due(100)}
@@ -93,7 +92,7 @@ def test_functions_are_replaced_a_few_at_a_time_once_the_catalogue_has_grown():
 
 def test_a_member_whom_the_space_cannot_place_has_no_bucket():
     space, profiles = CentredRatings(2), Profiles.from_ratings([0, 0, 1], [0, 1, 2], [5, 1, 5], 2, 3)
-    function = due_functions({}, 0, Settings(), 2, space, None, np.random.default_rng(0))[0]
+    function = due_functions({}, 0, NeighboursSettings(), 2, space, None, np.random.default_rng(0))[0]
     assert (buckets_of(profiles, function, space) == NO_BUCKET).tolist() == [False, True]
 
 

@@ -1,6 +1,6 @@
 from contextlib import ExitStack
 
-from likemind.limits.overlay import MIN_RELAYS
+from likemind.methods.neighbours.overlay.limits import MIN_RELAYS
 from tests.clubs import eventually, free_address
 
 FILMS = ["Alien (1979)", "Heat (1995)", "Up (2009)", "Fargo (1996)", "Moon (2009)"]

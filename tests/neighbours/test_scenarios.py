@@ -7,14 +7,16 @@ import numpy as np
 import pytest
 
 from likemind.errors import NotReady, Refused
-from likemind.lab.simulations import neighbours as simulated
-from likemind.lab.trial import Trial
 from likemind.maths.profiles import Profiles
+from likemind.methods.model.model import stored_model
+from likemind.methods.neighbours import simulation as simulated
+from likemind.methods.neighbours.cache import NeighbourCache
+from likemind.methods.neighbours.entries import HashTables
 from likemind.methods.neighbours.functions import buckets_of
-from likemind.methods.neighbours.settings import Settings
+from likemind.methods.neighbours.settings import NeighboursSettings
+from likemind.methods.simulation import Trial
 from likemind.methods.spaces import TasteSpace
-from likemind.node.neighbours.gathered import Gathered
-from tests.clubs import eventually
+from tests.clubs import eventually, raises_on_the_command_line
 from tests.neighbours.village import TASTES, labels, loving, status_of, tips_heard
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -63,7 +65,7 @@ def test_members_find_neighbours_and_get_their_tips(village):
     sync(twin, reader)
     assert reader.neighbours() == []
     assert "Recent 0" in twin.privacy().disclosed["neighbours"][-1]
-    with pytest.raises(NotReady, match="likemind share neighbours"):
+    with raises_on_the_command_line(NotReady, "likemind share neighbours"):
         twin.recommend(method="neighbours")
 
 
@@ -74,11 +76,11 @@ def test_live_scores_are_those_of_the_simulation_for_the_same_hash_functions(vil
     members = village.join(*(loving(*(f"f{item}" for item in items)) for items in rated))
     sync(*members, *members)
 
-    functions = list(village.club.state.hashing.functions.values())
+    functions = list(village.club.state.part(HashTables).functions.values())
     monkeypatch.setattr(simulated, "due_functions", lambda *_: functions)
     train = Profiles.from_ratings(np.repeat(range(6), 8), np.concatenate(rated), [5] * 48, 6, 46)
     simulation = simulated.NeighboursSimulation(
-        Trial(train), Settings(**settings), TasteSpace.of(village.host.model)
+        Trial(train), NeighboursSettings(**settings), TasteSpace.of(stored_model(village.host.device.public))
     )
     expected = np.maximum(simulation.scores(np.arange(6)), 0)
     everything = [item.id for item in village.host.catalogue.get(range(46))]
@@ -100,9 +102,13 @@ def test_a_member_whose_taste_changes_leaves_the_old_buckets(village):
         mover.rate(item, 5)
     sync(mover, reader)
 
-    space, functions = TasteSpace.of(reader.model), village.club.state.hashing.functions.values()
+    space, functions = (
+        TasteSpace.of(stored_model(reader.device.public)),
+        village.club.state.part(HashTables).functions.values(),
+    )
     buckets = [
-        [buckets_of(node.library.profile(), each, space)[0] for each in functions] for node in (reader, mover)
+        [buckets_of(node.device.library.profile(), each, space)[0] for each in functions]
+        for node in (reader, mover)
     ]
     assert len(reader.neighbours()) == np.equal(*buckets).sum()
     assert not tips_heard(reader) & labels(OURS)
@@ -110,15 +116,15 @@ def test_a_member_whose_taste_changes_leaves_the_old_buckets(village):
 
 def test_nodes_on_older_functions_still_find_those_that_have_refreshed(village):
     reader, twin = twins(village)
-    with reader.party() as party:
-        before = dict(party.state.hashing.functions)
+    with reader.device.session() as session:
+        before = dict(session.state.part(HashTables).functions)
     with pytest.raises(Refused, match="Only the organiser"):
         reader.refresh_hash_functions()
     [successor] = village.host.refresh_hash_functions()
-    assert village.club.state.hashing.functions == before | {0: successor}
+    assert village.club.state.part(HashTables).functions == before | {0: successor}
 
     sync(twin)
-    Gathered(reader.home.database, reader.home.joined.community).clear()
+    NeighbourCache(reader.device.home.database, reader.device.home.joined.community).clear()
     village.club.stop_host()
     old_aliases = {neighbour.alias for neighbour in reader.find_neighbours()}
     assert len(old_aliases) == 4

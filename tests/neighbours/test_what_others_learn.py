@@ -3,16 +3,20 @@ from functools import partial
 
 import pytest
 
-from likemind.community.wire import short
-from likemind.limits.overlay import MIN_RELAYS
+from likemind.methods.neighbours.aliases import Aliases
+from likemind.methods.neighbours.duties import overlay_database
+from likemind.methods.neighbours.entries import HashTables
+from likemind.methods.neighbours.exchange import due_records
+from likemind.methods.neighbours.overlay import facade
+from likemind.methods.neighbours.overlay.context import OverlaySettings
+from likemind.methods.neighbours.overlay.limits import MIN_RELAYS
+from likemind.methods.neighbours.overlay.peer import Peer
 from likemind.methods.neighbours.records import bucket_key
 from likemind.methods.neighbours.settings import Options
-from likemind.node.neighbours.access import overlay_database
-from likemind.node.neighbours.aliases import Aliases
-from likemind.node.neighbours.exchange import due_records
-from likemind.node.neighbours.sharing import Sharing
-from likemind.overlay import Settings, alias_key, facade
-from likemind.overlay.peer import Peer
+from likemind.methods.neighbours.sharing import Sharing
+from likemind.methods.registry import method_on
+from likemind.overlay import alias_key
+from likemind.protocol.wire import short
 from tests.clubs import eventually
 from tests.neighbours.village import TASTES, loving, status_of
 from tests.overlay.cheats import deny
@@ -46,7 +50,7 @@ def test_nobody_who_learns_of_a_member_sees_its_buckets_tips_or_proposals(tap, p
     member.sync()
     origin, host = peers[-1], peers[0].address
 
-    aliases = Aliases(member.home.database, member.home.joined.community).all()
+    aliases = Aliases(member.device.home.database, member.device.home.joined.community).all()
     records = [
         secret
         for alias in aliases
@@ -66,8 +70,8 @@ def test_nobody_who_learns_of_a_member_sees_its_buckets_tips_or_proposals(tap, p
     assert not {it.source for it in proposals} & {origin.address, *(it.observer for it in naming)}
     assert all(sum(b"Obscure %d" % n in it.plain for n in range(10)) == 1 for it in proposals)
 
-    with member.party() as party:
-        assert not tap.showing([party.key], origin)
+    with member.device.session() as session:
+        assert not tap.showing([session.key], origin)
     assert not any(secret in it.data for it in tap.datagrams for secret in [*records, b"Obscure"])
     assert {it.destination for it in tap.datagrams} <= {peer.address for peer in peers}
 
@@ -75,13 +79,13 @@ def test_nobody_who_learns_of_a_member_sees_its_buckets_tips_or_proposals(tap, p
 def test_a_node_with_nothing_turned_on_stays_out_of_the_overlay(peers, village_with):
     village = village_with(relays=0)
     member = village.club.join(loving(*OURS[:8]))
-    with member.method("neighbours").serving():
+    with method_on(member.device, "neighbours").serving():
         member.sync()
     member.sync()
     member.recommend()
 
     assert len(peers) == 1  # the host's
-    assert list(village.club.state.hashing.overlay_keys) == [village.club.state.organiser]
+    assert list(village.club.state.part(HashTables).overlay_keys) == [village.club.state.organiser]
     assert member.privacy().disclosed == {}
 
 
@@ -100,22 +104,22 @@ def test_with_too_few_relays_nothing_is_published_and_status_says_why(village_wi
 
 
 def test_a_proof_reaches_the_organiser_who_can_revoke_the_cheat(peers, village, monkeypatch):
-    monkeypatch.setattr(facade, "Settings", partial(Settings, proof_hold=0))
+    monkeypatch.setattr(facade, "OverlaySettings", partial(OverlaySettings, proof_hold=0))
     [member] = village.join(loving(*OURS[:8]))
     member.sync()
-    with overlay_database(member.home, member.home.joined) as database:
+    with overlay_database(member.device.home, member.device.home.joined) as database:
         storer = database.value("SELECT storer FROM overlay_receipts GROUP BY storer ORDER BY -count(*)")
     [cheat] = [peer for peer in peers if peer.context.me == storer]
     [name] = [
         short(m)
-        for m, key in village.club.state.hashing.overlay_keys.items()
+        for m, key in village.club.state.part(HashTables).overlay_keys.items()
         if key == cheat.context.identity.key
     ]
     assert "revoke" not in status_of(village.host)
 
     deny(cheat)
     eventually(lambda: member.sync() and "revoke" in status_of(village.host))
-    assert re.findall(r"`likemind revoke (\w+)`", status_of(village.host)) == [name]
+    assert re.findall(r"revoke member (\w+)", status_of(village.host)) == [name]
     village.host.revoke(name)
     assert "revoke" not in status_of(village.host)
 
@@ -126,7 +130,7 @@ def test_by_default_a_single_sync_leaves_its_records_with_relays_to_publish_late
 
     times = set()
     for relay in village.relays:
-        with overlay_database(relay.home, relay.home.joined) as database:
+        with overlay_database(relay.device.home, relay.device.home.joined) as database:
             times |= {due for (due,) in database.rows("SELECT due FROM overlay_held")}
     assert max(times) - min(times) > 10
 
@@ -135,7 +139,7 @@ def test_a_serving_node_gives_each_record_its_own_time_even_after_an_absence(vil
     village = village_with(relays=0)
     [member] = village.join(loving(*OURS[:8]), spread=600)
     member.sync()
-    sharing, clock = Sharing(member, member.consent("neighbours")), village.club.clock
+    sharing, clock = Sharing(member.device, member.device.consent("neighbours")), village.club.clock
     assert len({alias.publish_at for alias in sharing.aliases.all()}) == 4
 
     clock.skip(days=1)

@@ -3,10 +3,11 @@
 from contextlib import ExitStack
 
 from likemind import Item, Node
-from likemind.items.datasets import Dataset
-from likemind.items.scale import Scale
+from likemind.catalogue.formats.datasets import Dataset
+from likemind.catalogue.scale import Scale
 from likemind.lab.planted import planted
-from likemind.limits.overlay import MIN_RELAYS
+from likemind.methods.neighbours.overlay.limits import MIN_RELAYS
+from likemind.methods.registry import method_on
 
 PLANTED = planted(members=300, items=40, groups=2, ratings_each=12)
 STARTER = Dataset(
@@ -60,7 +61,7 @@ class Village:
         return f"member-{len(self.club.state.members)}"
 
     def _stand(self, node):
-        self._stack.enter_context(node.method("neighbours").duties.standing(in_background=False))
+        self._stack.enter_context(method_on(node.device, "neighbours").duties.standing(in_background=False))
         node.sync()
 
 

@@ -2,8 +2,17 @@
 
 import asyncio
 
-from likemind.overlay.statements import Listing, parse
-from likemind.overlay.wire import Done, Extend, Failed, Fetch, Forward, Index, Records, Store
+from likemind.methods.neighbours.overlay.statements import Listing, parse
+from likemind.methods.neighbours.overlay.wire import (
+    Done,
+    Extend,
+    Failed,
+    Fetch,
+    Forward,
+    Index,
+    Records,
+    Store,
+)
 
 
 def replace(handlers, kind, change):

@@ -2,7 +2,7 @@
 
 import socket
 
-from likemind.overlay.transport import Transport
+from likemind.methods.neighbours.overlay.transport import Transport
 from tests.overlay.network import LOOPBACK
 
 MAPPING_SECONDS = 30

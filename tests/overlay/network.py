@@ -5,11 +5,11 @@ import selectors
 from random import Random
 
 from likemind.database import Database
-from likemind.overlay import Publication, Roster, Settings, public_key
-from likemind.overlay.context import Context
-from likemind.overlay.keys import digest
-from likemind.overlay.lookups import REPLICAS
-from likemind.overlay.peer import Peer
+from likemind.methods.neighbours.overlay.context import Context, OverlaySettings
+from likemind.methods.neighbours.overlay.keys import digest
+from likemind.methods.neighbours.overlay.lookups import REPLICAS
+from likemind.methods.neighbours.overlay.peer import Peer
+from likemind.overlay import Publication, Roster, public_key
 
 COMMUNITY = b"film club"
 LOOPBACK = ("127.0.0.1", 0)
@@ -66,7 +66,7 @@ class Network:
             return EPOCH + self.loop.time() + self.offsets.get(secret, 0)
 
         async def join():
-            settings = Settings(clock=clock, random=Random(self.random.random()), **self.settings)
+            settings = OverlaySettings(clock=clock, random=Random(self.random.random()), **self.settings)
             storage = database or Database(None)
             context = Context(secret, COMMUNITY, roster or self.roster, storage, listen[0], relay, settings)
             return await Peer.join(context, listen, asyncio.Semaphore(32))

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from likemind.limits.overlay import DATAGRAM_BYTES, MIN_RELAYS
+from likemind.methods.neighbours.overlay.circuits import Circuit
+from likemind.methods.neighbours.overlay.limits import DATAGRAM_BYTES, MIN_RELAYS
+from likemind.methods.neighbours.overlay.statements import Presence
+from likemind.methods.neighbours.overlay.wire import Announce, Done, Index
 from likemind.overlay import Publication, TooFewRelays, alias_key, take_messages
-from likemind.overlay.circuits import Circuit
-from likemind.overlay.statements import Presence
-from likemind.overlay.wire import Announce, Done, Index
 from tests.overlay.cheats import drop_cells
 from tests.overlay.network import Network
 from tests.overlay.wiretap import Wiretap

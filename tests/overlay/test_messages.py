@@ -1,9 +1,10 @@
 import pytest
 
 from likemind.errors import BadInput, Refused
-from likemind.limits.overlay import MAX_MESSAGE_BYTES
-from likemind.overlay import holding, take_messages
-from likemind.overlay.wire import Deliver, Done, Forward, Question
+from likemind.methods.neighbours.overlay import post
+from likemind.methods.neighbours.overlay.limits import MAX_MESSAGE_BYTES
+from likemind.methods.neighbours.overlay.wire import Deliver, Done, Forward, Question
+from likemind.overlay import take_messages
 from tests.overlay.cheats import replace
 
 
@@ -73,7 +74,7 @@ def test_a_last_hop_cannot_pretend_to_have_delivered(network):
 
 
 def test_a_full_inbox_refuses_until_it_is_read(network, monkeypatch):
-    monkeypatch.setattr(holding, "MAX_WAITING", 2)
+    monkeypatch.setattr(post, "MAX_WAITING", 2)
     origin = network.visitor()
     assert sum(network.run(origin.send(network.host_key, [b"a", b"b", b"c"]))) == 2
     assert len(inbox(network.host)) == 2

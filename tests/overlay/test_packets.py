@@ -5,16 +5,15 @@ import socket
 import pytest
 
 from likemind.errors import Refused, Unreachable
-from likemind.limits.overlay import DATAGRAM_BYTES
-from likemind.overlay import Roster, public_key, relay
-from likemind.overlay.channel import REPLAY_WINDOW, Offer, accept
-from likemind.overlay.circuits import Circuit
-from likemind.overlay.keys import Identity
-from likemind.overlay.links import Link
-from likemind.overlay.paths import Route
-from likemind.overlay.statements import Presence
-from likemind.overlay.transport import FRAME_BYTES
-from likemind.overlay.wire import (
+from likemind.methods.neighbours.overlay import relay
+from likemind.methods.neighbours.overlay.channel import REPLAY_WINDOW, Offer, accept
+from likemind.methods.neighbours.overlay.circuits import Circuit, Route
+from likemind.methods.neighbours.overlay.keys import Identity
+from likemind.methods.neighbours.overlay.limits import DATAGRAM_BYTES
+from likemind.methods.neighbours.overlay.links import Link
+from likemind.methods.neighbours.overlay.statements import Presence
+from likemind.methods.neighbours.overlay.transport import FRAME_BYTES
+from likemind.methods.neighbours.overlay.wire import (
     Announce,
     Browse,
     Cell,
@@ -36,6 +35,7 @@ from likemind.overlay.wire import (
     encode,
     pad,
 )
+from likemind.overlay import Roster, public_key
 from tests.overlay.network import LOOPBACK
 from tests.overlay.test_records import signed_record
 from tests.overlay.wiretap import Wiretap

@@ -6,15 +6,21 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from likemind.database import Database
-from likemind.limits.overlay import MAX_MESSAGE_BYTES
-from likemind.limits.units import DAY
-from likemind.node.neighbours.aliases import LIFETIME, LONGEST_LIFE
+from likemind.limits import DAY
+from likemind.methods.neighbours.aliases import LIFETIME, LONGEST_LIFE
+from likemind.methods.neighbours.overlay.keys import Identity, community_digest, member_id
+from likemind.methods.neighbours.overlay.limits import MAX_MESSAGE_BYTES
+from likemind.methods.neighbours.overlay.statements import (
+    ENTRIES_IN_LISTING,
+    ENTRY,
+    Listing,
+    Proof,
+    Receipt,
+    challenge,
+    sign,
+)
+from likemind.methods.neighbours.overlay.wire import Done, Index, encode
 from likemind.overlay import received_proofs, verify_proof
-from likemind.overlay.keys import Identity
-from likemind.overlay.proofs import Proof, challenge
-from likemind.overlay.roster import community_digest, member_id
-from likemind.overlay.statements import ENTRIES_IN_LISTING, ENTRY, Listing, Receipt, sign
-from likemind.overlay.wire import Done, Index, encode
 from tests.overlay.cheats import deny
 from tests.overlay.network import COMMUNITY, EPOCH, Network
 from tests.overlay.test_records import ALIAS, signed_record, store

@@ -2,10 +2,10 @@
 
 from contextlib import closing
 
+from likemind.methods.neighbours.overlay.keys import Members
+from likemind.methods.neighbours.overlay.transport import Transport
+from likemind.methods.neighbours.overlay.wire import Browse, Done, Introduce, Ping, Presences
 from likemind.overlay import Roster
-from likemind.overlay.roster import Members
-from likemind.overlay.transport import Transport
-from likemind.overlay.wire import Browse, Done, Introduce, Ping, Presences
 from tests.overlay.cheats import replace
 from tests.overlay.nat import start_behind_nat
 from tests.overlay.network import Network

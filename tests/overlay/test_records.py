@@ -4,12 +4,13 @@ import pytest
 
 from likemind.database import Database
 from likemind.errors import BadInput, Refused
-from likemind.limits.overlay import MAX_PAYLOAD_BYTES
-from likemind.limits.units import DAY
-from likemind.overlay import Publication, alias_key, storer
-from likemind.overlay.keys import Identity
-from likemind.overlay.statements import Record, sign
-from likemind.overlay.wire import Done, Fetch, Records, Store
+from likemind.limits import DAY
+from likemind.methods.neighbours.overlay import storer
+from likemind.methods.neighbours.overlay.keys import Identity
+from likemind.methods.neighbours.overlay.limits import MAX_PAYLOAD_BYTES
+from likemind.methods.neighbours.overlay.statements import Record, sign
+from likemind.methods.neighbours.overlay.wire import Done, Fetch, Records, Store
+from likemind.overlay import Publication, alias_key
 from tests.overlay.cheats import censor, deny, drop, forge
 from tests.overlay.trials import churn_trial, liar_trial
 

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from likemind.overlay.channel import Channel
-from likemind.overlay.keys import Identity
-from likemind.overlay.roster import pack_address
-from likemind.overlay.transport import Transport
+from likemind.methods.neighbours.overlay.channel import Channel
+from likemind.methods.neighbours.overlay.keys import Identity, pack_address
+from likemind.methods.neighbours.overlay.transport import Transport
 
 
 class Datagram(NamedTuple):

@@ -64,7 +64,7 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         with closing(Club(Path(name))) as club:
             nodes = live_a_little(club)
-            held = {node.home.folder.name: held_by(node) for node in nodes}
+            held = {node.device.home.folder.name: held_by(node) for node in nodes}
             expected = {"time": club.clock(), "homes": held}
         (club.folder / "expected.json").write_bytes(msgspec.json.encode(expected))
         print(shutil.make_archive(str(Path(__file__).with_name(f"format-{FORMAT_VERSION}")), "xztar", name))

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from likemind.adapters.server import listen_on
 from likemind.database import FORMAT_VERSION
-from likemind.link.addresses import join_address, listen_on
+from likemind.protocol.invites import join_address
 from tests.samples.make import held_by
 
 

@@ -25,7 +25,7 @@ def test_a_member_joins_rates_and_gets_picks(club, api):
 
     terms = ok(client.post("join", json={"invite": invite, "preview": True}))
     assert "ε = 4" in " ".join(terms["paragraphs"])
-    assert node.home.membership is None
+    assert node.device.home.membership is None
     ok(client.post("join", json={"invite": invite, "seen": terms["digest"]}))
 
     assert ok(client.post("rate", json={"item": "film 0", "rating": 4.5}))["id"] == "f0"
@@ -44,7 +44,7 @@ def test_a_member_joins_rates_and_gets_picks(club, api):
     assert ids(client.get("well-known", params={"n": 1})) == ["f1"]
     ok(client.post("unrate", json={"item": "f0"}))
     assert ok(client.post("leave")) is True
-    assert (node.home.membership, node.ratings()) == (None, [])
+    assert (node.device.home.membership, node.ratings()) == (None, [])
 
 
 def test_consent_holds_only_for_the_terms_that_were_shown(club, api):

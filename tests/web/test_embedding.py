@@ -3,6 +3,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
+from likemind import Item, Node
 from tests.clubs import FILMS, eventually
 
 
@@ -39,3 +40,17 @@ def test_threads_share_one_node_while_its_catalogue_grows(club):
     assert len(stars) == 32
     assert [stars[film.id] for film in FILMS[:16]] == [1 + number % 5 for number in range(16)]
     assert len(node.privacy().contributions) == 1
+
+
+def test_a_subclass_overrides_a_call_and_reaches_the_original(tmp_path):
+    class Modest(Node):
+        def rate(self, item, rating):
+            return super().rate(item, min(rating, 4))
+
+        def likes(self):
+            return dict.fromkeys(Node.likes(self), 4.0)
+
+    with Modest.open(tmp_path) as node:
+        node.catalogue.extend([Item("a", "Heat"), Item("b", "Fargo")])
+        assert [node.rate("a", 5).stars, node.rate("a", 5).stars, Node.rate(node, "b", 5).stars] == [4, 4, 5]
+        assert {item.id: stars for item, stars in node.answer_request().items()} == {"a": 4, "b": 4}

@@ -6,7 +6,7 @@ import numpy as np
 
 from likemind import Node
 from likemind.lab.demo.films import made_up_members
-from likemind.privacy.noise import seeded
+from likemind.methods.simulation import seeded
 
 MEMBERS, JOINING_DAYS, DAYS = 40, 30, 44
 DAYS_BETWEEN_VISITS = 6
@@ -36,7 +36,7 @@ def live_through(club, seed):
     starter = made_up_members(400, random)
     histories = [history(starter, random) for _ in range(MEMBERS)]
     club.found(seats=False, starter=starter, catalogue=UNRATED[:30], min_batch=30)
-    club.organiser.randomness = seeded(seed * 100 + 99)
+    club.organiser.device.randomness = seeded(seed * 100 + 99)
     noise = [seeded(seed * 100 + member) for member in range(MEMBERS)]
     invite, picks = club.organiser.invite(MEMBERS), {}
 

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 import httpx
 import pytest
 
-from likemind.limits import web as limits
-from likemind.link.addresses import listen_on
+from likemind import limits
+from likemind.adapters.server import listen_on
 from likemind.web import serving
 from likemind.web.serving import serving_page
 from tests.clubs import free_address
@@ -80,7 +80,7 @@ def test_a_huge_body_is_refused_before_it_is_sent(client):
 
 
 def test_a_body_of_unstated_length_is_cut_off_at_the_limit(client, monkeypatch):
-    monkeypatch.setattr(limits, "REQUEST_BYTES", 1000)
+    monkeypatch.setattr(limits, "API_REQUEST_BYTES", 1000)
     assert client.post("rate", content=iter([b" " * 600] * 2)).status_code == 413
 
 
@@ -101,7 +101,7 @@ def test_homes_share_a_computer_and_keep_their_port_and_token(club, monkeypatch)
         assert one.token != other.token
     with serving_page(second) as again:
         assert again == other
-    (second.home.folder / "api.json").write_text('{"url": "http://127.0.0.1:1", "token": ""}')
+    (second.device.home.folder / "api.json").write_text('{"url": "http://127.0.0.1:1", "token": ""}')
     with serving_page(second) as renewed:
         assert len(renewed.token) == 64
         assert renewed.token != other.token

@@ -61,7 +61,7 @@ def test_from_an_invite_and_an_export_to_picks(club, serve, browser):
         page.get_by_label("Your invite").fill(club.organiser.invite())
         press(page, "Read the terms")
         expect(page.get_by_role("dialog")).to_contain_text("ε = 4")
-        assert node.home.membership is None
+        assert node.device.home.membership is None
         press(page, "Agree and join")
 
         expect(titles(page)).to_have_count(10)

@@ -10,21 +10,9 @@ from typing import Annotated
 import click
 from click import Context
 
-from likemind.cli import (
-    backup,
-    belong,
-    catalogue,
-    choose,
-    neighbours,
-    organise,
-    rate,
-    serve,
-    study,
-    trial,
-    verify,
-)
+from likemind.cli import belong, catalogue, choose, neighbours, organise, rate, study, upkeep
 from likemind.cli.commands import Commands, Option, parts
-from likemind.cli.output import warn
+from likemind.cli.output import warn, worded
 from likemind.errors import LikemindError
 
 
@@ -41,7 +29,7 @@ def choose_home(
 
 
 app = Commands(invoke_without_command=True, **parts(choose_home))
-for group in (trial, organise, belong, serve, verify, backup, rate, catalogue, choose, neighbours, study):
+for group in (organise, belong, upkeep, rate, catalogue, choose, neighbours, study):
     for name, command in group.app.commands.items():
         app.attach(command, group.app.panels[name])
 
@@ -55,7 +43,7 @@ def main() -> None:
     try:
         sys.exit(app(standalone_mode=False, prog_name="likemind"))
     except LikemindError as error:
-        warn(error)
+        warn(worded(error))
         sys.exit(1)
     except click.Abort as error:
         if isinstance(error.__cause__, KeyboardInterrupt):

@@ -9,19 +9,32 @@ import click
 from click import Context
 
 from likemind.cli.commands import Argument, Commands, Option
-from likemind.cli.options import Ipfs, Ledger, Set, by_method
-from likemind.cli.output import Json, open_node, plain, say, show, table, warn
+from likemind.cli.output import (
+    Ipfs,
+    Json,
+    Ledger,
+    Set,
+    by_method,
+    command_for,
+    open_node,
+    plain,
+    say,
+    show,
+    table,
+    warn,
+)
+from likemind.errors import Step
 
 if TYPE_CHECKING:
-    from likemind.node.reports import PrivacyReport, Status
-    from likemind.node.terms import Offer
+    from likemind.member.consent import Offer
+    from likemind.member.status import PrivacyReport, Status
 
 PANEL = "Belong"
 app = Commands()
 
 Yes = Annotated[bool, Option("--yes", "-y", help="Agree without being asked.")]
 Address = Annotated[str | None, Option(metavar="URL", help="Where the host is now, if it has moved.")]
-Method = Annotated[str, Argument(help="neighbours, bucket-average, private-knn or open-profiles.")]
+Method = Annotated[str, Argument(help="An opt-in method, such as neighbours.")]
 
 
 @app.add(PANEL)
@@ -180,7 +193,10 @@ def _status_lines(status: Status) -> Iterator[str]:
 
 
 def _awaited(status: Status) -> list[str]:
-    return [f"Waiting for {each.what}, from {each.who}: `{each.command}`" for each in status.awaiting]
+    return [
+        f"Waiting for {each.what}, from {each.who}: `{command_for(Step(each.step))}`"
+        for each in status.awaiting
+    ]
 
 
 def _asker(yes: bool, as_json: bool) -> Callable[[Offer], bool]:

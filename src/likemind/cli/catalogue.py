@@ -30,7 +30,7 @@ def propose(
     """Ask the organiser to add items. Every member can see that you asked, but not your ratings."""
     node = open_node(context)
     if not (items or everything):
-        new_list = node.library.new_list()
+        new_list = node.device.library.new_list()
         advice = "Nothing was sent. Name the titles to propose, or pass `--all`."
         show(
             new_list,
@@ -60,9 +60,9 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add items. Those that the catalogue has already are passed over."""
-    from likemind.items.downloads import SHA256
-    from likemind.items.item import split_year
-    from likemind.node.curating import items_from
+    from likemind.catalogue.formats.downloads import SHA256
+    from likemind.catalogue.item import split_year
+    from likemind.organiser.curating import items_from
 
     node = open_node(context)
     wanted = []

@@ -11,7 +11,7 @@ from likemind.cli.output import Json, open_node, show, table
 from likemind.errors import BadInput
 
 if TYPE_CHECKING:
-    from likemind.node.picks import Pick, Years
+    from likemind.member.picks import Pick, Years
 
 app = Commands()
 

@@ -8,7 +8,7 @@ from likemind.cli.commands import Argument, Commands, Option
 from likemind.cli.output import Json, open_node, show, table, warn
 
 if TYPE_CHECKING:
-    from likemind.node.neighbours.scenarios import Neighbour
+    from likemind.methods.neighbours.calls import Neighbour
 
 commands = Commands("neighbours", help="See and ask members of like mind, who go by aliases.")
 app = Commands()

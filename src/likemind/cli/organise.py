@@ -7,8 +7,18 @@ from click import Context
 
 from likemind.cli.belong import show_status
 from likemind.cli.commands import Argument, Commands, Option
-from likemind.cli.options import Confirmations, Ipfs, Ledger, Set, by_method
-from likemind.cli.output import Json, open_node, show, table, warn
+from likemind.cli.output import (
+    Confirmations,
+    Ipfs,
+    Json,
+    Ledger,
+    Set,
+    by_method,
+    open_node,
+    show,
+    table,
+    warn,
+)
 
 PANEL = "Organise"
 app = Commands()
@@ -82,8 +92,7 @@ def invite(
     as_json: Json = False,
 ) -> None:
     """Print an invite. It is a secret: whoever has it can join."""
-    from likemind.community.invites import InviteCode
-    from likemind.link.addresses import is_loopback
+    from likemind.protocol.invites import InviteCode, is_loopback
 
     code = open_node(context).invite(uses, trustee=trustee, days=days)
     address = InviteCode.parse(code).address
@@ -153,8 +162,8 @@ def revoke(
     as_json: Json = False,
 ) -> None:
     """Shut out a member, or cancel an invite."""
-    from likemind.community.invites import PREFIX
-    from likemind.limits.community import NAME_LENGTH
+    from likemind.limits import NAME_LENGTH
+    from likemind.protocol.invites import PREFIX
 
     node = open_node(context)
     if who.startswith(PREFIX) and len(who) > NAME_LENGTH:

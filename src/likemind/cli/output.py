@@ -1,4 +1,4 @@
-"""What every command shares: its node, the `--json` flag, and printing that keeps text as text."""
+"""What commands share: their node, common options, and printing that keeps text as text."""
 
 import sys
 import unicodedata
@@ -10,18 +10,66 @@ import msgspec
 from click import Context
 
 from likemind.cli.commands import Option
+from likemind.errors import BadInput, LikemindError, Parameter, Step
 
 if TYPE_CHECKING:
-    from likemind.node.node import Node
+    from likemind.node import Node
+    from likemind.protocol.charter import Setting, Settings
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
 
 _DIRECTION_CONTROLS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
 
+COMMANDS = {
+    "sync": "sync",
+    "ready": "sync --ready",
+    "join": "join INVITE",
+    "create": "create NAME",
+    "leave": "leave",
+    "agree": "agree",
+    "share": "share",
+    "allow": "amend --allow",
+    "status": "status",
+    "search": "search",
+    "ratings": "ratings",
+    "hidden": "ratings --hidden",
+    "doubts": "match",
+    "servers": "servers",
+    "members": "members",
+    "proposals": "catalogue proposals",
+    "add-items": "catalogue add FILE",
+    "invite-trustee": "invite --trustee",
+    "replace-trustee": "amend --trustee",
+    "serve": "serve",
+    "rounds": "round status",
+    "open-round": "round open",
+    "close-round": "round close",
+    "abandon-round": "round abandon",
+}
+"""What takes each of `errors.STEPS`."""
+
+
+def command_for(step: Step) -> str:
+    return f"likemind {COMMANDS[step.name]} {step.subject}".rstrip()
+
+
+def worded(error: LikemindError) -> str:
+    """The error's line, with its cures as commands and options."""
+
+    def words(part: str | Step | Parameter) -> str:
+        if isinstance(part, Parameter):
+            return f"`--{part.name.replace('_', '-')}`"
+        if part == Step("confirm"):
+            return "answer yes, or pass `--yes`,"
+        return f"run `{command_for(part)}`" if isinstance(part, Step) else part
+
+    return "".join(map(words, error.parts))
+
+
 def open_node(context: Context) -> Node:
     """The node that `--home` names. It closes when the command ends."""
-    from likemind.node.node import Node
+    from likemind.node import Node
 
     return context.with_resource(Node.open(context.obj))
 
@@ -79,3 +127,47 @@ def _width(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
+
+
+Set = Annotated[
+    list[str] | None, Option("--set", metavar="[METHOD.]KEY=VALUE", help="A setting of an opt-in method.")
+]
+
+Ledger = Annotated[str | None, Option(metavar="URL", help="Your Ethereum JSON-RPC node, as the ledger.")]
+Ipfs = Annotated[str | None, Option(metavar="URL", help="Your IPFS (Kubo) node's API, for the blobs.")]
+Confirmations = Annotated[
+    int | None, Option(metavar="N", help="The blocks after which an entry on Ethereum is final; 1 at first.")
+]
+
+
+def assignments(options: Sequence[str] | None) -> dict[str, str]:
+    pairs = {}
+    for option in options or ():
+        name, _, value = (part.strip() for part in option.partition("="))
+        if not name or not value:
+            raise BadInput(f"{option!r} lacks a name or a value; write it as NAME=VALUE.")
+        if name in pairs:
+            raise BadInput(f"{name} is given twice; give it once.")
+        pairs[name] = value
+    return pairs
+
+
+def by_method(methods: Sequence[str] | None, options: Sequence[str] | None) -> dict[str, Settings]:
+    """A key needs no method in front where only one method is named."""
+    settings: dict[str, Settings] = {method: {} for method in methods or ()}
+    for name, value in assignments(options).items():
+        method, _, key = name.rpartition(".")
+        if not method and len(settings) == 1:
+            [method] = settings
+        if method not in settings:
+            raise BadInput(f"`--set {name}` is unclear; write METHOD.KEY=VALUE for a method that you name.")
+        settings[method][key.replace("-", "_")] = _typed(value)
+    return settings
+
+
+def _typed(text: str) -> Setting:
+    try:
+        value: Setting = msgspec.json.decode(text.lower(), type=bool | int | float | None)
+    except msgspec.DecodeError:
+        return text
+    return value

@@ -12,8 +12,8 @@ from likemind.cli.output import Json, open_node, show, table
 from likemind.errors import BadInput
 
 if TYPE_CHECKING:
-    from likemind.items.entry import Note
-    from likemind.node.rating import ImportReport, Rated
+    from likemind.catalogue.formats import Note
+    from likemind.member.ratings import ImportReport, Rated
 
 app = Commands()
 
@@ -91,7 +91,7 @@ def rate(
     """Rate an item, or change its rating."""
     import math
 
-    from likemind.items.cells import parse_rating
+    from likemind.catalogue.formats.cells import parse_rating
 
     node = open_node(context)
     if math.isnan(rating := parse_rating(stars, node.scale.high)):

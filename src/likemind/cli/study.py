@@ -1,16 +1,18 @@
-"""Commands for researchers: `evaluate`, `audit` and `reproduce`."""
+"""Commands that need no home: `demo`, and the researcher's `evaluate`, `audit` and `reproduce`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from likemind.cli.belong import privacy_lines
 from likemind.cli.commands import Argument, Commands, Option
-from likemind.cli.output import Json, plain, show, table, warn
+from likemind.cli.output import Ipfs, Json, Ledger, assignments, plain, show, table, warn
 from likemind.errors import BadInput
 
 if TYPE_CHECKING:
-    from likemind.lab.report.page import Report
+    from likemind.lab.demo import Demo
+    from likemind.lab.report import Report
 
 app = Commands()
 
@@ -25,7 +27,7 @@ Preset = Annotated[str, Option(metavar="default|paper", help="`paper` runs each 
 Epsilon = Annotated[float, Option(metavar="E", help="The privacy budget ε; `inf` turns the noise off.")]
 Unit = Annotated[str, Option(metavar="rating|member", help="What ε protects.")]
 Seed = Annotated[int, Option(metavar="N", help="Fixes every random choice.")]
-Settings = Annotated[
+Changes = Annotated[
     list[str] | None,
     Option("--set", metavar="M.SETTING=VALUE", help="Change a method's setting, such as neighbours.bits=6."),
 ]
@@ -60,7 +62,7 @@ def evaluate(
     folds: Annotated[int | None, Option(metavar="N", help="Hold out each of N folds in turn.")] = None,
     repeats: Annotated[int, Option(metavar="N", help="Average over N seeds.")] = 1,
     cutoff: Annotated[int, Option(metavar="N", help="Judge the first N of each list.")] = 10,
-    settings: Settings = None,
+    settings: Changes = None,
     sweeps: Annotated[
         list[str] | None,
         Option("--sweep", metavar="NAME=A,B,C", help="Try each value of epsilon, members or a setting."),
@@ -90,9 +92,9 @@ def evaluate(
             folds=folds,
             repeats=repeats,
             cutoff=cutoff,
-            settings=_pairs(settings),
+            settings=assignments(settings),
             sweeps={
-                name: [part.strip() for part in text.split(",")] for name, text in _pairs(sweeps).items()
+                name: [part.strip() for part in text.split(",")] for name, text in assignments(sweeps).items()
             },
             columns=columns,
             scale=scale,
@@ -115,7 +117,7 @@ def audit(
     noise: Annotated[
         float, Option(metavar="SHARE", help="Weaken the noise in the worst-case test, to see it fail.")
     ] = 1.0,
-    settings: Settings = None,
+    settings: Changes = None,
     columns: Columns = None,
     scale: Scale = None,
     plays: Plays = False,
@@ -136,7 +138,7 @@ def audit(
             seed=seed,
             shills=shills,
             noise=noise,
-            settings=_pairs(settings),
+            settings=assignments(settings),
             columns=columns,
             scale=scale,
             plays=plays,
@@ -172,18 +174,6 @@ def reproduce(
     _deliver(result, reports, as_json)
 
 
-def _pairs(options: list[str] | None) -> dict[str, str]:
-    pairs = {}
-    for option in options or ():
-        name, _, value = (part.strip() for part in option.partition("="))
-        if not name or not value:
-            raise BadInput(f"{option!r} lacks a name or a value; write it as NAME=VALUE.")
-        if name in pairs:
-            raise BadInput(f"{name} is given twice; give it once.")
-        pairs[name] = value
-    return pairs
-
-
 def _check_reports(reports: list[Path] | None, *inputs: str | None) -> None:
     for report in reports or ():
         if report.is_dir() or any(name and Path(name).resolve() == report.resolve() for name in inputs):
@@ -207,3 +197,70 @@ def _deliver(result: Report, reports: list[Path] | None, as_json: bool) -> None:
     show(result, as_json, lines[1:])
     for report in reports or ():
         result.write(report)
+
+
+@app.add("Try")
+def demo(
+    ratings: Annotated[
+        str | None, Option(metavar="DATA", help="Real ratings, instead of made-up ones.")
+    ] = None,
+    members: Annotated[int | None, Option(metavar="N", help="How many members take part.")] = None,
+    methods: Annotated[list[str] | None, Option("--method", metavar="M", help="The methods to run.")] = None,
+    save: Annotated[Path | None, Option(metavar="DIR", help="Write every member's lists here.")] = None,
+    ledger: Ledger = None,
+    ipfs: Ipfs = None,
+    as_json: Json = False,
+) -> None:
+    """Run a whole community on this computer, with real rounds, and show one member's picks."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TimeElapsedColumn
+
+    from likemind.lab.demo import demo as run_demo
+
+    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    bars: dict[str, TaskID] = {}
+    progress = Progress(*columns, console=Console(stderr=True), refresh_per_second=4)
+
+    def advance(label: str, done: int, total: int) -> None:
+        progress.start()  # not before, so that an error in the input stays one line
+        if done == 0:
+            bars[label] = progress.add_task(label, total=total)
+        progress.update(bars[label], completed=done)
+
+    try:
+        result = run_demo(
+            ratings,
+            members=members,
+            methods=methods or (),
+            save=save,
+            ledger=ledger,
+            ipfs=ipfs,
+            progress=advance,
+        )
+    finally:
+        if bars:
+            progress.stop()
+    show(result, as_json, _story(result))
+
+
+def _story(demo: Demo) -> Iterator[str]:
+    from likemind.cli.choose import pick_lines
+
+    who = "made-up members, with made-up ratings of" if demo.made_up else "members, who rated"
+    yield ""
+    yield f"An organiser, three trustees and {demo.members:,} {who} {demo.items:,} items."
+    yield ""
+    yield f"Member {demo.member}'s favourites, which never left their device"
+    yield from (f"  {favourite.stars:g} stars  {favourite.label}" for favourite in demo.favourites)
+    for method, picks in demo.picks.items():
+        yield ""
+        yield f"Their picks by {method}, among {demo.took_part[method]:,} members"
+        yield from (
+            f"  {line}" for line in (pick_lines(picks) if picks else ["None: too few members took part."])
+        )
+    yield ""
+    yield "What left their device"
+    yield from (f"  {line}" for line in privacy_lines(demo.privacy))
+    for why in demo.left_out.values():
+        yield ""
+        yield f"Left out: {why}"

@@ -6,14 +6,16 @@ from itertools import product
 from pathlib import Path
 from typing import cast, get_args
 
-from likemind.errors import BadInput
-from likemind.items.datasets import Dataset, Source, read_dataset
-from likemind.items.ratings_table import Columns
-from likemind.items.scale import TOP_STARS, Scale
+from likemind.catalogue.formats.datasets import Dataset, Source, read_dataset
+from likemind.catalogue.formats.ratings_table import Columns
+from likemind.catalogue.scale import TOP_STARS, Scale
+from likemind.errors import BadInput, Parameter
 from likemind.lab.baselines import SETTINGS
-from likemind.lab.simulations import METHODS, default_settings
-from likemind.lab.trial import Preset, Trial, changed_settings
-from likemind.privacy.accounting import Privacy, Unit
+from likemind.methods import DEFAULT_METHOD
+from likemind.methods.registry import METHODS, method_class
+from likemind.methods.simulation import Preset, Trial
+from likemind.protocol.accounting import Privacy, Unit
+from likemind.protocol.charter import changed_settings
 
 Progress = Callable[[str], None]
 """Told what a long study is working on."""
@@ -62,7 +64,7 @@ def some_of(kind: str, names: str | Sequence[str], known: Sequence[str]) -> list
 
 def within(name: str, value: int, least: int, most: int) -> int:
     if not least <= value <= most:
-        raise BadInput(f"--{name} is {value}; give a number from {least} to {most}.")
+        raise BadInput(t"{Parameter(name)} is {value}; give a number from {least} to {most}.")
     return value
 
 
@@ -72,7 +74,9 @@ def owners(name: str, values: Iterable[object], running: Sequence[str]) -> list[
     The values are checked here, so that a slip is found before the long work.
     """
     # Every method stands on the model, so its settings always count.
-    defaults = {method: default_settings(method) for method in METHODS if method in ("model", *running)}
+    defaults = {
+        method: method_class(method).default for method in METHODS if method in (DEFAULT_METHOD, *running)
+    }
     method, _, setting = name.rpartition(".")
     if method:
         defaults |= {baseline: SETTINGS[baseline] for baseline in running if baseline in SETTINGS}

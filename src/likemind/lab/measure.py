@@ -1,18 +1,59 @@
-"""Compare a method's lists and stars with held-out ratings. Nobody is dropped for lack of an answer."""
+"""Hold ratings out, and compare a method's lists and stars with them. Nobody is dropped for no answer."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from likemind.lab.simulation import Simulation, blocks
-from likemind.lab.splits import Split
-from likemind.maths import metrics
-from likemind.maths.metrics import Estimate
-from likemind.maths.profiles import Floats, Ints, Profiles
+from likemind.errors import NotReady
+from likemind.lab import metrics
+from likemind.lab.metrics import Estimate
+from likemind.maths.profiles import Floats, Ints, Profiles, likes_of
 from likemind.maths.ranking import top_lists
+from likemind.methods.registry import method_class
+from likemind.methods.simulation import Simulation, Trial, Waiting, blocks
 
-LIKED = 4.0
-"""Held-out ratings of at least these stars are the relevant ones."""
+HELD_OUT = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Two disjoint sets of ratings.
+
+    A test file may name members and items that training never met, and must not enlarge what is trained.
+    They are numbered after the others, and `train` then ends with an empty row that stands for any newcomer.
+    """
+
+    train: Profiles
+    test: Profiles
+
+    @cached_property
+    def training_rows(self) -> Ints:
+        """The row of `train` that speaks for each member of `test`."""
+        return np.minimum(np.arange(self.test.members), self.train.members - 1)
+
+
+def random_split(profiles: Profiles, seed: int = 0) -> Split:
+    return _hold_out(profiles, _shuffled(profiles, seed) < HELD_OUT * len(profiles.items))
+
+
+def fold_split(profiles: Profiles, fold: int, folds: int, seed: int = 0) -> Split:
+    """Each rating is held out in exactly one of a seed's folds."""
+    return _hold_out(profiles, _shuffled(profiles, seed) % folds == fold)
+
+
+def time_split(profiles: Profiles, times: Floats | Ints) -> Split:
+    """Hold out what follows one moment, so that nobody trains on the future."""
+    return _hold_out(profiles, times > np.quantile(times, 1 - HELD_OUT, method="lower"))
+
+
+def _shuffled(profiles: Profiles, seed: int) -> Ints:
+    return np.random.default_rng(seed).permutation(len(profiles.items))
+
+
+def _hold_out(profiles: Profiles, held: NDArray[np.bool_]) -> Split:
+    return Split(profiles.where(~held), profiles.where(held))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +85,11 @@ class Accuracy:
     ratings_without_prediction: int
 
 
-def likes(profiles: Profiles) -> Profiles:
-    # The margin keeps 8 of 10 a like after its conversion to stars.
-    return profiles.where(profiles.stars >= LIKED - 1e-9)
+def simulate(method: str, trial: Trial) -> Simulation:
+    try:
+        return method_class(method).simulate(trial)
+    except NotReady as reason:
+        return Waiting(trial, str(reason))
 
 
 def recommend(simulation: Simulation, train: Profiles, n: int, members: Ints | None = None) -> Lists:
@@ -113,7 +156,7 @@ class Tally:
         return metrics.ratio(self._sums["ndcg"], of._sums["ndcg"])
 
     def _add_lists(self, split: Split, lists: Lists) -> None:
-        relevant, top = likes(split.test), lists.items[:, : self.cutoff]
+        relevant, top = likes_of(split.test), lists.items[:, : self.cutoff]
         counts, found = np.diff(relevant.starts), metrics.hits(top, relevant)
         self._add(judged=counts > 0, ndcg=metrics.ndcg(found, counts), recall=metrics.recall(found, counts))
         self._coverage.append(metrics.coverage(top, split.train.catalogue_size))

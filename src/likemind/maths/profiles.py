@@ -15,6 +15,13 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 
 
+LIKED = 4.0
+"""The fewest stars of a like: what is given as a tip, and what an evaluation counts as relevant."""
+NEARLY_LIKED = LIKED - 0.5
+"""Enough to be named as the reason for a pick."""
+LIKING = np.array([2.0, 3.0, LIKED]), np.array([0.2, 0.5, 1.0])
+
+
 @dataclass(frozen=True, eq=False)
 class Profiles:
     """Compressed rows: member `m` owns the ratings `starts[m]:starts[m + 1]`, in order of item.
@@ -85,3 +92,13 @@ class Profiles:
             return [] if np.count_nonzero(values) else [0]
         counts = np.diff(values.nonzero()[0].searchsorted(self.starts))
         return list(np.flatnonzero(counts == 0).tolist())
+
+
+def likes_of(profiles: Profiles) -> Profiles:
+    # The margin keeps 8 of 10 a like after its conversion to stars.
+    return profiles.where(profiles.stars >= LIKED - 1e-9)
+
+
+def liking(stars: Floats) -> Floats:
+    """How much each rating says about what its member would choose, from 0 to 1."""
+    return np.asarray(np.interp(stars, *LIKING))

@@ -1,4 +1,4 @@
-"""The best few of many scores. Ties go to the earlier item, so every machine gives the same list."""
+"""The best few of many scores or similarities. Ties go to the earlier, so every machine agrees."""
 
 import math
 from itertools import pairwise
@@ -37,3 +37,21 @@ def top_lists(scores: Floats, n: int, rated: Profiles) -> Ints:
         best = top_items(scores[member], n, rated.items[start:end])
         lists[member, : len(best)] = best
     return lists
+
+
+def directions(vectors: Floats) -> Floats:
+    """Each row at length 1, so that products are cosines. A row of zeros stays as it is."""
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
+
+
+def nearest_first(similarities: Floats) -> Ints:
+    """Each row's columns from the most similar to the least. Ties go to the earlier column."""
+    return np.argsort(-similarities, axis=-1, kind="stable")
+
+
+def neighbour_weights(similarities: Floats, neighbours: int) -> Floats:
+    """Each row's largest similarities, and 0 for the rest and for any that is negative."""
+    weights = np.maximum(similarities, 0)
+    np.put_along_axis(weights, nearest_first(similarities)[..., neighbours:], 0, axis=-1)
+    return weights

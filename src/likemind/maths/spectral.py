@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lu, qr
 
 from likemind.maths.profiles import Floats
 
@@ -16,10 +15,8 @@ def leading(times: Callable[[Floats], Floats], size: int, most: int) -> Floats:
     """Factors for the largest positive eigenvalues of the symmetric matrix that `times` multiplies by."""
     shape = size, min(size, most + _SPARE_DIRECTIONS)
     span: Floats = np.random.default_rng(0).standard_normal(shape, np.float32)
-    for _ in range(_PASSES - 1):
-        # Until the last pass, the directions need only be kept apart, which costs less than right angles.
-        span = lu(times(span), permute_l=True)[0]
-    span = qr(times(span), mode="economic")[0]
+    for _ in range(_PASSES):
+        span = _at_right_angles(times(span))
     values, turns = _largest(span.T @ times(span), most)
     return np.asarray(span @ (turns * np.sqrt(values)))
 
@@ -47,6 +44,26 @@ def ridge(features: Floats, targets: Floats, weights: Floats, penalty: float) ->
     penalties = np.full(features.shape[1], penalty)
     penalties[0] *= 1e-3
     return np.linalg.solve(weighted @ features + np.diag(penalties), weighted @ targets).astype(np.float32)
+
+
+def positive_inverse(matrix: Floats) -> Floats:
+    """Of a positive definite matrix, by halves, so that nearly all the work is products."""
+    if (half := len(matrix) // 2) < 32:
+        return np.asarray(np.linalg.inv(matrix))
+    first, corner = positive_inverse(matrix[:half, :half]), matrix[:half, half:]
+    solved = first @ corner
+    last = positive_inverse(matrix[half:, half:] - corner.T @ solved)
+    off = -solved @ last
+    return np.block([[first - off @ solved.T, off], [off.T, last]])
+
+
+def _at_right_angles(span: Floats) -> Floats:
+    """Columns of length 1 that span the same. Two products and a small matrix cost less than a QR."""
+    precise = span.astype(np.float64)
+    values, vectors = np.linalg.eigh(precise.T @ precise)
+    # What lies below the rounding of single floats is noise, and stays short.
+    lengths = np.sqrt(np.maximum(values, 1e-14 * values.max(initial=0) + 1e-60))
+    return np.asarray(precise @ (vectors / lengths), span.dtype)
 
 
 def _largest(matrix: Floats, most: int) -> tuple[Floats, Floats]:

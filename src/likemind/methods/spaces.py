@@ -5,19 +5,23 @@ A space ignores items that joined the catalogue after it was fixed, so older has
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import msgspec
 import numpy as np
 
+from likemind import limits
 from likemind.errors import Untrustworthy
-from likemind.limits import spaces as limits
-from likemind.maths.profiles import Floats, Profiles
-from likemind.methods.model.model import Model, liking
+from likemind.maths.profiles import Floats, Profiles, liking
+from likemind.methods.model.model import Model, stored_model
+
+if TYPE_CHECKING:
+    from likemind.device.session import LedgerSession
+    from likemind.methods.contract import Stage
 
 SpaceName = Literal["taste", "ratings"]
 
-_Blob = tuple[Annotated[int, msgspec.Meta(ge=1, le=limits.MOST_DIMENSIONS)], bytes]
+_Blob = tuple[Annotated[int, msgspec.Meta(ge=1, le=limits.MOST_TASTE_DIMENSIONS)], bytes]
 
 
 class Space(ABC):
@@ -123,6 +127,20 @@ class FilledRatings(Space):
         known, fill = _within(profiles, self.items), np.broadcast_to(self.fill, self.items)
         changes = known.times(known.stars - fill[known.items], np.ascontiguousarray(planes.T))
         return np.asarray(changes + planes @ fill)
+
+
+def checked_basis(session: LedgerSession, cid: str, own: TasteSpace) -> TasteSpace | None:
+    """The host's basis, if it is that of this node's `own` model. Raises `Missing` or `Untrustworthy`."""
+    # Room for the rows that the host's rounding kept and this node's did not.
+    limit = 4 * (session.state.catalogue_size + 1) * limits.MOST_TASTE_DIMENSIONS
+    space = TasteSpace.decode(session.blobs.get(cid, limit))
+    return space if space.agrees_with(own) else None
+
+
+def hash_ratings_if_tasteless(stage: Stage, method: str) -> None:
+    """For the demo: among very few members, the model finds no tastes."""
+    if TasteSpace.of(stored_model(stage.organiser.device.public)) is None:
+        stage.organiser.amend(allow={method: {"space": "ratings"}})
 
 
 def _within(profiles: Profiles, items: int) -> Profiles:

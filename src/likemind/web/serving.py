@@ -11,10 +11,9 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, Struct
 
+from likemind.adapters.server import listen_on, running
 from likemind.errors import BadInput
-from likemind.link.addresses import listen_on
-from likemind.link.server import running
-from likemind.node.node import Node
+from likemind.node import Node
 from likemind.web.app import local_app
 
 DEFAULT_PORT = 18470
@@ -34,9 +33,9 @@ class Access(Struct, frozen=True):
 @contextmanager
 def serving_page(node: Node, port: int | None = None) -> Iterator[Access]:
     """Without a `port`, the home's last one is tried first, so that bookmarks keep working."""
-    file = node.home.folder / ACCESS_FILE
+    file = node.device.home.folder / ACCESS_FILE
     earlier = _read(file)
-    with _listener(earlier) if port is None else listen_on(f"127.0.0.1:{port}", "--port") as listener:
+    with _listener(earlier) if port is None else listen_on(f"127.0.0.1:{port}", "port") as listener:
         port = int(listener.getsockname()[1])
         url = f"http://127.0.0.1:{port}"
         # A bookmark or an open tab gives the token to whatever listens on the earlier port.
@@ -61,4 +60,4 @@ def _listener(earlier: Access | None) -> socket.socket:
     for address in (*([urlsplit(earlier.url).netloc] if earlier else []), f"127.0.0.1:{DEFAULT_PORT}"):
         with suppress(BadInput):
             return listen_on(address)
-    return listen_on("127.0.0.1:0", "--port")
+    return listen_on("127.0.0.1:0", "port")

@@ -3,22 +3,25 @@
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 
-from likemind.errors import BadInput
-from likemind.items.datasets import Source
-from likemind.items.ratings_table import Columns
-from likemind.items.scale import Scale
-from likemind.lab.audit.finding import Finding
-from likemind.lab.audit.hashes import follow_history, rebuild_profiles
-from likemind.lab.audit.linking import link_records, link_vectors
-from likemind.lab.audit.profiles import attack_profiles
-from likemind.lab.audit.queries import repeat_queries
-from likemind.lab.audit.results import Audit
-from likemind.lab.audit.shilling import Shilling
+from likemind.catalogue.formats.datasets import Source
+from likemind.catalogue.formats.ratings_table import Columns
+from likemind.catalogue.scale import Scale
+from likemind.errors import BadInput, Parameter
+from likemind.lab.audit.profiles import (
+    attack_profiles,
+    follow_history,
+    link_records,
+    link_vectors,
+    rebuild_profiles,
+)
+from likemind.lab.audit.results import Audit, Finding
+from likemind.lab.audit.shilling import Shilling, repeat_queries
 from likemind.lab.audit.worst_case import lower_bounds
 from likemind.lab.choices import DataSummary, Progress, Terms, quiet, read, some_of
-from likemind.lab.simulation import Published
-from likemind.lab.simulations import METHODS, Waiting, simulate
-from likemind.lab.trial import Trial
+from likemind.lab.measure import simulate
+from likemind.methods import DEFAULT_METHOD
+from likemind.methods.registry import METHODS
+from likemind.methods.simulation import Published, Trial, Waiting
 
 __all__ = ["Audit", "attack", "audit"]
 
@@ -40,10 +43,13 @@ def audit(
     progress: Progress = quiet,
 ) -> Audit:
     """`data` is a path or a data frame. The other arguments are the options of the command."""
-    names = some_of("method", methods, METHODS) or list(METHODS)
+    names = some_of("method", methods, list(METHODS)) or list(METHODS)
     terms = Terms.checked(epsilon, unit, preset, seed, settings, names)
     if not (0 < shills <= 1 and 0 <= noise <= 1):
-        raise BadInput("--shills and --noise are shares; give --shills above 0, and both at most 1.")
+        raise BadInput(
+            t"{Parameter('shills')} and {Parameter('noise')} are shares; "
+            t"give the first above 0, and both at most 1."
+        )
     progress("Reading the ratings")
     dataset = read(data, columns, scale, plays)
     trial = terms.trial(dataset)
@@ -57,7 +63,7 @@ def audit(
         shilled = shilling.findings(honest, simulate(name, shilling.attacked))
         findings[name] = attack(trial, honest.published()) + shilled
     bound, controls = None, []
-    if "model" in names:
+    if DEFAULT_METHOD in names:
         progress("Testing the worst case")
         weaker = [share for share in (0.5, 0.0) if share < noise and terms.privacy.sigma]
         bound, *controls = lower_bounds(trial, [noise if terms.privacy.sigma else 0.0, *weaker])

@@ -13,14 +13,13 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import betaincinv, log_ndtr, ndtr, ndtri
 
-from likemind.lab.measure import LIKED
-from likemind.lab.simulations.model import private_rounds
-from likemind.lab.trial import Trial
-from likemind.maths.profiles import Floats, Ints, Profiles
-from likemind.methods.model.contributing import contribute
-from likemind.privacy.accounting import Privacy
-from likemind.privacy.layout import Layout
-from likemind.privacy.noise import seeded, trustee_noise
+from likemind.maths.profiles import LIKED, Floats, Ints, Profiles
+from likemind.methods.model.planning import contribute
+from likemind.methods.model.simulation import private_rounds
+from likemind.methods.simulation import Trial, seeded
+from likemind.protocol.accounting import Privacy
+from likemind.protocol.layout import Layout
+from likemind.secure_sum.noise import trustee_noise
 
 GUESSES = 4000
 """In each of the two worlds."""

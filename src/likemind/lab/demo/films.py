@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from likemind.items.datasets import Dataset
-from likemind.items.item import make_item, split_year
-from likemind.items.scale import Scale
+from likemind.catalogue.formats.datasets import Dataset
+from likemind.catalogue.item import make_item, split_year
+from likemind.catalogue.scale import Scale
 from likemind.maths.profiles import Profiles
 
 FILMS = {

@@ -1,31 +1,46 @@
 """A real host, three trustees and a home for every member. Members share one verified copy of the ledger."""
 
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from queue import SimpleQueue
 
-from likemind.community.charter import DEFAULT_MIN_BATCH, Settings
-from likemind.community.rounds import MODEL
-from likemind.errors import Untrustworthy
-from likemind.items.datasets import Dataset
-from likemind.items.entry import Entry
-from likemind.items.item import DEFAULT_KIND, KINDS
-from likemind.lab.demo.hasty import HastyNode
-from likemind.link.addresses import join_address, listen_on
-from likemind.node.home import Servers
-from likemind.node.node import Node
-from likemind.node.servers import unpin_all
-from likemind.node.serving import gateway
-from likemind.roles.commons import Commons
+from msgspec.structs import replace
+
+from likemind.adapters.native import Native
+from likemind.adapters.server import listen_on
+from likemind.catalogue.formats import Mention
+from likemind.catalogue.formats.datasets import Dataset
+from likemind.catalogue.item import DEFAULT_KIND, KINDS
+from likemind.device.home import Membership, Servers
+from likemind.device.ports import Ledger
+from likemind.device.public_state import PublicState
+from likemind.device.replica import Replica
+from likemind.errors import NotFinal, Untrustworthy
+from likemind.node import Node
+from likemind.organiser.gateway import hosting
+from likemind.protocol.charter import DEFAULT_MIN_BATCH, Settings
+from likemind.protocol.invites import join_address
+from likemind.protocol.state import MAIN_TOPIC
+from likemind.secure_sum.scheduler import QUIET_SECONDS
 
 AT_ONCE = 4
+MOST_IN_AN_OPT_IN_METHOD = 1_000
 
 Act = Callable[[int, Node], object]
 # Hears a label, how many steps of it are done, and how many there are.
 Progress = Callable[[str, int, int], None]
+
+
+class _Impatient(Native):
+    """On a chain, members do not wait for a block each. They send, and come back when all have."""
+
+    def own_ledger(self, membership: Membership, verified: Replica | None = None) -> Ledger:
+        return super().own_ledger(
+            replace(membership, servers=replace(membership.servers, patience=0)), verified
+        )
 
 
 class Stage:
@@ -38,7 +53,7 @@ class Stage:
         self._folder, self._servers, self._progress = folder, servers, progress
         self._skipped = 0.0
         # Several handles on the one shared copy, because a handle serves one thread at a time.
-        self._shared: list[Commons] = []
+        self._shared: list[PublicState] = []
         self.organiser = Node(folder / "organiser", self.clock)
         self.trustees: list[Node] = []
 
@@ -59,16 +74,37 @@ class Stage:
 
     def visit(self, member: int) -> Node:
         """Close it afterwards: thousands of open homes would run out of file handles."""
-        return Node(self.home(member), self.clock, commons=self._shared[0])
+        return Node(self.home(member), self.clock, public=self._shared[0])
+
+    def cast(self, most: int | None = None) -> list[int]:
+        """The featured member first."""
+        return sorted(range(self.members), key=lambda member: member != self.featured)[:most]
+
+    def take_part(self, method: str, steps: Sequence[str]) -> list[int]:
+        """Members turn the method on, then sync once for each of its steps."""
+
+        def turn_on(member: int, node: Node) -> None:
+            node.share(method)
+            node.sync()
+
+        members = self.cast(MOST_IN_AN_OPT_IN_METHOD)
+        self.settle()
+        self._read_ledger()
+        self.each(members, f"{method}: members turn it on", turn_on)
+        for step in steps:
+            self.skip(QUIET_SECONDS + 1)
+            self.settle()
+            self.each(members, f"{method}: members {step}", lambda _, node: node.sync())
+        return members
 
     def each(self, members: Collection[int], label: str, act: Act) -> None:
-        """Returns when all have acted, and what they posted is final."""
+        """`act` is called again for a member until what they posted is final."""
         unfinished = self._visit_all(members, label, act)
         while unfinished:
             # Only the last one waits. What the others sent before is then final too.
-            with self.visit(unfinished[-1]) as node, node.party() as party:
-                party.deliver()
-            unfinished = self._visit_all(unfinished, None, lambda _, node: node.sync())
+            with self.visit(unfinished[-1]) as node, node.device.session() as session:
+                session.deliver()
+            unfinished = self._visit_all(unfinished, None, act)
 
     def settle(self) -> None:
         """The host and the trustees sync until none has anything left to do."""
@@ -77,7 +113,7 @@ class Stage:
             nodes = self.organiser, *self.trustees
             # On a chain they act at once, and so share each wait for a block.
             with ThreadPoolExecutor(len(nodes) if self._servers.ledger else 1) as pool:
-                reports = list(pool.map(Node.sync, nodes))
+                reports = list(pool.map(lambda node: node.sync(), nodes))
             if problems := [problem for report in reports for problem in report.problems]:
                 raise Untrustworthy(problems[0])
             busy = any(report.done or report.new_entries for report in reports)
@@ -102,9 +138,13 @@ class Stage:
                     confirmations=0 if self._servers.ledger else None,
                 )
             )
-            stack.enter_context(gateway(self.organiser, listener))
+            stack.enter_context(hosting(self.organiser.device, listener))
             for _ in range(AT_ONCE):
-                self._shared.append(stack.enter_context(closing(Commons(self._folder / "shared", community))))
+                self._shared.append(
+                    stack.enter_context(
+                        closing(PublicState(self._folder / "shared", community, self.organiser.device.fold))
+                    )
+                )
             self._join_members()
             for seat in (2, 3):
                 trustee = stack.enter_context(Node(self._folder / f"trustee-{seat}", self.clock))
@@ -118,8 +158,8 @@ class Stage:
     def run_rounds(self) -> None:
         """Every member contributes, until a round completes the first model."""
         while True:
-            with self.organiser.party() as party:
-                round = party.state.live_round(MODEL)
+            with self.organiser.device.session() as session:
+                round = session.state.live_round(MAIN_TOPIC)
             if round is None:
                 raise Untrustworthy("A round's sum was set aside; run the demo again.")
             blocks = ", ".join(block.kind for block in round.layout.blocks)
@@ -135,18 +175,20 @@ class Stage:
 
     def _visit_all(self, members: Collection[int], label: str | None, act: Act) -> list[int]:
         """A few at a time, so that one works while another waits. Returns those who have not finished."""
-        idle: SimpleQueue[Commons] = SimpleQueue()
-        for commons in self._shared:
-            idle.put(commons)
+        idle: SimpleQueue[PublicState] = SimpleQueue()
+        for public in self._shared:
+            idle.put(public)
 
         def visit(member: int) -> list[int]:
-            commons = idle.get()
+            public = idle.get()
             try:
-                with HastyNode(self.home(member), self.clock, commons=commons) as node:
+                with Node(self.home(member), self.clock, platform=_Impatient(), public=public) as node:
                     act(member, node)
-                    return [member] if node.unfinished else []
+                return []
+            except NotFinal:
+                return [member]
             finally:
-                idle.put(commons)
+                idle.put(public)
 
         pool = ThreadPoolExecutor(AT_ONCE)
         try:
@@ -157,20 +199,15 @@ class Stage:
 
     def _unpin_all(self) -> None:
         """These homes are about to be deleted, and nobody else could take their pins off."""
-
-        def unpin(node: Node) -> None:
-            if commons := node.commons:
-                unpin_all(node.home.joined, commons)
-
         for node in (self.organiser, *self.trustees):
-            unpin(node)
-        self._visit_all(range(self.members), None, lambda _, node: unpin(node))
+            node.device.unpin_all()
+        self._visit_all(range(self.members), None, lambda _, node: node.device.unpin_all())
 
     def _read_ledger(self) -> None:
         """Only reading: a sync would also pay into the open round."""
-        with self.visit(self.featured) as node, node.party() as party:
-            party.follow()
-            party.read()
+        with self.visit(self.featured) as node, node.device.session() as session:
+            session.follow()
+            session.read()
 
     def _join(self, node: Node, invite: str) -> None:
         node.join(invite, ledger=self._servers.ledger, ipfs=self._servers.ipfs)
@@ -182,6 +219,6 @@ class Stage:
             own = self.dataset.profiles.rows([member])
             ratings = zip(own.items.tolist(), own.stars.tolist(), strict=True)
             self._join(node, invite)
-            node.library.record([Entry(items[item], stars) for item, stars in ratings], self.clock())
+            node.device.library.record([Mention(items[item], stars) for item, stars in ratings], self.clock())
 
         self.each(range(self.members), "Members join", join)

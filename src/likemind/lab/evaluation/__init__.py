@@ -7,17 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from likemind.items.datasets import Dataset, Source
-from likemind.items.ratings_table import Columns
-from likemind.items.scale import Scale
+from likemind.catalogue.formats.datasets import Dataset, Source
+from likemind.catalogue.formats.ratings_table import Columns
+from likemind.catalogue.scale import Scale
 from likemind.lab.baselines import BASELINES
 from likemind.lab.choices import DataSummary, Progress, Terms, quiet, read, some_of, within
 from likemind.lab.evaluation.holding import Holding
 from likemind.lab.evaluation.results import Evaluation
 from likemind.lab.evaluation.saving import LONGEST_LIST, Saver
-from likemind.lab.evaluation.scoreboard import Scoreboard
-from likemind.lab.evaluation.sweeps import Sweeping
-from likemind.lab.simulations import METHODS
+from likemind.lab.evaluation.scoreboard import Scoreboard, Sweeping
+from likemind.methods.registry import METHODS
 
 __all__ = ["Evaluation", "evaluate"]
 
@@ -64,7 +63,7 @@ def evaluate(
     notes = list(held.notes)
     if not asked and baselines is None and _comparisons(dataset) > _MOST_UNASKED_COMPARISONS:
         names.remove("user-knn")
-        notes.append("user-knn compares all pairs of members and is left out here; --baseline adds it.")
+        notes.append("user-knn compares all pairs of members and is left out here; ask for it as a baseline.")
     board, whole = Scoreboard(dataset, cutoff), terms.trial(dataset)
     sweepings = [Sweeping(name, list(values), names, board, terms) for name, values in (sweeps or {}).items()]
     saver = None if save is None else Saver(Path(save), held.named, with_predictions=test is not None)

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from likemind.errors import BadInput
-from likemind.items.datasets import Dataset, Source, read_test
-from likemind.items.ratings_table import Columns
+from likemind.catalogue.formats.datasets import Dataset, Source, read_test
+from likemind.catalogue.formats.ratings_table import Columns
+from likemind.errors import BadInput, Parameter
 from likemind.lab.choices import one_of, within
-from likemind.lab.splits import HELD_OUT, Split, fold_split, random_split, time_split
-from likemind.limits.lab import MOST_FOLDS, MOST_REPEATS
-from likemind.maths.metrics import is_rated
+from likemind.lab.measure import HELD_OUT, Split, fold_split, random_split, time_split
+from likemind.lab.metrics import is_rated
+from likemind.limits import MOST_FOLDS, MOST_REPEATS
 
 _USUAL_FOLDS = 5
 
@@ -36,13 +36,18 @@ class Holding:
         within("repeats", repeats, 1, MOST_REPEATS)
         if has_test:
             if split or folds is not None:
-                raise BadInput("A test file is a split already; leave out --split and --folds, or --test.")
+                raise BadInput(
+                    t"A test file is a split already; "
+                    t"leave out {Parameter('split')} and {Parameter('folds')}, or {Parameter('test')}."
+                )
             return cls("test file", 1, repeats)
         split = one_of("split", split or "random", ("random", "k-fold", "time"))
         if folds is None and split != "k-fold":
             return cls(split, 1, repeats)
         if split == "time":
-            raise BadInput("A split by time has no folds; leave out --folds or --split.")
+            raise BadInput(
+                t"A split by time has no folds; leave out {Parameter('folds')} or {Parameter('split')}."
+            )
         return cls(
             "k-fold", _USUAL_FOLDS if folds is None else within("folds", folds, 2, MOST_FOLDS), repeats
         )
@@ -57,7 +62,9 @@ class Holding:
             given, notes = _given_split(dataset, named)
             return Held(((seed + repeat, given) for repeat in range(self.repeats)), named, notes)
         if self.split == "time" and dataset.times is None:
-            raise BadInput("The ratings have no times to split by; name that column with --columns.")
+            raise BadInput(
+                t"The ratings have no times to split by; name that column with {Parameter('columns')}."
+            )
         return Held(self._splits(dataset, seed), dataset, [])
 
     def _splits(self, dataset: Dataset, seed: int) -> Iterator[tuple[int, Split]]:
@@ -70,7 +77,10 @@ class Holding:
             else:
                 split = random_split(dataset.profiles, seed + repeat)
             if not len(split.train.items) or not len(split.test.items):
-                raise BadInput("This split leaves nothing to train or test on; give more ratings, or --test.")
+                raise BadInput(
+                    t"This split leaves nothing to train or test on; "
+                    t"give more ratings, or {Parameter('test')}."
+                )
             yield seed + run, split
 
     def __str__(self) -> str:

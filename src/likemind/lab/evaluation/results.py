@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from likemind.lab.choices import DataSummary, Terms
 from likemind.lab.evaluation.holding import Holding
-from likemind.lab.measure import LIKED, Accuracy
-from likemind.lab.report.page import Report
-from likemind.lab.report.sections import Bar, Bars, Lines, Section, number, with_interval
-from likemind.maths.metrics import Estimate
+from likemind.lab.measure import Accuracy
+from likemind.lab.metrics import Estimate
+from likemind.lab.report import Bar, Bars, Lines, Report, Section, number, with_interval
+from likemind.maths.profiles import LIKED
 
 
 @dataclass(frozen=True)

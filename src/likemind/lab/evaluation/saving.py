@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from likemind.items.cells import defuse, parse_number
-from likemind.items.datasets import Dataset
+from likemind.catalogue.formats.cells import defuse, parse_number
+from likemind.catalogue.formats.datasets import Dataset
 from likemind.lab.measure import Lists, Predictions
-from likemind.lab.simulation import blocks
 from likemind.maths.profiles import Profiles
 from likemind.maths.ranking import NO_ITEM
+from likemind.methods.simulation import blocks
 
 LONGEST_LIST = 50
 # Rows become Python objects on their way to the file, so they count as this many cells each.

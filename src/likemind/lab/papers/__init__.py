@@ -4,16 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 
+from likemind.catalogue.formats.datasets import Source, read_dataset
 from likemind.errors import BadInput
-from likemind.items.datasets import Source, read_dataset
 from likemind.lab.choices import DataSummary, Progress, Terms, quiet, some_of, within
 from likemind.lab.papers import first, second
-from likemind.lab.papers.exhibit import Exhibit
-from likemind.lab.papers.published import ML_1M, ML_100K
-from likemind.lab.report.page import Report
-from likemind.lab.report.sections import Section
-from likemind.limits.lab import MOST_REPEATS
-from likemind.privacy.accounting import Privacy
+from likemind.lab.papers.exhibit import ML_1M, ML_100K, Exhibit
+from likemind.lab.report import Report, Section
+from likemind.limits import MOST_REPEATS
+from likemind.protocol.accounting import Privacy
 
 _FIRST = {"figure-3": first.figure_3, "figure-4": first.figure_4, "figure-5": first.figure_5}
 _SECOND = {

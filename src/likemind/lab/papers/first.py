@@ -8,14 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from likemind.lab.baselines import BASELINES
-from likemind.lab.measure import likes, lists_for
+from likemind.lab.measure import Split, lists_for, random_split, simulate
+from likemind.lab.metrics import hits
 from likemind.lab.papers.exhibit import Exhibit, Row, averaged
-from likemind.lab.simulation import Simulation
-from likemind.lab.simulations import simulate
-from likemind.lab.splits import Split, random_split
-from likemind.lab.trial import Trial
-from likemind.maths.metrics import hits
-from likemind.maths.profiles import Floats
+from likemind.maths.profiles import Floats, likes_of
+from likemind.methods.simulation import Simulation, Trial
 
 # The paper chose these (r, b) because each gives about 50 neighbours. Its text gives no other figure.
 _CHOSEN = ((12, 100), (10, 35), (8, 10))
@@ -76,6 +73,6 @@ def _lsh(trial: Trial, r: int, b: int) -> Simulation:
 
 def _recalls(simulation: Simulation, split: Split) -> Floats:
     """R@1 to R@50, pooled over all held-out likes as the paper defines it."""
-    liked = likes(split.test)
+    liked = likes_of(split.test)
     found = hits(lists_for(simulation, split, _LONGEST_LIST).items, liked)
     return np.asarray(np.cumsum(found.sum(axis=0)) / len(liked.items))

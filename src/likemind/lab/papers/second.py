@@ -1,4 +1,4 @@
-"""The second paper's Tables 3 and 6 to 9 and its Chart 1: risk, buckets and errors of the bucket methods.
+"""The second paper's Tables 3 and 6 to 9 and its Chart 1. Its SGD, ALS and NMF come from Surprise.
 
 Each function takes one trial for each repeat. A trial holds all the ratings, and is split here.
 """
@@ -6,20 +6,55 @@ Each function takes one trial for each repeat. A trial holds all the ratings, an
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from importlib.util import find_spec
+from itertools import repeat
 from statistics import fmean
 
 import numpy as np
 
 from likemind.lab.audit.profiles import nearest_profile, nearest_vector
 from likemind.lab.baselines import BASELINES
-from likemind.lab.measure import predictions_for
-from likemind.lab.papers.exhibit import Exhibit, Row, averaged
-from likemind.lab.papers.published import NOISE_LEVELS, Printed
-from likemind.lab.simulation import Simulation
-from likemind.lab.simulations import bucket_average, simulate
-from likemind.lab.splits import Split, fold_split
-from likemind.lab.trial import Trial
+from likemind.lab.measure import Split, fold_split, predictions_for, simulate
+from likemind.lab.papers.exhibit import NOISE_LEVELS, Exhibit, Printed, Row, averaged
+from likemind.maths.profiles import Floats, Ints
+from likemind.methods.bucket_average import simulation as bucket_average
+from likemind.methods.simulation import Simulation, Trial
+
+# Surprise is optional and has no type annotations.
+_surprise = import_module("surprise")
+
+
+class _Fitted(Simulation):
+    def __init__(self, algorithm: str, trial: Trial, **parameters: object) -> None:
+        train, self._items = trial.train, np.arange(trial.train.catalogue_size)
+        if algorithm == "NMF":
+            parameters["random_state"] = trial.seed % 2**32
+        ratings = zip(train.owners.tolist(), train.items.tolist(), train.stars.tolist(), repeat(None))
+        training = _surprise.Dataset(_surprise.Reader(rating_scale=trial.scale)).construct_trainset(
+            list(ratings)
+        )
+        self._model = getattr(_surprise, algorithm)(verbose=False, **parameters).fit(training)
+
+    def scores(self, members: Ints) -> Floats:
+        return np.array([self.predict(np.full(len(self._items), member), self._items) for member in members])
+
+    def predict(self, members: Ints, items: Ints) -> Floats:
+        pairs = zip(members.tolist(), items.tolist(), strict=True)
+        return np.array([self._model.predict(member, item).est for member, item in pairs])
+
+
+_biases, _nmf = partial(_Fitted, "BaselineOnly"), partial(_Fitted, "NMF", n_factors=15, n_epochs=50)
+MODELS: dict[str, Callable[[Trial], Simulation]] = {
+    "SGD": partial(
+        _biases, bsl_options={"method": "sgd", "reg": 0.02, "learning_rate": 0.005, "n_epochs": 20}
+    ),
+    "ALS": partial(_biases, bsl_options={"method": "als", "reg_i": 10, "reg_u": 15, "n_epochs": 10}),
+    # Table 4 prints 0.6, where its every other value is Surprise's default.
+    "NMF, λ = 0.06": partial(_nmf, reg_pu=0.06, reg_qi=0.06),
+    "NMF, λ = 0.6": partial(_nmf, reg_pu=0.6, reg_qi=0.6),
+}
+
 
 Build = Callable[[Trial], Simulation]
 
@@ -98,8 +133,6 @@ def chart_1(trials: list[Trial], printed: Printed) -> Exhibit:
     cases += ((f"kNN, k = {k}", partial(_plain_knn, k), {}) for k in (1, 5, 10))
     notes = ["Five folds, with the buckets that did best in the paper."]
     if find_spec("surprise"):
-        from likemind.lab.papers.surprise_models import MODELS
-
         cases += ((label, build, {}) for label, build in MODELS.items())
     else:
         notes.append("SGD, ALS and NMF need Surprise: in the checkout, pip install '.[papers]'.")

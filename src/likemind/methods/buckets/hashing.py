@@ -1,12 +1,11 @@
-"""One stage of Super-Bit LSH: from a member's ratings to the bucket that they post."""
+"""One stage of Super-Bit LSH: the bucket that a member posts, and who then shares it with whom."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from likemind.limits import buckets as limits
 from likemind.maths.lsh import bits_for, bucket_numbers, hyperplanes, sides
 from likemind.maths.profiles import Floats, Ints, Profiles
-from likemind.methods.buckets.settings import BucketSettings
+from likemind.methods.buckets.settings import MOST_BUCKETS, MOST_MATES, BucketSettings, Rule
 from likemind.methods.spaces import CentredRatings, FilledRatings, Space
 
 _JAVA_LSH_PRIME = 433_494_437
@@ -24,7 +23,7 @@ def bucket_count(settings: BucketSettings, members: int) -> int:
     count = (
         max(round(shared_out / size), 1) if settings.rule == "java-lsh" else 1 << bits_for(shared_out, size)
     )
-    return min(count, limits.BUCKETS)
+    return min(count, MOST_BUCKETS)
 
 
 def rating_space(settings: BucketSettings, items: int, middle: float, item_means: Floats) -> Space:
@@ -55,3 +54,31 @@ def java_lsh_buckets(bits: NDArray[np.bool_], buckets: int) -> Ints:
     """The rule behind the paper's figures. One changed bit gives an unrelated bucket."""
     positions = bits @ np.arange(1, bits.shape[1] + 1, dtype=np.int64)
     return np.asarray(_JAVA_LSH_PRIME * positions % (2**31 - 1) % buckets)
+
+
+def nearest(buckets: Ints, candidates: Ints, rule: Rule) -> Ints:
+    """For each of `buckets`, the nearest candidate: by differing bits, or by number under java-LSH's rule."""
+    candidates = np.sort(candidates)
+    if rule == "java-lsh":
+        distances = np.abs(buckets[:, np.newaxis] - candidates)
+    else:
+        differences = buckets[:, np.newaxis] ^ candidates
+        # Ties go to the smaller difference; sending them to the lowest bucket would crowd it.
+        distances = np.bitwise_count(differences).astype(np.int64) * MOST_BUCKETS + differences
+    return np.asarray(candidates[distances.argmin(axis=1)])
+
+
+def settled(posted: Ints, settings: BucketSettings) -> Ints:
+    """Each member's bucket once small ones have moved. If all are small, all join the largest."""
+    if not len(posted):
+        return posted
+    buckets, places, sizes = np.unique(posted, return_inverse=True, return_counts=True)
+    valid = buckets[sizes >= settings.smallest]
+    return nearest(buckets, valid if len(valid) else buckets[[sizes.argmax()]], settings.rule)[places]
+
+
+def circles(buckets: Ints, largest: int = MOST_MATES) -> list[Ints]:
+    """The members of each bucket, in order. One with more than `largest` is cut into equal parts."""
+    order = np.argsort(buckets, kind="stable")
+    whole = np.split(order, np.flatnonzero(np.diff(buckets[order])) + 1) if len(order) else []
+    return [part for members in whole for part in np.array_split(members, -(-len(members) // largest))]

@@ -2,6 +2,7 @@
 how they gather the evidence.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -9,7 +10,8 @@ from typing import Self
 import numpy as np
 
 from likemind.maths.profiles import Floats, Ints, Profiles
-from likemind.methods.buckets.settings import BucketSettings, Scale
+from likemind.methods.buckets.perturbation import STARS, UNRATED, Cells, Perturbation, as_cells, whole_stars
+from likemind.methods.buckets.settings import BucketSettings, StarRange
 from likemind.methods.model.model import Model
 
 # A mean residual is pulled towards 0 as if this many more ratings had none.
@@ -19,7 +21,7 @@ _WORTH_OF_A_CHOICE = 1.0
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class BucketEvidence:
     """Members by items, or one row for a whole bucket. Nearer mates and surer ratings weigh more."""
 
     raters: Floats
@@ -38,11 +40,11 @@ class Evidence:
 
 
 @dataclass(frozen=True, eq=False)
-class Scorer:
+class BucketScorer:
     """Under the baseline `none` the model is left out altogether, as in the paper."""
 
     model: Model
-    scale: Scale
+    scale: StarRange
     settings: BucketSettings
     items: int
 
@@ -94,7 +96,7 @@ class Scorer:
         weight = np.maximum(raters + self.settings.shrinkage, 1e-9)
         return np.asarray(np.clip(stars + (residuals - known) / weight, *self.scale))
 
-    def scores(self, profiles: Profiles, evidence: Evidence) -> Floats:
+    def scores(self, profiles: Profiles, evidence: BucketEvidence) -> Floats:
         """Members by items. Without a baseline this is the mates' mean filled vector, less the middle."""
         mates = np.maximum(evidence.mates, 1e-9)
         if not self.has_baseline:
@@ -113,3 +115,32 @@ class Scorer:
         extended = np.full(self.items, otherwise, np.float32)
         extended[: len(values)] = values[: self.items]
         return extended
+
+
+class Reader:
+    def __init__(self, noise: Perturbation, scorer: BucketScorer) -> None:
+        lowest, highest = as_cells(noise.scale).tolist()
+        cells = np.arange(lowest, highest + 1)
+        rates, means = scorer.rates[:, np.newaxis], scorer.means[:, np.newaxis]
+        prior = rates * _likely_stars(cells, means, noise.scale)
+        rated = prior @ noise.table[cells]
+        # A cell that the noise cannot produce reads as unrated.
+        seen = np.maximum(rated + (1 - rates) * noise.table[UNRATED], 1e-300)
+        self._raters = (rated / seen).astype(np.float32)
+        self._residuals = ((prior * (STARS[cells] - means)) @ noise.table[cells] / seen).astype(np.float32)
+
+    def read(self, cells: Cells, items: Ints) -> tuple[Floats, Floats]:
+        """The chance that each cell hides a rating, and that chance times the residual that it suggests."""
+        places = items * (UNRATED + 1) + cells
+        return self._raters.take(places), self._residuals.take(places)
+
+
+def _likely_stars(cells: Ints, means: Floats, scale: tuple[float, float]) -> Floats:
+    """Items by cells: a binomial spread around each mean. Parts of a star count only if nothing else fits."""
+    whole = whole_stars(scale)
+    fewest, steps = STARS[whole[0]], max(len(whole) - 1, 1)
+    above = np.clip(STARS[cells] - fewest, 0, steps)
+    ways = np.array([1 / (math.gamma(k + 1) * math.gamma(steps - k + 1)) for k in above])
+    chance = np.clip((means.astype(np.float64) - fewest) / steps, 0.02, 0.98)
+    spread = ways * np.where(np.isin(cells, whole), 1, 1e-6) * (chance / (1 - chance)) ** above
+    return np.asarray(spread / spread.sum(axis=1, keepdims=True))

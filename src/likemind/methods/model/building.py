@@ -1,19 +1,22 @@
 """From a starter, the released sums and the public catalogue to the model."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from likemind.items.item import Item
-from likemind.maths.profiles import Floats
-from likemind.maths.spectral import regression_filter, span_of
+from likemind.catalogue.item import Item
+from likemind.catalogue.scale import TOP_STARS
+from likemind.maths.profiles import Floats, Ints
+from likemind.maths.ranking import top_items
+from likemind.maths.spectral import leading, regression_filter, ridge, span_of
+from likemind.methods.model.cleaning import clean_pairs
 from likemind.methods.model.evidence import Evidence
-from likemind.methods.model.factoring import pooled_factors
 from likemind.methods.model.model import Census, Model
-from likemind.methods.model.popularity import liked_share, pooled_means, pooled_rates
-from likemind.methods.model.starter import Starter, decode_starter
-from likemind.methods.model.traits import describe
-from likemind.privacy.encoding import Release
+from likemind.methods.model.planning import LARGEST_HEAD, SMALLEST_HEAD
+from likemind.methods.model.starter import Starter, decode_starter, dimensions_for
+from likemind.methods.model.traits import describe, kinship
+from likemind.secure_sum.encoding import Release
 
 _PENALTY = 1.8
 
@@ -81,3 +84,111 @@ def _census(public: Starter, evidence: Evidence, releases: Sequence[Release], ra
         members=max((each.members for each in releases if not each.layout.preliminary), default=0),
         items=counted,
     )
+
+
+# Variances in stars squared: of one rating about its item's mean, and of that mean about what traits predict.
+_RATING_VARIANCE, _MEAN_VARIANCE = 1.0, 0.1
+
+
+def pooled_rates(public: Starter, evidence: Evidence) -> Floats:
+    """The share of this community that would rate each item, or 0 if nobody is known to have."""
+    own, theirs = evidence.sure_rates(), public.counts / max(public.members, 1)
+    if not public.members or not evidence.members:
+        return own + theirs
+    # The members whose exact ratings would say as much as the noisy count does.
+    worth = theirs / (theirs / evidence.members + evidence.blur**2)
+    pooled = (public.counts + worth * evidence.rates.clip(0, 1)) / (public.members + worth)
+    # A community may well love what the starter hardly knows.
+    doubt = np.sqrt(own * (1 - own) / evidence.members + np.minimum(evidence.blur, own / 4) ** 2)
+    return np.asarray(np.where(theirs > 0, np.maximum(pooled, own - 2 * doubt), own))
+
+
+def pooled_means(
+    public: Starter, evidence: Evidence, rates: Floats, traits: Floats, lowest: float
+) -> tuple[float, Floats]:
+    """The mean of all ratings, and each item's, drawn towards what its popularity and traits predict."""
+    middle = (lowest + TOP_STARS) / 2
+    if not rates.any():
+        return middle, np.full(len(rates), middle)
+    stars, sharpness = evidence.stars()
+    raters = np.maximum(evidence.members * np.maximum(evidence.rates, rates), 1e-9)
+    own = 1 / (1 / sharpness + _RATING_VARIANCE / raters)
+    precision = own + public.counts / _RATING_VARIANCE
+    observed = (own * stars + public.stars / _RATING_VARIANCE) / precision
+    fame = np.log(np.maximum(rates, rates[rates > 0].min() / 2))
+    features = np.column_stack([np.ones(len(rates)), fame - np.average(fame, weights=rates), traits])
+    weights = (rates > 0) / (1 / precision + _MEAN_VARIANCE)
+    prior = middle + features @ ridge(features, observed - middle, weights, 1 / _MEAN_VARIANCE)
+    # A few items are far better or worse than anything predicts. Beyond two deviations, believe the ratings.
+    variance = _MEAN_VARIANCE + np.maximum((observed - prior) ** 2 - 4 * (_MEAN_VARIANCE + 1 / precision), 0)
+    trust = precision / (precision + 1 / variance)
+    means = np.clip(prior + trust * (observed - prior), lowest, TOP_STARS)
+    return float(np.average(means, weights=rates)), means
+
+
+def liked_share(means: Floats) -> Floats:
+    """The share of ratings that are four stars or more, if they scatter by about one star."""
+    return np.asarray(1 / (1 + np.exp(1.8 * (3.5 - means))))
+
+
+# An item's own direction counts as much as that of its traits once it has this many likes.
+_LIKES_TO_PLACE = 5
+
+
+def pooled_factors(
+    public: Starter,
+    evidence: Evidence,
+    popularity: Floats,
+    acclaim: Floats,
+    traits: Floats,
+    items: Sequence[Item],
+) -> tuple[Floats, Ints]:
+    """A row for each item whose popularity is above 0, and the rows that follow from traits alone.
+
+    There are no columns until some pairs are known. `acclaim` is each item's mean less the average.
+    """
+    placed = np.flatnonzero(popularity)
+    theirs = _public_factors(public, popularity, traits, placed)
+    candidates = np.intersect1d(evidence.paired(), np.flatnonzero(evidence.sure_rates() * popularity))
+    head = np.sort(candidates[top_items(popularity[candidates], LARGEST_HEAD)])
+    if len(head) < SMALLEST_HEAD // 2:
+        return theirs, placed[:0]
+    rows, most = np.searchsorted(placed, head), dimensions_for(len(placed))
+    growth = evidence.members / max(public.members, 1)
+    foreseen = theirs[rows] @ theirs[rows].T * growth if theirs.any() else None
+    # Acclaimed items share an audience, as items of one genre do.
+    described = np.column_stack([traits[head], acclaim[head]]).astype(np.float32)
+    pairs = clean_pairs(*evidence.pairs(head), described, kinship(items, head), foreseen)
+    if foreseen is None:
+        found = leading(pairs.__matmul__, len(head), most)
+        likes = popularity[placed]
+        factors = likes[:, np.newaxis] * _directions(found, likes[rows], traits[placed], rows)
+        factors[rows] = found
+        return factors, np.delete(np.arange(len(placed)), rows)
+    # The head is as large as the signal allows, so its size says how far to trust the community's own pairs.
+    surprise = (pairs - foreseen) * math.sqrt(len(head) / LARGEST_HEAD)
+
+    def times(span: Floats) -> Floats:
+        product: Floats = (1 + growth) * (theirs @ (theirs.T @ span))
+        product[rows] += surprise @ span[rows]
+        return product
+
+    return leading(times, len(placed), most), placed[:0]
+
+
+def _public_factors(public: Starter, popularity: Floats, traits: Floats, placed: Ints) -> Floats:
+    """The starter's factors, with each item made as popular as it is in this community."""
+    factors, counts = public.factors[placed], public.counts[placed]
+    if not factors.any() or not counts.any():
+        return factors[:, :0]
+    likes = counts * liked_share(public.stars[placed] / np.maximum(counts, 1))
+    directions = factors + _LIKES_TO_PLACE * _directions(factors, likes, traits[placed])
+    change = (public.members * popularity[placed] - likes) / (likes + _LIKES_TO_PLACE)
+    return np.asarray(factors + change[:, np.newaxis].astype(np.float32) * directions)
+
+
+def _directions(factors: Floats, likes: Floats, traits: Floats, rows: Ints | slice = slice(None)) -> Floats:
+    """The factors for each like that traits predict, learnt from the items in `rows`."""
+    features = np.column_stack([np.ones(len(traits), np.float32), traits])
+    each = factors / np.maximum(likes, 1e-9)[:, np.newaxis]
+    return np.asarray(features @ ridge(features[rows], each, likes / likes.mean(), 5))

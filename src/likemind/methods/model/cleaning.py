@@ -5,15 +5,12 @@ agree. Such a matrix is never negative and its signal grows with popularity, as 
 sees further into the noise than eigenvalues alone. Items with like traits are expected to have like tastes.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import inv
-from scipy.optimize import minimize
 
+from likemind.maths.minimise import minimise
 from likemind.maths.profiles import Floats
-from likemind.maths.spectral import leading
+from likemind.maths.spectral import leading, positive_inverse
 
 # A large head means a strong signal, whose fit settles sooner.
 _MOST_STEPS, _ITEM_STEPS = 30, 16_000
@@ -60,7 +57,7 @@ class _Fit:
         self._start = np.column_stack([np.log(u), np.clip(0.3 * first[:, 1:] / u[:, np.newaxis], -0.2, 0.2)])
         self._weights = 1 / (variances + _SCATTER * np.outer(u, u))
         np.fill_diagonal(self._weights, 0)
-        self._unlike = inv(alike, assume_a="pos")
+        self._unlike = positive_inverse(alike)
         # Less popular items have more particular audiences.
         prior = _TASTE_VARIANCE * np.outer((u / u.mean()) ** -0.5, 1 / np.arange(1, 1 + dimensions))
         self._affinities = None if foreseen is None else _affinities(foreseen)
@@ -74,10 +71,7 @@ class _Fit:
 
     def best(self) -> Floats:
         steps = min(_MOST_STEPS, _ITEM_STEPS // len(self._pairs))
-        options: Any = {"maxiter": steps, "maxfun": 2 * steps, "maxcor": 5}
-        start = np.zeros(self._start.size)
-        found = minimize(self._misfit, start, jac=True, method="L-BFGS-B", options=options)
-        return self._expected(self._unknowns(found.x))
+        return self._expected(self._unknowns(minimise(self._misfit, np.zeros(self._start.size), steps)))
 
     def _unknowns(self, step: Floats) -> Floats:
         """A row for each item: log u, then v."""

@@ -4,16 +4,17 @@ A rating enters a round at the square root of what it has left, so a round's sig
 layouts before it and from how many ratings are new.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
 from likemind.maths.profiles import Floats, Ints
-from likemind.methods.model.contributing import star_window
-from likemind.privacy.encoding import Release, pair_matrix
-from likemind.privacy.layout import Block, Kind
+from likemind.methods.model.planning import star_window
+from likemind.protocol.layout import Block, Kind
+from likemind.secure_sum.encoding import Release, pair_matrix
 
 # The chance that noise alone makes any item of the catalogue look rated.
 _FALSE_ALARMS = 0.002
@@ -39,7 +40,7 @@ class Evidence:
         self.size, self.members = size, 0
         self._rounds: list[_Round] = []
         self._weighted, self._precision = np.zeros(size), np.full(size, 1e-12)
-        self._deviations = -float(ndtri(_FALSE_ALARMS / max(size, 1)))
+        self._deviations = -NormalDist().inv_cdf(_FALSE_ALARMS / max(size, 1))
         carried: Floats = np.zeros(size)
         for release in releases:
             if release.members and _block(release, "counts"):
@@ -66,7 +67,9 @@ class Evidence:
 
     def likely_rates(self) -> Floats:
         """`rates`, or 0, by Benjamini and Hochberg's test, which lets a few false items through."""
-        chances = ndtr(-self.rates / self.blur)
+        deviations, chances = self.rates / self.blur, np.ones(self.size)
+        hopeful = deviations > 1  # the others are too likely to pass in any case
+        chances[hopeful] = [math.erfc(each / math.sqrt(2)) / 2 for each in deviations[hopeful].tolist()]
         ordered = np.sort(chances)
         passing = ordered[ordered * self.size <= _FALSE_SHARE * np.arange(1, self.size + 1)]
         return np.where(chances <= passing.max(initial=-1), self.rates, 0)

@@ -3,21 +3,59 @@
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Self
+from weakref import WeakKeyDictionary
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from likemind.items.scale import TOP_STARS
-from likemind.maths.profiles import Floats, Ints, Profiles
-from likemind.methods.model.scoring import UNKNOWN, Scorer
+from likemind.catalogue.scale import TOP_STARS
+from likemind.device.public_state import PublicState
+from likemind.maths.profiles import LIKING, NEARLY_LIKED, Floats, Ints, Profiles
+from likemind.maths.ranking import top_items
 
-LIKED = 3.5
-"""From these stars on, a rating is given as a reason."""
+UNKNOWN = -1.0
+"""The score of an item that nobody is known to have rated. It is below every other."""
 
-_LIKING = np.array([2.0, 3.0, 4.0]), np.array([0.2, 0.5, 1.0])
+
+class Scorer:
+    """`rows` and `voices` are by position, with a last entry that stands for all later positions."""
+
+    def __init__(self, model: Model, rows: Ints, voices: Floats, popularity_by_row: Floats) -> None:
+        gains, blends = model.gains, model.blends
+        own = len(gains) - blends.shape[1]
+        self._rows, self._listed_rows = rows, rows[:-1]
+        # Items that are not placed get the last row, with no voice.
+        self._voting_rows, self._voices = rows % len(gains), voices / gains[rows]
+        # One table, with the gains in it, serves both products, so that it stays in the processor's cache.
+        self._vectors = model.vectors * gains[:, np.newaxis]
+        self._own, self._span = self._vectors[:own].T, model.span.reshape(model.dimensions, len(blends))
+        # Scores by row have a spare last column, which items that are not placed read.
+        self._blends = np.pad(blends * gains[own:], [(0, 0), (0, 1)])
+        self._popularity = np.append(popularity_by_row, np.float32(0))
+        self._floors = np.full((1, len(gains) + 1), UNKNOWN / 2, np.float32)
+
+    def scores(self, profiles: Profiles, votes: Floats) -> Floats:
+        items, weights = profiles.items.astype(np.intp), votes.astype(np.float32)
+        weights *= self._voices.take(items, mode="clip")
+        tastes = profiles.times(weights, self._vectors, self._voting_rows.take(items, mode="clip"))
+        by_row = np.concatenate([tastes.dot(self._own), tastes.dot(self._span).dot(self._blends)], axis=1)
+        if impersonal := profiles.lacking(weights):
+            by_row[impersonal] = self._popularity
+        return self.spread_out(by_row, profiles.catalogue_size)
+
+    def spread_out(self, by_row: Floats, catalogue_size: int) -> Floats:
+        """Scores with a column for each row and a spare one, as scores with a column for each position."""
+        np.maximum(by_row, self._floors, out=by_row)
+        by_row[:, -1] = UNKNOWN
+        rows = self._listed_rows
+        if catalogue_size != len(rows):
+            rows = self._rows.take(np.arange(catalogue_size), mode="clip")
+        return by_row.take(rows, axis=1, mode="wrap")
+
+
 # Ratings count towards picks from 3 stars.
-_VOTING = _LIKING[0][1:], _LIKING[1][1:]
+_VOTING = LIKING[0][1:], LIKING[1][1:]
 _NOTHING = partial(np.zeros, (0, 0), np.float32)
 _TASTE_DIMENSIONS = 16
 _STAR_DIMENSIONS = 32
@@ -25,11 +63,6 @@ _FADING = np.arange(1, 1 + _STAR_DIMENSIONS, dtype=np.float32) ** -0.5
 _RIDGE = np.eye(3 + _STAR_DIMENSIONS)
 # Prior deviations, beside a rating's own, of a member's bias and of their regard for means, fame and tastes.
 _BIAS, _REGARD, _FAME, _TASTES = 0.5, 0.45, 0.2, 0.7
-
-
-def liking(stars: Floats) -> Floats:
-    """How much each rating says about what its member would choose, from 0 to 1."""
-    return np.asarray(np.interp(stars, *_LIKING))
 
 
 def _votes(stars: Floats) -> Floats:
@@ -173,7 +206,7 @@ class Model:
     def reasons(self, profile: Profiles, items: Ints, most: int = 3) -> list[list[int]]:
         """For each of `items`, the items that one member liked which add most to its score."""
         weights, rows = self._weights(profile), self._rows_of(items)
-        counted = (weights > 0) & (profile.stars >= min(LIKED, float(profile.stars.max(initial=0))))
+        counted = (weights > 0) & (profile.stars >= min(NEARLY_LIKED, float(profile.stars.max(initial=0))))
         if not counted.any():
             return [[] for _ in items]
         liked, weights = profile.items[counted], weights[counted]
@@ -243,3 +276,38 @@ class Model:
         lengths += 0.3 * lengths.sum() / max(len(lengths), 1) + 1e-12
         features[:-1, 3 : 3 + self.dimensions] = tastes * (_TASTES / lengths)
         return features
+
+
+_loaded: WeakKeyDictionary[PublicState, tuple[str | None, Model]] = WeakKeyDictionary()
+
+
+def stored_model(public: PublicState | None) -> Model:
+    """As last built. It is read again only when its recipe has changed."""
+    if public is None or (recipe := public.recipe) is None:
+        return Model.empty()
+    if public not in _loaded or _loaded[public][0] != recipe:
+        [(recipe, stored)] = public.database.rows("SELECT recipe, model FROM model")
+        _loaded[public] = recipe, Model.from_bytes(stored)
+    return _loaded[public][1]
+
+
+_SPARE_FOR_VARIETY = 100
+# Further down a list, nobody compares its items.
+_MOST_VARIED = 200
+
+
+def varied(model: Model, scores: Floats, n: int, excluded: Ints, variety: float) -> Ints:
+    """As `top_items`, but each next item loses by how much it resembles one that is already listed."""
+    candidates = top_items(scores, n + _SPARE_FOR_VARIETY, excluded)
+    known = candidates[scores[candidates] > UNKNOWN]
+    if not len(known):
+        return candidates[:n]
+    merit = (scores[known] - scores[known[-1]]) / max(float(np.ptp(scores[known])), 1e-12)
+    directions, resemblance = model.directions(known), np.zeros(len(known))
+    order: list[int] = []
+    for _ in range(min(n, len(known), _MOST_VARIED)):
+        worth = (1 - variety) * merit - variety * resemblance
+        worth[order] = -np.inf
+        order.append(int(worth.argmax()))
+        resemblance = np.maximum(resemblance, directions @ directions[order[-1]])
+    return np.concatenate([known[order], np.delete(candidates, order)])[:n]

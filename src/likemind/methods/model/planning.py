@@ -1,13 +1,17 @@
-"""The host's choice of what the next round sums, from public facts alone."""
+"""What a round sums: the host's plan, from public facts alone, and what a member adds."""
 
 import math
+from typing import Annotated
 
+import msgspec
 import numpy as np
 
+from likemind.maths.profiles import Floats, Profiles
 from likemind.maths.ranking import top_items
 from likemind.methods.model.model import Census, Model
-from likemind.privacy.accounting import Privacy
-from likemind.privacy.layout import Block, Layout, total_sigma
+from likemind.protocol.accounting import Privacy
+from likemind.protocol.layout import Block, Kind, Layout, total_sigma
+from likemind.secure_sum.encoding import Contribution, encode
 
 SMALLEST_HEAD, LARGEST_HEAD = 16, 1000
 # The m-th item of the head needs this many raters, times σ and the fourth root of m, to be seen in the noise.
@@ -20,6 +24,13 @@ _PRELIMINARY_FRACTION = {"rating": 0.05, "member": 0.25}
 # Only the first pairs come straight after a count of the same members.
 _COUNTS_FIRST, _COUNTS_AGAIN = 0.03, 0.08
 _SUMS_SHARE = {"rating": 0.3, "member": 0.1}
+
+
+class ModelSettings(msgspec.Struct, frozen=True):
+    """For a simulation. A live community has nothing to choose."""
+
+    rounds: Annotated[int, msgspec.Meta(ge=1, le=20)] = 1
+    """How many times the model is updated. The community doubles between updates."""
 
 
 def plan_round(model: Model, catalogue_size: int, members: int, privacy: Privacy, trustees: int) -> Layout:
@@ -63,3 +74,35 @@ def _fraction(census: Census, members: int) -> float:
     """The slower a community grows, the more its next round will lean on these same ratings."""
     doubling = min(1, max(0, 2 * (1 - census.members / members)))
     return _SLOW_FRACTION + (_FAST_FRACTION - _SLOW_FRACTION) * doubling
+
+
+# Fewer stars than this are sent as this: they are rare, and making room for them would blur all the rest.
+_FEWEST_STARS = 2.0
+
+
+def pair_weights(stars: Floats) -> Floats:
+    """Flatter than `liking`: that a member chose to see both items is most of what a pair says."""
+    return np.asarray(np.interp(stars, [2, 3, 4, 5], [0.5, 0.8, 0.97, 1]))
+
+
+def star_window(layout: Layout) -> tuple[float, float]:
+    """The stars that a `sums` block sends as 0, and how many stars it sends as 1."""
+    # Likes near 0 leave their share to the pairs, where likes weigh most.
+    centre = 4.0 if _has_pairs(layout) else 3.5
+    return centre, centre - _FEWEST_STARS
+
+
+def contribute(
+    profiles: Profiles, spent: Floats, layout: Layout, privacy: Privacy, lowest: float
+) -> Contribution:
+    """`spent` is in ρ, for each rating, or for each member if that is the unit. Check the layout first."""
+    centre, spread = star_window(layout)
+    stars = np.maximum(profiles.stars, lowest)
+    values: dict[Kind, Floats] = {"counts": np.ones(len(stars)), "sums": (stars - centre) / spread}
+    if _has_pairs(layout):
+        values["pairs"] = pair_weights(stars)
+    return encode(profiles, values, spent, layout, privacy)
+
+
+def _has_pairs(layout: Layout) -> bool:
+    return any(block.kind == "pairs" for block in layout.blocks)

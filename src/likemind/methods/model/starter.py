@@ -6,12 +6,12 @@ from typing import Self
 import msgspec
 import numpy as np
 
+from likemind import limits
+from likemind.catalogue.scale import TOP_STARS
 from likemind.errors import Untrustworthy
-from likemind.items.scale import TOP_STARS
-from likemind.limits import sums as limits
 from likemind.maths.profiles import Floats, Profiles
 from likemind.maths.spectral import leading
-from likemind.methods.model.contributing import pair_weights
+from likemind.methods.model.planning import pair_weights
 
 _FEWEST_DIMENSIONS, _MOST_DIMENSIONS, _FACTOR_CELLS = 16, 192, 2_500_000
 # The part of an item's pair with itself that it shares with no other item.

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from likemind.items.item import Item
+from likemind.catalogue.item import Item
 from likemind.maths.profiles import Floats, Ints
 
 _MOST_GENRES = 40

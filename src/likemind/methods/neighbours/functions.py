@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from likemind.community.hashing import HashFunction
 from likemind.maths.lsh import SEEDS, bucket_numbers, hyperplanes, sides
 from likemind.maths.profiles import Floats, Ints, Profiles
-from likemind.methods.neighbours.settings import Settings
+from likemind.methods.neighbours.entries import HashFunction
+from likemind.methods.neighbours.settings import NeighboursSettings
 from likemind.methods.spaces import Space
 
 NO_BUCKET = -1
@@ -18,7 +18,7 @@ _CATALOGUE_GROWTH_WORTH_A_REFRESH = 1.05
 def due_functions(
     current: Mapping[int, HashFunction],
     issued: int,
-    settings: Settings,
+    settings: NeighboursSettings,
     members: int,
     space: Space,
     basis: str | None,

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from likemind.limits import neighbours as limits
+from likemind.methods.neighbours.settings import MOST_ASKED_ITEMS, MOST_SUGGESTIONS, MOST_TIPS
 
 _ITEM_BYTES = 3
 
@@ -28,14 +28,14 @@ def unpack_items(packed: bytes) -> list[int]:
 class Card(Struct, frozen=True, array_like=True):
     """The payload of a record. `endpoint` is where the alias answers live questions, if it does."""
 
-    tips: Annotated[bytes, Meta(max_length=limits.MOST_TIPS * _ITEM_BYTES)]
+    tips: Annotated[bytes, Meta(max_length=MOST_TIPS * _ITEM_BYTES)]
     endpoint: Annotated[bytes, Meta(max_length=80)] = b""
 
 
 class Estimate(Struct, frozen=True, array_like=True, tag=0):
     """Would you recommend these? The answer is those of them that the alias would, packed."""
 
-    items: Annotated[bytes, Meta(max_length=limits.MOST_ASKED_ITEMS * _ITEM_BYTES)]
+    items: Annotated[bytes, Meta(max_length=MOST_ASKED_ITEMS * _ITEM_BYTES)]
 
 
 class Request(Struct, frozen=True, array_like=True, tag=1):
@@ -43,8 +43,7 @@ class Request(Struct, frozen=True, array_like=True, tag=1):
 
 
 Suggestions = Annotated[
-    dict[Annotated[int, Meta(ge=0)], Annotated[int, Meta(ge=0, le=50)]],
-    Meta(max_length=limits.MOST_SUGGESTIONS),
+    dict[Annotated[int, Meta(ge=0)], Annotated[int, Meta(ge=0, le=50)]], Meta(max_length=MOST_SUGGESTIONS)
 ]
 """Tenths of a star, by item."""
 

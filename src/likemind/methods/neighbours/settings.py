@@ -1,25 +1,31 @@
-"""What a charter can choose for `neighbours`, and what a member can."""
+"""What a charter and a member can choose for `neighbours`, within which limits, and who then learns what."""
 
-from collections.abc import Mapping
 from typing import Annotated, Literal
 
-import msgspec
 from msgspec import Meta, Struct
 
-from likemind.errors import BadInput
-from likemind.limits.neighbours import MOST_BITS, MOST_TABLES, MOST_TIPS
-from likemind.limits.overlay import MAX_HOLD_SECONDS
 from likemind.maths.lsh import bits_for
+from likemind.methods.neighbours.overlay.limits import MAX_HOLD_SECONDS
 from likemind.methods.spaces import SpaceName
 
-METHOD = "neighbours"
+MOST_TABLES = 256
+MOST_BITS = 24
+MOST_TIPS = 224  # in one record, beside the address of its endpoint
+MOST_ASKED_ITEMS = 256  # in one question
+MOST_SUGGESTIONS = 128  # in one answer
+MOST_ALIASES_ASKED = 50  # the first paper's "reasonable number of neighbours"
+MOST_WAITING_PROPOSALS = 50_000  # anonymous ones, at the host
+MOST_PROPOSALS_AT_ONCE = 100  # from a member: the rest wait for the next sync
+
+
+NAME = "neighbours"
 # With fewer, everyone in a small club would get much the same list.
 _FEWEST_BITS = 3
 
 _Positive = Annotated[int, Meta(ge=1, le=10**9)]
 
 
-class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+class NeighboursSettings(Struct, frozen=True, forbid_unknown_fields=True):
     space: SpaceName = "taste"
     family: Literal["super-bit", "independent"] = "super-bit"
     tables: Annotated[int, Meta(ge=1, le=MOST_TABLES)] = 16
@@ -49,7 +55,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         return self.bits or min(max(bits_for(members, self.bucket_size), _FEWEST_BITS), MOST_BITS)
 
 
-PAPER = Settings(
+PAPER = NeighboursSettings(
     space="ratings",
     family="independent",
     tables=35,
@@ -76,12 +82,48 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
     """The same for proposals and for the records of a single `sync`, which relays hold back."""
 
 
-def checked[Choices: (Settings, Options)](kind: type[Choices], given: Mapping[str, object]) -> Choices:
-    if unknown := sorted(given.keys() - kind.__struct_fields__):
-        raise BadInput(
-            f"{METHOD} has no `{unknown[0]}` here; choose from {', '.join(kind.__struct_fields__)}."
+def disclosure(settings: NeighboursSettings, options: Options) -> str:
+    sentences = ["The ledger shows that you use the overlay, and the host and relays see your address."]
+    if options.tips:
+        sentences += _tips(settings)
+    if options.tips and options.live:
+        sentences.append(
+            f"While you serve, any member can also ask an alias what it likes, and learn up to "
+            f"{settings.answers:,} more likes from it, with their stars. Aliases that fall silent together "
+            "can be linked."
         )
-    try:
-        return msgspec.convert(given, kind, strict=False)
-    except msgspec.ValidationError as error:
-        raise BadInput(f"A value for {METHOD} cannot be used ({error}); correct it.") from error
+    if options.proposals:
+        sentences.append(
+            "Every member learns, without your name, the titles that you rated outside the catalogue, one "
+            "title a message. A title that only you would know gives you away."
+        )
+    if options.tips or options.proposals:
+        sentences.append(
+            "It all travels through three relays, which keep it apart from your address and your key. They "
+            "cannot if your first relay colludes with the last or with a storer, or if the host invites "
+            "puppets. Where little else is sent, timing can also show what is yours."
+        )
+    if options.relay:
+        sentences.append("While you serve, this device relays and stores for other members.")
+    return " ".join(sentences)
+
+
+def _tips(settings: NeighboursSettings) -> list[str]:
+    if settings.aliases == "one":
+        shown = (
+            f"Any member can read up to {settings.tips} items that you like, all under one alias, with "
+            f"{settings.tables} hashes of your taste. Treat that as a published profile: someone who knows a "
+            "few of your likes can find it."
+        )
+    else:
+        shown = (
+            f"Any member can read items that you like under {settings.tables} aliases, each with a hash of "
+            f"your taste and up to {settings.tips} likes that no other of yours carries. Someone who knows "
+            "some of your likes may recognise an alias, and learn its others. When an alias moves with its "
+            "tips, they link it to its successor."
+        )
+    return [
+        shown,
+        f"This home never reveals more than {settings.lifetime_likes:,} likes to this community. Readers can "
+        "keep what you withdraw, and nothing stops a member from making many aliases to push an item.",
+    ]

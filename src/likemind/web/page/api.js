@@ -3,9 +3,10 @@
 const TOKEN = "likemind token";
 
 export class Failure extends Error {
-  constructor(message, status) {
+  /** `parts` make up the message, and those that are cures name their `step` or `parameter`. */
+  constructor(message, status, parts = [{ text: message }]) {
     super(message);
-    this.status = status;
+    Object.assign(this, { status, parts });
   }
 }
 
@@ -25,8 +26,9 @@ async function request(method, path, parameters = {}, body) {
       throw new Failure("Likemind is not running; start it with `likemind serve`, then try again.", 0);
     },
   );
-  if (!response.ok) throw new Failure((await response.json()).error, response.status);
-  return response;
+  if (response.ok) return response;
+  const { error, parts } = await response.json();
+  throw new Failure(error, response.status, parts);
 }
 
 export const get = async (path, parameters) => (await request("GET", path, parameters)).json();

@@ -75,7 +75,7 @@ function dropZone(imported) {
     { onsubmit: (event) => event.preventDefault() },
     field("Scale of a plain table", html("input", { name: "scale", placeholder: "1:10" })),
     field("Profile, if the file has several", html("input", { name: "profile" })),
-    tick("Turn play counts into ratings", { name: "plays" }),
+    tick("Turn play counts into ratings", { name: "plays", value: "true" }),
   );
   const details = html("details", html("summary", "Options"), options);
   const outcome = html("div", { "aria-live": "polite" });
@@ -84,10 +84,10 @@ function dropZone(imported) {
     try {
       fill(outcome, report(await upload("import", file, Object.fromEntries(new FormData(options)))));
     } catch (error) {
-      // The node names command-line options, which are fields here.
-      const message = error.message.replace(/--(scale|profile|plays)\b( LOW:HIGH)?/, "“$1” under Options");
-      details.open ||= message !== error.message;
-      fill(outcome, problem(message));
+      const parts = error.parts ?? [{ text: error.message }];
+      const worded = parts.map(({ text, parameter }) => (parameter ? `“${parameter}” under Options` : text));
+      details.open ||= parts.some(({ parameter }) => parameter);
+      fill(outcome, problem(worded.join("")));
     }
     await imported();
   }

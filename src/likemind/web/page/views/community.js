@@ -36,18 +36,18 @@ async function sync(address) {
   toast(problems.length ? new Error(problems.join(" ")) : done.join(" ") || "Up to date.");
 }
 
-/** The page's counterpart of the command that the node suggests. */
-function nextStep({ who, command }) {
+/** The page's way to take the step that the node suggests. */
+function nextStep({ who, step }) {
   if (who !== "you") return null;
-  if (command === "likemind agree") return agreeButton();
-  if (command === "likemind sync --ready") return readyButton();
-  return command === "likemind sync" ? button("Sync now", sync) : link("organise", "Organise");
+  if (step === "agree") return agreeButton();
+  if (step === "ready") return readyButton();
+  return step === "sync" ? button("Sync now", sync) : link("organise", "Organise");
 }
 
 /** What every view shows, because sharing has stopped until the member decides. */
 export function notices() {
   return node.status.awaiting
-    .filter(({ command }) => command === "likemind agree")
+    .filter(({ step }) => step === "agree")
     .map(({ what }) =>
       html("div.notice.warm", html("p", `Sharing is paused. It needs your ${what}.`), agreeButton()),
     );

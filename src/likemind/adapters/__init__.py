@@ -1,0 +1,1 @@
+"""What an ordinary computer provides: sockets, locks, cryptography, Ethereum and IPFS."""

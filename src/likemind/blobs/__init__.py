@@ -1,1 +1,0 @@
-"""The blob store port and its back ends."""

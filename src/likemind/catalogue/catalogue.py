@@ -1,0 +1,272 @@
+"""The community's ordered, append-only list of items. An item's position is its place in every vector."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from likemind import schemas
+from likemind.catalogue.index import Facets, ItemIndex, as_json
+from likemind.catalogue.item import Item, outside_id, parse_item, readings
+from likemind.catalogue.matching import Fit, Identity, Match, choose, distinct_works, id_key
+from likemind.catalogue.titles import spellings, surname, words
+from likemind.database import Database
+from likemind.errors import BadInput, Step
+from likemind.limits import MAX_ID_LENGTH, MAX_OUTSIDE_IDS
+
+CANDIDATES_SHOWN = 6
+ID_PREFIX = "id:"
+
+
+class UnknownItem(BadInput):
+    """The catalogue certainly holds nothing by this name, though it may hold something like it."""
+
+
+class Catalogue:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._index = ItemIndex(database, "catalogue")
+        self._facets = Facets(database)
+        database.ensure(schemas.CATALOGUE)
+
+    def __len__(self) -> int:
+        return self._index.next_number()
+
+    def extend(self, items: Iterable[Item]) -> None:
+        """Append every item, so that all nodes agree on positions whatever they think is a duplicate."""
+        with self._database.transaction():
+            first, listed = len(self), list(items)
+            self._index.put(enumerate(map(Identity, listed), first))
+            self._facets.extend(first, listed)
+            self._database.run_many(
+                "INSERT INTO catalogue_words VALUES (?, ?)", enumerate(map(_searchable, listed), first)
+            )
+
+    def rename(self, step: int, ids: Iterable[tuple[int, str]]) -> None:
+        """Give these positions new ids. Each `step` is taken once, in order, so all nodes agree."""
+        with self._database.transaction():
+            if step == self.renamings:
+                wanted = dict(ids)
+                self._index.rename(wanted)
+                self._database.run("INSERT INTO catalogue_renamed VALUES (?, ?)", step, as_json(list(wanted)))
+
+    @property
+    def renamings(self) -> int:
+        return int(self._database.value("SELECT count(*) FROM catalogue_renamed"))
+
+    def renaming_for(self, items: Iterable[Item], starter_items: int) -> list[tuple[int, str]]:
+        """The new ids that let an app have its own, for items that are listed already and for those to come.
+
+        Only a starter's id or one that Likemind made gives way. An app's is for ever.
+        """
+        own = [_with_spelt_id(item) for item in items if item.has_own_id]
+        closest: dict[int, Item] = {}
+        for item, match in sorted(zip(own, self.match_all(own), strict=True), key=lambda pair: -pair[1].fit):
+            if match.position is not None:
+                closest.setdefault(match.position, item)
+        holders = {item.id: held[0] for item in own if (held := self._index.holders(id_key(item.id)))}
+        rows = self._database.rows("SELECT value FROM catalogue_renamed, json_each(positions)")
+        renamed = {position for (position,) in rows}
+        yielding = {
+            position: item
+            for position, item in self._index.get({*closest, *holders.values()}).items()
+            if not item.has_own_id or (position < starter_items and position not in renamed)
+        }
+        kept = {id for id, position in holders.items() if position not in yielding}
+        given = {item.id: at for at, item in closest.items() if at in yielding and item.id not in kept}
+        ids, taken = {position: id for id, position in given.items()}, {item.id for item in own}
+        for position in sorted(yielding.keys() - ids.keys()):
+            if yielding[position].id in taken:
+                ids[position] = self._with_free_id(yielding[position], taken).id
+        return sorted((position, id) for position, id in ids.items() if id != yielding[position].id)
+
+    def get(self, positions: Iterable[int]) -> list[Item]:
+        wanted = [int(position) for position in positions]
+        items = self._index.get(wanted)
+        return [items[position] for position in wanted]
+
+    def match_all(self, items: Iterable[Item], rejected: Sequence[Collection[Item]] = ()) -> list[Match]:
+        """`rejected` may hold, for each item, the entries that it is known not to be."""
+        wanted = list(items)
+        fits = self._index.fits(list(map(Identity, wanted)))
+        for item, each in zip(wanted, fits, strict=True):
+            if not each and not item.ids and item.id == item.label:
+                each += self._fits_when_reread(item)
+        for each, wrong in zip(fits, rejected, strict=False):
+            if wrong:
+                listed = self._index.get(position for _, position in each)
+                # An entry may have been renamed since.
+                barred = {(item.label, item.ids) for item in wrong}
+                each[:] = [(fit, at) for fit, at in each if (listed[at].label, listed[at].ids) not in barred]
+        return [choose(each) for each in fits]
+
+    def unknown(self, items: Iterable[Item]) -> list[Item]:
+        """The items that are not yet in the catalogue, each once and with an id that no other has."""
+        works = distinct_works(map(_with_spelt_id, items))
+        matches = self.match_all(works)
+        claims: dict[int, Fit] = {}
+        for match in matches:
+            if match.position is not None:
+                claims[match.position] = max(match.fit, claims.get(match.position, Fit.NONE))
+        taken: set[str] = set()
+        return [
+            self._with_free_id(item, taken)
+            for item, match in zip(works, matches, strict=True)
+            if not _is_listed(item, match, claims)
+        ]
+
+    def resolve(self, text: str, *, typed: bool = False) -> int:
+        """The position of an id, an outside id or a title.
+
+        A program's `300` is the id that it was given. If a person `typed` it, it may be the film.
+        """
+        text = text.strip()
+        item = parse_item(text)
+        if text.startswith(ID_PREFIX) and (holders := self._index.holders(id_key(item.id[len(ID_PREFIX) :]))):
+            return holders[0]
+        [fits] = self._index.fits([Identity(item)])
+        if holders := self._index.holders(id_key(item.id)):
+            # `2001` is how people name `2001: A Space Odyssey`.
+            least = Fit.DOUBTFUL if text.isdigit() else Fit.EXACT_TITLE_ALONE
+            titled = [position for fit, position in fits if least <= fit < Fit.OUTSIDE_ID]
+            rivals = sorted(set(titled) - set(holders))
+            if not (typed and rivals):
+                return holders[0]
+            raise BadInput(
+                f"'{item.id}' fits several items; type one of {self.spell(holders + rivals, text)}."
+            )
+        matches = [choose(fits), choose(self._fits_when_reread(item))]
+        for match in matches:
+            if match.position is not None:
+                return match.position
+        best = max(matches, key=lambda match: match.fit)
+        if best.fit > Fit.DOUBTFUL:
+            raise BadInput(f"'{item.id}' fits several items; type one of {self.spell(best.candidates)}.")
+        if len(best.candidates) == 1 and _is_short_for(item, *self.get(best.candidates)):
+            return best.candidates[0]
+        near = list(dict.fromkeys([*best.candidates, *self.search(item.title or item.id, CANDIDATES_SHOWN)]))
+        by_creator = [at for at, each in zip(near, self.get(near), strict=True) if _names_both(item, each)]
+        if len(by_creator) == 1:
+            return by_creator[0]
+        if best.candidates:
+            raise UnknownItem(f"'{item.id}' fits no item exactly; the nearest: {self.spell(near)}.")
+        cure = f"the nearest: {self.spell(near)}" if near else t"{Step('search')} with a word of its title"
+        raise UnknownItem(t"'{item.id}' is not in the catalogue; {cure}.")
+
+    def spell(self, positions: Sequence[int], unclear: str = "") -> str:
+        """The first few items, each in quotes as it can be typed back."""
+        shown = positions[:CANDIDATES_SHOWN]
+        items = self.get(shown)
+        matches = self.match_all(
+            readings(parse_item(item.label))[-1 if item.creator else 0] for item in items
+        )
+        names = [
+            f'"{item.label}"'
+            if match.position == position and unclear not in (item.id, item.label)
+            else f'"{ID_PREFIX}{item.id}" for {item.label}'
+            for position, item, match in zip(shown, items, matches, strict=True)
+        ]
+        more = len(positions) - len(shown)
+        return ", ".join(names) + (f" and {more} more" if more else "")
+
+    def search(self, text: str, n: int = 10) -> list[int]:
+        """Positions of the items with this id or title, then with these words, or else spelt nearly so."""
+        if not text.strip() or n < 1:
+            return []
+        item = parse_item(text[:MAX_ID_LENGTH])
+        fits = [pair for each in self._index.fits(list(map(Identity, readings(item)))) for pair in each]
+        found = [position for _, position in sorted(fits, key=lambda pair: (-pair[0], pair[1]))]
+        sought = words(item.label)
+        rows = self._database.rows(
+            f"""
+            SELECT position FROM catalogue_words WHERE {" AND ".join(["instr(words, ?)"] * len(sought)) or 0}
+            ORDER BY instr(words, ?) = 0, length(words), position LIMIT ?
+            """,
+            *(f" {word}" for word in sought),
+            f" {' '.join(sought)} ",
+            min(n, len(self)),
+        )
+        found += [position for (position,) in rows]
+        return list(dict.fromkeys(found or self._spelt_nearly(item, n)))[:n]
+
+    def having(
+        self,
+        size: int,
+        genres: Iterable[str] = (),
+        first_year: int | None = None,
+        last_year: int | None = None,
+    ) -> NDArray[np.bool_]:
+        """Which of the first `size` items have any of `genres` (if given), within the years given."""
+        return self._facets.having(size, genres, first_year, last_year)
+
+    def genres(self) -> list[str]:
+        """Every genre in use, in alphabetical order."""
+        return self._facets.genres()
+
+    def _fits_when_reread(self, typed: Item) -> list[tuple[Fit, int]]:
+        """The year or the creator must agree as well, or `Stand by Me` would be `The Stand`."""
+        others = readings(typed)[1:]
+        fits = self._index.fits(list(map(Identity, others))) if others else []
+        return [(fit if fit >= Fit.PART_OF_TITLE else Fit.DOUBTFUL, at) for each in fits for fit, at in each]
+
+    def _spelt_nearly(self, item: Item, n: int) -> list[int]:
+        import difflib
+
+        name = min(spellings(item).names, key=len, default="")
+        titles = self._index.titles_starting(name[:1]) if name else {}
+        return [titles[title] for title in difflib.get_close_matches(name, titles, n, cutoff=0.75)]
+
+    def _with_free_id(self, item: Item, taken: set[str]) -> Item:
+        def is_free(id: str) -> bool:
+            return id not in taken and not self._index.holders(id_key(id))
+
+        outside = (each.removeprefix("imdb:") for each in item.ids)
+        id = next(filter(is_free, (item.id, *outside, item.label)), None)
+        number = len(taken)
+        while id is None or not is_free(id):
+            number += 1
+            id = f"{item.label[: MAX_ID_LENGTH - 12]} #{number}"
+        taken.add(id)
+        return msgspec.structs.replace(item, id=id)
+
+
+def _with_spelt_id(item: Item) -> Item:
+    """An app may know its items by their IMDb ids or ISBNs."""
+    spelt = outside_id(item.id)
+    if not spelt or spelt in item.ids:
+        return item
+    return msgspec.structs.replace(item, ids=(spelt, *item.ids)[:MAX_OUTSIDE_IDS])
+
+
+def _is_listed(item: Item, match: Match, claims: dict[int, Fit]) -> bool:
+    """Of two distinct works that resemble one entry, only the closer is that entry."""
+    if match.position is None:
+        return match.fit > Fit.DOUBTFUL and not item.has_own_id
+    return match.fit == claims[match.position]
+
+
+def _is_short_for(typed: Item, listed: Item) -> bool:
+    """`fury road` and `terminator 2` each name one film, whereas `mad max` may be an unlisted one."""
+    short, whole = words(typed.title), words(listed.title)
+    if typed.year is not None or not 1 < len(short) < len(whole):
+        return False
+    is_subtitle = len(short) < len(whole) - 1 and whole[-len(short) :] == short
+    return is_subtitle or (short[-1].isdigit() and len(short[-1]) == 1 and whole[: len(short)] == short)
+
+
+def _names_both(typed: Item, listed: Item) -> bool:
+    """`dune frank herbert`, or `Left Hand of Darkness - Le Guin`."""
+    said, title, creator = (
+        set(words(text)) - {"the"} for text in (typed.title, listed.title, listed.creator)
+    )
+    return (
+        typed.year in (None, listed.year)
+        and title < said <= title | creator
+        and surname(listed.creator) in said
+    )
+
+
+def _searchable(item: Item) -> str:
+    text = " ".join([item.title or item.id, *item.other_titles, str(item.year or ""), item.creator])
+    return f" {' '.join(words(text))} "

@@ -1,0 +1,202 @@
+"""The member, item, rating and time columns of a table or a data frame, as arrays."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from likemind.catalogue.formats.cells import date_orders, parse_number, parse_time, whole_id
+from likemind.catalogue.formats.columns import KNOWN_NAMES, find_roles
+from likemind.catalogue.formats.tables import SEPARATORS, SPACES, Block, column_name, read_table
+from likemind.errors import BadInput, Parameter
+from likemind.maths.profiles import Floats, Ints
+
+Columns = str | Sequence[str | int] | Mapping[str, str | int]
+
+_ORDER = ("member", "item", "rating", "time")
+_DESCRIBING = ("title", "year", "genres", "creator", "imdb", "tmdb", "isbn")
+_SYNONYMS = {"user": "member", "timestamp": "time", "plays": "rating", "stars": "rating"}
+_HOW_TO_NAME = (
+    t"name them with {Parameter('columns')} as USER,ITEM,RATING[,TIME], by name or by number from 1"
+)
+_FRAME_ROWS = 200_000
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column as its distinct cells and, for each row, the number of its cell."""
+
+    cells: list[str]
+    codes: Ints
+
+
+@dataclass(frozen=True)
+class RatingsTable:
+    name: str
+    lines: Ints
+    members: Coded
+    items: Coded
+    ratings: Coded
+    times: Floats | None
+    holds_plays: bool
+    holds_titles: bool
+    descriptions: dict[str, dict[str, str]]  # for each item, the title and the like from one of its rows
+    unclear_date: str  # one that could be day first or month first, where nothing tells which
+
+
+def from_text(name: str, text: str, columns: Columns | None, plays: bool) -> RatingsTable:
+    asked = _asked(columns)
+    known = KNOWN_NAMES | {column_name(column) for column in asked.values() if not column.isdigit()}
+    table = read_table(name, text, known, (*SEPARATORS, SPACES))
+    line, first = next(table.rows(), (0, []))
+    if (
+        not table.header
+        and first
+        and all(math.isnan(parse_number(cell)) for cell in first)
+        and table.width > 2
+    ):
+        table = replace(table, header=first, first_line=line + 1)
+    return _gather(name, table.header, table.width, table.blocks(), asked, plays)
+
+
+def from_frame(frame: Any, columns: Columns | None, plays: bool) -> RatingsTable:
+    """A pandas or Polars data frame. Its first row counts as line 1."""
+    header = [str(label) for label in frame.columns]
+    named = [] if all(label.isdigit() for label in header) else header
+
+    def blocks() -> Iterator[Block]:
+        for start in range(0, len(frame), _FRAME_ROWS):
+            part = frame[start : start + _FRAME_ROWS]
+            cells = [list(map(_as_cell, part[label].to_list())) for label in frame.columns]
+            yield range(start + 1, start + 1 + len(part)), cells
+
+    return _gather("The data frame", named, len(header), blocks(), _asked(columns), plays)
+
+
+def _as_cell(value: object) -> str:
+    # One missing id turns a pandas column of whole numbers into floats.
+    if isinstance(value, float):
+        return "" if math.isnan(value) else str(value).removesuffix(".0")
+    return "" if value is None or str(value) in ("<NA>", "NaT") else str(value)
+
+
+def _asked(columns: Columns | None) -> dict[str, str]:
+    if isinstance(columns, str):
+        columns = columns.split(",")
+        if all("=" in column for column in columns):
+            columns = dict(column.split("=", 1) for column in columns)
+    pairs = columns.items() if isinstance(columns, Mapping) else zip(_ORDER, columns or (), strict=False)
+    asked = {_SYNONYMS.get(role.strip(), role.strip()): str(column).strip() for role, column in pairs}
+    if not asked.keys() <= set(_ORDER) or len(asked) < len(columns or ()):
+        raise BadInput(t"The columns can be a user, an item, a rating and a time; {_HOW_TO_NAME}.")
+    return asked
+
+
+def _choose(name: str, header: list[str], width: int, asked: dict[str, str], plays: bool) -> dict[str, int]:
+    names = [column_name(cell) for cell in header]
+    seen = f"the columns {', '.join(header)[:200]}" if header else f"{width} columns and no header"
+    if header:
+        found = find_roles(names)
+        options = {
+            "member": ["member"],
+            "item": ["id", "item", "imdb", "isbn", "title", "creator"],
+            "rating": ["plays", "rating"] if plays else ["rating", "plays"],
+            "time": ["time"],
+        }
+        chosen = {
+            role: found[have[0]] for role in _ORDER if (have := [o for o in options[role] if o in found])
+        }
+    else:
+        chosen = dict(zip(_ORDER, range(width), strict=False)) if width <= len(_ORDER) and not asked else {}
+    for role, column in asked.items():
+        if column_name(column) in names:
+            chosen[role] = names.index(column_name(column))
+        elif column.isdecimal() and 1 <= int(column) <= width:
+            chosen[role] = int(column) - 1
+        else:
+            raise BadInput(t"{name} has no column '{column}', only {seen}; {_HOW_TO_NAME}.")
+    needed = _ORDER[:2] if plays else _ORDER[:3]
+    if missing := [role.replace("member", "user") for role in needed if role not in chosen]:
+        raise BadInput(t"{name} has {seen}, and it is unclear which is the {missing[0]}; {_HOW_TO_NAME}.")
+    if len({chosen[role] for role in needed}) < len(needed):
+        raise BadInput(t"One column of {name} is given two meanings; {_HOW_TO_NAME}.")
+    return chosen
+
+
+class _Coder:
+    def __init__(self) -> None:
+        self._numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        self._codes: list[Ints] = []
+
+    def add(self, cells: Sequence[str]) -> None:
+        self._codes.append(np.fromiter(map(self._numbers.__getitem__, cells), np.int32, len(cells)))
+
+    def finish(self) -> Coded:
+        codes, self._codes = np.concatenate(self._codes), []
+        return Coded([whole_id(cell.strip()) for cell in self._numbers], codes)
+
+
+def _gather(
+    name: str, header: list[str], width: int, blocks: Iterable[Block], asked: dict[str, str], plays: bool
+) -> RatingsTable:
+    chosen = _choose(name, header, width, asked, plays)
+    coders = {role: _Coder() for role in _ORDER[:3]}
+    found = find_roles([column_name(cell) for cell in header])
+    describing = [role for role in _DESCRIBING if found.get(role, chosen["item"]) != chosen["item"]]
+    describing = describing if "title" in describing or "imdb" in describing else []
+    described: dict[str, tuple[str, ...]] = {}
+    lines: list[Ints] = []
+    times: list[Floats | Sequence[str]] = []
+    for numbers, columns in blocks:
+        by_row = zip(*(columns[found[role]] for role in describing), strict=True)
+        described.update(zip(columns[chosen["item"]], by_row, strict=False))
+        is_range = isinstance(numbers, range)
+        lines.append(
+            np.arange(numbers[0], numbers[-1] + 1, dtype=np.int32) if is_range else np.array(numbers)
+        )
+        for role, coder in coders.items():
+            # A log without counts has one play a row.
+            coder.add(columns[chosen[role]] if role in chosen else ["1"] * len(numbers))
+        if "time" in chosen:
+            times.append(_numbers_or_text(columns[chosen["time"]]))
+    if not lines:
+        raise BadInput(f"{name} has no rows; check that it is the right file.")
+    seconds, unclear_date = _seconds(times)
+    return RatingsTable(
+        name,
+        np.concatenate(lines),
+        coders["member"].finish(),
+        coders["item"].finish(),
+        coders["rating"].finish(),
+        seconds,
+        plays or ("plays" in found and found["plays"] == chosen["rating"]),
+        found.get("title") == chosen["item"],
+        {
+            whole_id(id.strip()): dict(zip(describing, map(str.strip, cells), strict=True))
+            for id, cells in described.items()
+        },
+        unclear_date,
+    )
+
+
+def _numbers_or_text(cells: Sequence[str]) -> Floats | Sequence[str]:
+    try:
+        return np.fromiter(map(float, cells), np.float64, len(cells))
+    except ValueError:
+        return cells
+
+
+def _seconds(blocks: list[Floats | Sequence[str]]) -> tuple[Floats | None, str]:
+    if not blocks:
+        return None, ""
+    dates = {cell for block in blocks if not isinstance(block, np.ndarray) for cell in block}
+    orders = date_orders(dates)
+    parsed = {cell: parse_time(cell, orders[0]) for cell in dates}
+    if len(orders) > 1 and (unclear := [c for c in dates if abs(parse_time(c, orders[1]) - parsed[c]) > 0]):
+        return None, min(unclear)
+    seconds = [b if isinstance(b, np.ndarray) else np.array([parsed[cell] for cell in b]) for b in blocks]
+    return np.nan_to_num(np.concatenate(seconds), copy=False), ""

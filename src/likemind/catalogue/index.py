@@ -1,0 +1,175 @@
+"""Items in SQLite: filed under their ids and titles, and packed by genre and year for filters."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from likemind.catalogue.item import Item
+from likemind.catalogue.matching import Fit, Identity, compare, id_key
+from likemind.catalogue.titles import words
+from likemind.database import Database
+from likemind.limits import MAX_NAMESAKES
+
+_decode = msgspec.json.Decoder(Item).decode
+
+
+def as_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+class ItemIndex:
+    def __init__(self, database: Database, name: str) -> None:
+        self._database = database
+        self._items, self._keys = f"{name}_items", f"{name}_keys"
+
+    def next_number(self) -> int:
+        return int(self._database.value(f"SELECT coalesce(max(number) + 1, 0) FROM {self._items}"))
+
+    def put(self, numbered: Iterable[tuple[int, Identity]]) -> None:
+        """Add or replace items. A replaced item can still be found by its earlier keys."""
+        items, keys = [], []
+        for number, identity in numbered:
+            items.append((number, as_json(identity.item)))
+            keys += [(key, number) for key in identity.id_keys() + identity.title_keys()]
+        with self._database.transaction():
+            self._database.run_many(f"INSERT OR REPLACE INTO {self._items} VALUES (?, ?)", items)
+            self._database.run_many(f"INSERT OR IGNORE INTO {self._keys} VALUES (?, ?)", keys)
+
+    def rename(self, ids: Mapping[int, str]) -> None:
+        """Change ids. The earlier ones then find nothing, since other items may be given them."""
+        items = self.get(ids)
+        with self._database.transaction():
+            self._database.run_many(
+                f"DELETE FROM {self._keys} WHERE key = ? AND number = ?",
+                ((id_key(item.id), number) for number, item in items.items()),
+            )
+            self.put((at, Identity(msgspec.structs.replace(item, id=ids[at]))) for at, item in items.items())
+
+    def get(self, numbers: Iterable[int]) -> dict[int, Item]:
+        rows = self._database.rows(
+            f"SELECT number, item FROM json_each(?) CROSS JOIN {self._items} ON number = value",
+            as_json([int(number) for number in numbers]),
+        )
+        return {number: _decode(item) for number, item in rows}
+
+    def holders(self, key: str) -> list[int]:
+        rows = self._database.rows(
+            f"SELECT number FROM {self._keys} WHERE key = ? LIMIT {MAX_NAMESAKES}", key
+        )
+        return [number for (number,) in rows]
+
+    def titles_starting(self, start: str) -> dict[str, int]:
+        """Folded titles, each with one item that has it."""
+        rows = self._database.rows(
+            f"SELECT key, number FROM {self._keys} WHERE key BETWEEN ? AND ?",
+            f"~{start}",
+            f"~{start}\U0010ffff",
+        )
+        return {key[1:].partition(" ")[0]: number for key, number in reversed(rows)}
+
+    def fits(self, wanted: Sequence[Identity]) -> list[list[tuple[Fit, int]]]:
+        """For each of `wanted`, the fit and the number of every item that may be the same work."""
+        if not self.next_number():
+            return [[] for _ in wanted]
+        ranges = [[(key, key) for key in each.id_keys()] + _title_ranges(each) for each in wanted]
+        return list(map(_doubt_numbers, wanted, self._compare(wanted, ranges), strict=False))
+
+    def _compare(
+        self, wanted: Sequence[Identity], ranges: list[list[tuple[str, str]]]
+    ) -> list[list[tuple[Fit, int]]]:
+        distinct = list({each for some in ranges for each in some})
+        rows = self._database.rows(
+            f"""
+            SELECT span.key, (
+                SELECT group_concat(number) FROM (
+                    SELECT number FROM {self._keys} AS filed
+                    WHERE filed.key BETWEEN json_extract(span.value, '$[0]')
+                        AND json_extract(span.value, '$[1]')
+                    LIMIT {MAX_NAMESAKES}
+                )
+            ) FROM json_each(?) AS span
+            """,
+            as_json(distinct),
+        )
+        found: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+        found.update({distinct[at]: list(map(int, numbers.split(","))) for at, numbers in rows if numbers})
+        items = self.get({number for numbers in found.values() for number in numbers})
+        held = {number: Identity(item) for number, item in items.items()}
+        return [
+            [
+                (fit, number)
+                for number in {number for each in some for number in found[each]}
+                if (fit := compare(identity, held[number]))
+            ]
+            for identity, some in zip(wanted, ranges, strict=True)
+        ]
+
+
+def _doubt_numbers(wanted: Identity, fits: list[tuple[Fit, int]]) -> list[tuple[Fit, int]]:
+    """A typed `300` fits item number 300 no better than the film."""
+    is_either = wanted.item.id == wanted.item.title and wanted.item.id.isdigit()
+    if is_either and any(fit == Fit.EXACT_TITLE_ALONE for fit, _ in fits):
+        return [(min(fit, Fit.EXACT_TITLE_ALONE), number) for fit, number in fits]
+    return fits
+
+
+def _title_ranges(identity: Identity) -> list[tuple[str, str]]:
+    """Each title with its own year or creator, which no crowd of namesakes can hide, and with any."""
+    ranges = []
+    for key in identity.title_keys():
+        name = key.partition(" ")[0]
+        ranges += [(key, key), (f"{name} ", f"{name}!")]
+    return ranges
+
+
+_POSITION, _YEAR = np.dtype("<i4"), np.dtype("<f4")
+
+
+class Facets:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def extend(self, first: int, items: Sequence[Item]) -> None:
+        positions = defaultdict(list)
+        for position, item in enumerate(items, first):
+            for name in item.genres:
+                positions[name].append(position)
+        genres: dict[str, tuple[str, list[int]]] = {}
+        for name, some in positions.items():
+            genres.setdefault(_key(name), (name, []))[1].extend(some)
+        self._database.run_many(
+            "INSERT INTO catalogue_genres VALUES (?, ?, ?, ?)",
+            ((key, first, name, np.array(some, _POSITION).tobytes()) for key, (name, some) in genres.items()),
+        )
+        # A missing year becomes NaN, which is in no span.
+        years = np.array([item.year for item in items], _YEAR)
+        self._database.run("REPLACE INTO catalogue_years VALUES (?, ?)", first, years.tobytes())
+
+    def having(
+        self, size: int, genres: Iterable[str], first_year: int | None, last_year: int | None
+    ) -> NDArray[np.bool_]:
+        keys = set(map(_key, genres))
+        found = np.full(size, not keys)
+        for key in keys:
+            positions = self._joined(_POSITION, "SELECT positions FROM catalogue_genres WHERE genre = ?", key)
+            found[positions[positions < size]] = True
+        if first_year is not None or last_year is not None:
+            years = self._joined(_YEAR, "SELECT years FROM catalogue_years ORDER BY first")[:size]
+            found &= years >= (-np.inf if first_year is None else first_year)
+            found &= years <= (np.inf if last_year is None else last_year)
+        return found
+
+    def genres(self) -> list[str]:
+        rows = self._database.rows("SELECT name, min(first) FROM catalogue_genres GROUP BY genre")
+        return [name for name, _ in rows]
+
+    def _joined(self, kind: np.dtype[Any], query: str, *parameters: object) -> NDArray[Any]:
+        return np.frombuffer(b"".join(part for (part,) in self._database.rows(query, *parameters)), kind)
+
+
+def _key(genre: str) -> str:
+    return "".join(words(genre))

@@ -1,0 +1,129 @@
+"""Commands that keep a home running and safe: `serve`, `verify`, `servers`, `backup` and `restore`."""
+
+import signal
+import sys
+import time
+from pathlib import Path
+from queue import SimpleQueue
+from typing import TYPE_CHECKING, Annotated
+
+from click import Context
+
+from likemind.cli.commands import Argument, Commands, Option
+from likemind.cli.output import Confirmations, Ipfs, Json, Ledger, open_node, say, show, warn
+
+if TYPE_CHECKING:
+    from likemind.member.backup import BackupInfo
+
+
+PANEL = "Belong"
+app = Commands()
+
+
+@app.add(PANEL)
+def serve(
+    context: Context,
+    listen: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Where a host listens from now on.")
+    ] = None,
+    port: Annotated[
+        int | None, Option(min=0, max=65535, metavar="N", help="The loopback port of your page and its API.")
+    ] = None,
+    every: Annotated[
+        float | None, Option(min=0.05, metavar="SECONDS", help="The time between syncs.")
+    ] = None,
+) -> None:
+    """Serve your page, and keep doing this node's duties as host, trustee or member."""
+    from likemind.web.serving import serving_page
+
+    # News from the syncs waits here until everything listens. None ends the command.
+    news: SimpleQueue[str | None] = SimpleQueue()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: news.put(None))
+    node = open_node(context)
+    with node.serve(listen, every, news.put) as address, serving_page(node, port) as access:
+        _log(f"Listening for members on {address}." if address else "Serving.")
+        _log(f"Your page, for you alone: {access.link}")
+        for line in iter(news.get, None):
+            _log(line)
+
+
+def _log(line: str) -> None:
+    say(f"{time.strftime('%H:%M:%S')} {line}")
+    sys.stdout.flush()
+
+
+@app.add(PANEL)
+def verify(
+    context: Context,
+    head: Annotated[
+        str | None, Option(metavar="HEIGHT:HASH", help="Another member's head, from their `status`.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Replay the ledger from its first entry, and check every signature and every live blob."""
+    verdict = open_node(context).verify(head)
+    lines = [f"No fault found. Entries checked: {verdict.entries:,}; live blobs: {verdict.blobs:,}."]
+    if verdict.ignored:
+        lines.append(f"Signed entries that broke a rule and changed nothing: {verdict.ignored:,}.")
+    if head:
+        lines.append("The other member's head lies in this history.")
+    lines.append(f"Head {verdict.head}")
+    show(verdict, as_json, [f"Also: {fault}" for fault in verdict.faults[1:]] if verdict.faults else lines)
+    if verdict.faults:
+        warn(verdict.faults[0])
+        raise SystemExit(1)
+
+
+@app.add(PANEL)
+def servers(
+    context: Context,
+    ledger: Ledger = None,
+    ipfs: Ipfs = None,
+    confirmations: Confirmations = None,
+    as_json: Json = False,
+) -> None:
+    """Show or change the Ethereum and IPFS nodes that this home uses."""
+    used = open_node(context).servers(ledger=ledger, ipfs=ipfs, confirmations=confirmations)
+    chain = (
+        f"{used.ledger}, chain {used.chain}, contract {used.contract}, confirmations: {used.confirmations}"
+    )
+    lines = [f"Ledger  {chain if used.ledger else 'at the host'}", f"Blobs   {used.ipfs or 'at the host'}"]
+    show(used, as_json, lines)
+
+
+@app.add(PANEL)
+def backup(
+    context: Context, file: Annotated[Path, Argument(help="A new file to write.")], as_json: Json = False
+) -> None:
+    """Copy this home into one file. `serve` may keep running."""
+    info = open_node(context).backup(file)
+    lines = [
+        f"Wrote {file}: {_contents(info)}.",
+        "Keep it private: whoever has it can read them and act as you.",
+    ]
+    show(info, as_json, lines)
+
+
+@app.add(PANEL)
+def restore(
+    context: Context, file: Annotated[Path, Argument(help="What `backup` wrote.")], as_json: Json = False
+) -> None:
+    """Fill a new home from a backup."""
+    info = open_node(context).restore(file)
+    lines = [
+        f"Restored {_contents(info)}.",
+        "These ratings shape your picks, but join no further sum: the original may have spent their budget.",
+    ]
+    if info.community is not None:
+        lines.append("Opt-in methods are off. Stop using the original, then run `likemind sync` here.")
+    if info.hosting:
+        lines.append(f"Members who have seen more than {info.entries:,} entries must leave and join again.")
+    show(info, as_json, lines)
+
+
+def _contents(info: BackupInfo) -> str:
+    ratings = f"{info.ratings:,} rating{'s' * (info.ratings != 1)}"
+    if info.community is None:
+        return ratings
+    return f"{ratings}, and {'the whole' if info.hosting else 'your membership'} of {info.community}"

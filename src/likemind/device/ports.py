@@ -1,0 +1,89 @@
+"""What the core needs of a ledger, a blob store and a way to the host."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Set
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from likemind.database import Database
+from likemind.errors import Refused, Untrustworthy
+from likemind.limits import BLOB_BYTES
+from likemind.protocol.crypto import Signer
+from likemind.protocol.entries import Record
+from likemind.protocol.state import State
+from likemind.protocol.wire import cid_of
+
+
+class Ledger(ABC):
+    """Any call may raise `Unreachable`, and can then be repeated."""
+
+    @abstractmethod
+    def append(self, entry: bytes) -> None:
+        """Return once the entry's place is final. Sending it again adds nothing.
+
+        A back end may turn an invalid entry away with `Refused`, or order it and leave it to the fold.
+        """
+
+    @abstractmethod
+    def together(self) -> AbstractContextManager[dict[bytes, str]]:
+        """Inside, `append` may return early. Its entries share a commit or a block, and are final after.
+
+        The dictionary then holds the refusals that came too late to be raised, by entry.
+        """
+
+    @abstractmethod
+    def read(self, start: int) -> list[Record]:
+        """One page of final records from index `start` on. It holds two or more, where that many exist."""
+
+    def check(self) -> None:
+        """Raise unless the back end is the community's own, where that can be told before reading."""
+
+    def open_invite(self, invite: Signer, uses: int, expires: int) -> None:
+        """For a back end with an allowlist: let the invite's holders in."""
+
+    def keep_allowlist(self, state: State, database: Database) -> None:
+        """For a back end with an allowlist: shut out all but members."""
+
+    def close(self) -> None: ...
+
+
+class Blobs(ABC):
+    """Any call may raise `Unreachable`."""
+
+    @abstractmethod
+    def put(self, data: bytes) -> str:
+        """Store the data durably and return its CID. Repeating it is harmless."""
+
+    def expect(self, cids: Iterable[str]) -> None:
+        """Say which blobs `get` will be asked for next, in order, so that several may come at once."""
+
+    @abstractmethod
+    def get(self, cid: str, limit: int = BLOB_BYTES) -> bytes:
+        """Raises `Missing`, or `Untrustworthy` for data that is over the limit or is not the CID's."""
+
+    def retain(self, live: Set[str]) -> None:
+        """Let go of blobs that were live and no longer are. A blob that was just put is kept."""
+
+    def close(self) -> None: ...
+
+
+class Transport(Protocol):
+    """Reaches the host that has the pinned certificate. Every request can safely be repeated."""
+
+    def request(self, method: str, path: str, body: bytes | None = None, limit: int = 0) -> bytes:
+        """At most `limit` bytes. Raises `Refused`, `Missing`, `Unreachable` or `Untrustworthy`."""
+
+    def close(self) -> None: ...
+
+
+def checked(data: bytes, cid: str, limit: int) -> bytes:
+    if len(data) > limit:
+        raise Untrustworthy(f"Blob {cid} is over its limit of {limit:,} bytes, so it was not used.")
+    if cid_of(data) != cid:
+        raise Untrustworthy(f"Blob {cid} was cut off or altered, so it was not used.")
+    return data
+
+
+def check_size(data: bytes) -> None:
+    if len(data) > BLOB_BYTES:
+        raise Refused(f"A blob may be at most {BLOB_BYTES:,} bytes long; send less.")

@@ -1,0 +1,149 @@
+"""A member at work on the ledger. What it posts waits in a durable outbox until the ledger shows it."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
+
+from likemind.catalogue.item import Item
+from likemind.database import Database
+from likemind.device.ports import Blobs, Ledger
+from likemind.device.public_state import PublicState
+from likemind.errors import Refused, Step, Unreachable, Untrustworthy
+from likemind.protocol.cataloguing import Renaming
+from likemind.protocol.crypto import Signer
+from likemind.protocol.entries import Action, sign_entry
+from likemind.protocol.state import State
+from likemind.protocol.wire import decode, encode
+
+
+class LedgerSession:
+    """`database` is the member's own. `notes` and `problems` collect what to tell them afterwards."""
+
+    def __init__(
+        self,
+        signer: Signer,
+        database: Database,
+        public: PublicState,
+        ledger: Ledger,
+        blobs: Blobs,
+        clock: Callable[[], float],
+        read_methods: Callable[[LedgerSession], None],
+    ) -> None:
+        self.signer, self.key, self.crypto = signer, signer.public, signer.crypto
+        self.database, self.public, self.clock = database, public, clock
+        self.ledger, self.blobs, self._read_methods = ledger, blobs, read_methods
+        self.notes: list[str] = []
+        self.problems: list[str] = []
+
+    @property
+    def state(self) -> State:
+        return self.public.replica.state
+
+    @property
+    def organises(self) -> bool:
+        return self.key == self.state.organiser
+
+    def follow(self) -> None:
+        self.public.replica.follow(self.ledger)
+
+    def read(self) -> None:
+        """Fetch what the ledger now names: catalogue additions, and whatever the methods publish to all."""
+        database, charter = self.public.database, encode(self.state.charter)
+        if database.value("SELECT charter FROM charter") != charter:
+            database.run("REPLACE INTO charter VALUES (1, ?)", charter)
+        _extend_catalogue(self.public, self.state, self.blobs)
+        self._read_methods(self)
+
+    def queue(self, action: Action, blobs: Sequence[bytes] = (), method: str | None = None) -> bytes:
+        """Sign now and send later, always the same bytes. Joins the caller's transaction, if any.
+
+        Name the `method` if the entry discloses anything, so that it is dropped when consent ends.
+        """
+        state = self.state
+        with self.database.transaction():
+            # The ledger's count matters in a restored home, whose own is out of date.
+            posted = state.members[self.key].sequence if self.key in state.members else 0
+            signed = self.database.value("SELECT last FROM sequences WHERE author = ?", self.key) or 0
+            sequence = max(posted, signed) + 1
+            entry = sign_entry(self.signer, state, sequence, action)
+            self.database.run("REPLACE INTO sequences VALUES (?, ?)", self.key, sequence)
+            row = self.key, sequence, method, entry, encode(list(blobs))
+            self.database.run("INSERT INTO outbox VALUES (?, ?, ?, ?, ?)", *row)
+        return entry
+
+    def post(self, action: Action, blobs: Sequence[bytes] = ()) -> None:
+        """Queue and deliver. Raises `Refused` if the entry breaks a rule."""
+        entry = self.queue(action, blobs)
+        if refusal := self.deliver().get(entry):
+            raise Refused(refusal)
+
+    def queued(self) -> int:
+        return int(self.database.value("SELECT count(*) FROM outbox WHERE author = ?", self.key))
+
+    def discard(self, method: str | None = None) -> None:
+        """Drop one method's queued entries, or all."""
+        self.database.run(
+            "DELETE FROM outbox WHERE author = ?1 AND (?2 IS NULL OR method = ?2)", self.key, method
+        )
+
+    def deliver(self) -> dict[bytes, str]:
+        """Send the outbox in order and read the result. Returns why each refused entry was refused."""
+        replica = self.public.replica
+        query = "SELECT sequence, entry FROM outbox WHERE author = ? ORDER BY sequence"
+        waiting = self.database.rows(query, self.key)
+        if not waiting:
+            return {}
+        refusals = {}
+        # A lone entry may come with a large blob, and the host's ledger should not be locked meanwhile.
+        with self.ledger.together() if len(waiting) > 1 else nullcontext({}) as late:
+            for sequence, entry in waiting:
+                try:
+                    if not replica.holds(entry):
+                        self._send(sequence, entry)
+                except Refused as refusal:
+                    refusals[entry] = str(refusal)
+        refusals |= late
+        try:
+            self.follow()
+        except Refused:
+            if not refusals:  # which would say better why this node is shut out
+                raise
+        settled = [
+            (self.key, sequence) for sequence, entry in waiting if entry in refusals or replica.holds(entry)
+        ]
+        self.database.run_many("DELETE FROM outbox WHERE author = ? AND sequence = ?", settled)
+        if len(settled) < len(waiting):
+            raise Unreachable(t"The ledger took an entry but does not show it; {Step('sync')} later.")
+        return refusals | {entry: fault for _, entry in waiting if (fault := replica.fault_of(entry))}
+
+    def _send(self, sequence: int, entry: bytes) -> None:
+        query = "SELECT blobs FROM outbox WHERE author = ? AND sequence = ?"
+        if stored := self.database.value(query, self.key, sequence):  # or another process has sent it
+            for blob in msgspec.msgpack.decode(stored):
+                self.blobs.put(blob)
+            self.ledger.append(entry)
+
+
+def _extend_catalogue(public: PublicState, state: State, blobs: Blobs) -> None:
+    first, held = 0, len(public.catalogue)
+    for addition in state.additions:
+        if first >= held:
+            # The length is part of the shape, so that a longer list is refused before it is built.
+            length = Meta(min_length=addition.items, max_length=addition.items)
+            items = _catalogue_part(blobs.get(addition.blob), Annotated[list[Item], length])
+            with public.database.transaction():
+                if len(public.catalogue) == first:  # or another process was quicker
+                    public.catalogue.extend(items)
+        first += addition.items
+    for step in range(public.catalogue.renamings, len(state.renamings)):
+        public.catalogue.rename(step, _catalogue_part(blobs.get(state.renamings[step]), Renaming))
+
+
+def _catalogue_part(blob: bytes, shape: Any) -> Any:
+    try:
+        return decode(blob, shape, "Part of the catalogue")
+    except Refused as refusal:
+        raise Untrustworthy(f"{refusal} Tell the organiser.") from refusal

@@ -1,1 +1,0 @@
-"""What an item is, how two records are matched, and how files are read."""

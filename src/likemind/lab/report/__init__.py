@@ -1,1 +1,0 @@
-"""Results laid out once, for the terminal and for a self-contained HTML page."""

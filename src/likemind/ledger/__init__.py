@@ -1,1 +1,0 @@
-"""The ledger port and its back ends."""

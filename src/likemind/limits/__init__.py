@@ -1,1 +1,0 @@
-"""Every limit on untrusted input, by where the input comes from."""

@@ -1,1 +1,0 @@
-"""The pinned TLS connection between a member and the embedded host."""

@@ -1,0 +1,276 @@
+"""Joining, agreeing to terms, turning methods on and off, and leaving."""
+
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from likemind.device.device import Calls, Device
+from likemind.device.home import TO_THE_TERMS, Consent, Membership, Servers
+from likemind.errors import BadInput, NotReady, Parameter, Refused, Step, Unreachable
+from likemind.limits import NAME_LENGTH
+from likemind.member.sync import Syncing
+from likemind.methods import DEFAULT_METHOD
+from likemind.methods.registry import method_class, opt_in_class, runnable
+from likemind.protocol.charter import Charter, Settings
+from likemind.protocol.crypto import Signer, new_secret
+from likemind.protocol.invites import InviteCode, public_url
+from likemind.protocol.membership import Join, usable_invitation
+from likemind.protocol.state import State
+
+
+class Offer(Struct, frozen=True):
+    """`trustees` holds None for an empty seat. `disclosures` are those of the methods being turned on."""
+
+    community: str
+    id: str
+    kind: str
+    scale: str
+    epsilon: float
+    delta: float
+    unit: str
+    min_batch: int
+    trustees: list[str | None]
+    as_trustee: bool
+    allowed: list[str]
+    disclosures: dict[str, str]
+    changes: list[str]
+    runs_on: list[str]
+
+    def paragraphs(self) -> list[str]:
+        protected = (
+            "all your ratings are" if self.unit == "member" else "your whole history with any one item is"
+        )
+        seats = [trustee for trustee in self.trustees if trustee]
+        if empty := self.trustees.count(None):
+            seats.append(f"{empty} that the organiser will pick")
+        low, high = self.scale.split(":")
+        unused = [name for name in self.allowed if name not in self.disclosures]
+        return [
+            f"{self.community} ({self.id[:12]}): a community for {self.kind} ratings from {low} to {high}.",
+            *([f"Since you last agreed, {'; '.join(self.changes)}."] if self.changes else []),
+            f"{method_class(DEFAULT_METHOD).disclosure(TO_THE_TERMS)} Each sum is of at "
+            f"least {self.min_batch} members. Over all rounds together, {protected} differentially private "
+            f"with ε = {self.epsilon:g} and δ = {self.delta:g}.",
+            f"Trustees: {', '.join(seats)}. That ε holds against anyone with at most one seat. Whoever "
+            f"controls all {len(self.trustees)} can read contributions.",
+            *(
+                ["You will be a trustee: rounds wait for you to sync, or to keep your node running."]
+                if self.as_trustee
+                else []
+            ),
+            *(
+                [
+                    f"The community runs on {' and '.join(self.runs_on)}. Anyone who can reach one of those "
+                    "nodes can read what members post there, without being a member."
+                ]
+                if self.runs_on
+                else []
+            ),
+            *(f"{name}, which is outside that ε: {text}" for name, text in self.disclosures.items()),
+            *([f"Off unless you turn them on: {', '.join(unused)}."] if unused else []),
+        ]
+
+
+def offer(
+    state: State, servers: Servers, sharing: dict[str, Consent], as_trustee: bool, changes: list[str]
+) -> Offer:
+    charter = state.charter
+    trustees = [state.label(holder) if holder else None for holder in state.seats]
+    if as_trustee and None in trustees:
+        trustees[trustees.index(None)] = "you"
+    return Offer(
+        charter.name,
+        state.community.hex(),
+        charter.kind,
+        str(charter.scale),
+        charter.privacy.epsilon,
+        charter.privacy.delta,
+        charter.privacy.unit,
+        charter.min_batch,
+        trustees,
+        as_trustee,
+        list(charter.methods),
+        {name: opt_in_class(name).disclosure(consent) for name, consent in sharing.items()},
+        changes,
+        [name for name, url in (("Ethereum", servers.ledger), ("IPFS", servers.ipfs)) if url],
+    )
+
+
+Confirm = Callable[["Offer"], bool]
+
+
+class Belonging(Calls):
+    """Where a call takes `confirm`, it shows it the terms first. Without it, the call itself is consent."""
+
+    def join(
+        self,
+        invite: str,
+        *,
+        name: str = "",
+        share: Iterable[str] | Mapping[str, Settings] = (),
+        address: str | None = None,
+        ledger: str | None = None,
+        ipfs: str | None = None,
+        confirm: Confirm | None = None,
+    ) -> Offer:
+        """Check the community's history, pin its terms and fetch its model. This never contributes."""
+
+        code = InviteCode.parse(invite)
+        if len(name) > NAME_LENGTH or not name.isprintable():
+            raise BadInput(f"That name cannot be used; give at most {NAME_LENGTH} printable characters.")
+        wanted = share if isinstance(share, Mapping) else {method: {} for method in share}
+        for method in wanted:
+            runnable(method)
+        with self.device.sync_lock():
+            if (current := self.home.membership) is None:
+                draft = _newcomer(self.device, code, address, Servers(ledger, ipfs))
+                try:
+                    self._apply(draft, name, wanted, confirm)
+                finally:
+                    if self.home.membership is None:
+                        self.device.drop_public_state(code.community)
+            elif current.community != code.community or current.leaving:
+                raise BadInput(
+                    t"This home is in a community already; "
+                    t"{Step('leave')}, or use another {Parameter('home')}."
+                )
+        # Joining again finishes what an interruption left undone, and is no occasion to contribute.
+        if current is None or current.invite:
+            Syncing(self.device).sync(address=address)
+        for method in wanted if current else ():
+            self.share(method, wanted[method], confirm)
+        return self.terms()
+
+    def terms(self) -> Offer:
+        """The terms as this node last saw them, with what has changed since the member agreed."""
+        with self.device.session():
+            return self._current_offer()[0]
+
+    def agree(self, confirm: Confirm | None = None) -> Offer:
+        """Accept changed terms, and so share again."""
+        with self.device.session() as session:
+            with suppress(Unreachable):
+                session.follow()
+            terms, (shown, sharing) = session.state.terms, self._current_offer()
+            if shown.changes:
+                _ask(confirm, shown)
+                with self.home.database.transaction():  # the member may have turned one off meanwhile
+                    still_on = {m: sharing.get(m, old) for m, old in self.home.joined.sharing.items()}
+                    self.home.change(terms=terms, unagreed=(), sharing=still_on)
+        return shown
+
+    def share(self, method: str, options: Settings | None = None, confirm: Confirm | None = None) -> Offer:
+        """Turn on an opt-in method. It first discloses something at the next sync."""
+
+        runnable(method)
+        with self.device.session() as session:
+            if method not in session.state.charter.methods:
+                with suppress(Unreachable):
+                    session.follow()
+                    session.read()
+            earlier = self.home.joined.sharing.get(method)
+            chosen = {**(earlier.options if earlier else {}), **(options or {})}
+            consent = _consent(session.state.charter, method, chosen)
+            shown = offer(session.state, self.home.joined.servers, {method: consent}, False, [])
+            _ask(confirm, shown)
+            with self.home.database.transaction():
+                self.home.change(sharing={**self.home.joined.sharing, method: consent})
+        return shown
+
+    def unshare(self, method: str) -> None:
+        """Turn a method off. The next sync withdraws what can be withdrawn."""
+        opt_in_class(method)
+        with self.device.session() as session, self.home.database.transaction():
+            session.discard(method)
+            self.home.change(sharing={m: c for m, c in self.home.joined.sharing.items() if m != method})
+
+    def leave(self, force: bool = False) -> bool:
+        """Sharing stops at once; ratings and spent budget stay. Returns whether the leaving is complete.
+
+        If the host is away, the next sync completes it. `force` completes it without the host.
+        """
+        with self.device.session() as session:
+            if session.organises:
+                raise Refused(
+                    "The organiser cannot leave, as the community lives in this home; stop serving instead."
+                )
+        self.home.change(leaving=True)
+        with self.device.sync_lock():
+            if self.home.membership and force:
+                Syncing(self.device).forget_community()
+            elif self.home.membership:
+                with suppress(Unreachable):
+                    Syncing(self.device).finish_leaving()
+        return self.home.membership is None
+
+    def _apply(
+        self, draft: Membership, name: str, wanted: Mapping[str, Settings], confirm: Confirm | None
+    ) -> None:
+        """Store the membership and queue the joining entry together, so that a sync can finish the job."""
+
+        with self.device.session(draft) as session:
+            session.follow()
+            state, inviter = session.state, Signer(session.crypto, draft.invite)
+            as_trustee = usable_invitation(state, inviter.public, state.time).trustee
+            sharing = {method: _consent(state.charter, method, options) for method, options in wanted.items()}
+            _ask(confirm, offer(state, draft.servers, sharing, as_trustee, []))
+            terms = state.terms
+            if as_trustee and None in state.seats:  # their own seat is no replacement to them
+                terms = replace(
+                    terms, replacements=terms.replacements + state.used_seats[state.seats.index(None)]
+                )
+            with self.home.database.transaction():
+                self.home.remember("membership", replace(draft, terms=terms, sharing=sharing))
+                session.queue(Join(inviter.public, inviter.sign("join", state.community + session.key), name))
+
+    def _current_offer(self) -> tuple[Offer, dict[str, Consent]]:
+
+        membership = self.home.joined
+        state = self.device.public_state_of(membership.community).replica.state
+        agreed = {m: consent for m, consent in membership.sharing.items() if m in state.charter.methods}
+        sharing = {m: _consent(state.charter, m, consent.options) for m, consent in agreed.items()}
+        changes = state.terms.weakenings(membership.terms)
+        changes += [
+            f"the settings of {m} changed" for m in sharing if sharing[m].settings != agreed[m].settings
+        ]
+        return offer(state, membership.servers, sharing, False, changes), sharing
+
+
+def _consent(charter: Charter, method: str, options: Settings) -> Consent:
+    kind = opt_in_class(method)
+    if method not in charter.methods:
+        raise BadInput(t"The community does not allow {method}; the organiser can {Step('allow', method)}.")
+    settings = charter.methods[method]
+    kind.settings(settings)  # the organiser's values are untrusted
+    return Consent(settings, kind.options(options))
+
+
+def _ask(confirm: Confirm | None, shown: Offer) -> None:
+    if confirm and not confirm(shown):
+        raise NotReady(t"You did not agree, so nothing was changed; {Step('confirm')} to go ahead.")
+
+
+def _newcomer(device: Device, code: InviteCode, address: str | None, servers: Servers) -> Membership:
+    """A fresh key, and the way to the community that the invite names. Its terms are not known yet."""
+    servers.check(code.chain is not None, code.ipfs)
+    if servers.ipfs is not None:
+        device.platform.check_ipfs(servers.ipfs)
+    has_host = not (code.chain and code.ipfs)
+    if has_host and code.pin is None:
+        raise BadInput("The invite does not identify its host; ask the organiser for a new one.")
+    if address and not has_host:
+        raise BadInput(
+            t"A community on both Ethereum and IPFS has no host; leave out {Parameter('address')}."
+        )
+    return Membership(
+        community=code.community,
+        secret=new_secret(),
+        joined=device.clock(),
+        servers=servers,
+        chain=code.chain,
+        pin=code.pin if has_host else None,
+        addresses=(public_url(address or code.address),) if has_host else (),
+        invite=code.secret,
+    )

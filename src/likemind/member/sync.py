@@ -1,0 +1,215 @@
+"""One sync: everything that is due from this node, in order. `sync`, `serve` and the demo all run this."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from msgspec import Struct
+
+from likemind.device.device import Calls, Device
+from likemind.device.home import TO_THE_TERMS, Membership
+from likemind.device.session import LedgerSession
+from likemind.errors import BadInput, LikemindError, Refused, Step, StorageFailed, Unreachable
+from likemind.methods import DEFAULT_METHOD
+from likemind.methods.registry import method_on, opt_in
+from likemind.protocol.fold import FORKED
+from likemind.protocol.invites import public_url
+from likemind.protocol.membership import Leave
+from likemind.protocol.state import MAIN_TOPIC
+from likemind.secure_sum.trustee import destroy_every_key, destroy_spent_keys, do_trustee_steps
+
+
+class SyncReport(Struct, frozen=True):
+    """`problems` are things that failed a check and were left out."""
+
+    new_entries: int
+    done: list[str]
+    problems: list[str]
+
+
+class LastSync(Struct, frozen=True):
+    succeeded: float | None = None
+    problems: list[str] = []
+
+
+class Syncing(Calls):
+    def sync(self, ready: bool = False, address: str | None = None) -> SyncReport:
+        """Do what is due, once. `ready` lets a newcomer contribute without waiting a day.
+
+        `address` says where the host is now, for a member who missed its move.
+        """
+
+        if address:
+            remember_address(self.device, address)
+        if ready and not self.home.joined.ready:
+            self.home.change(ready=True)
+        with self.device.sync_lock(), self._recording_failure():
+            if self.home.joined.leaving:
+                self.finish_leaving()
+                return SyncReport(0, ["Left the community."], [])
+            with self.device.session() as session:
+                known = session.public.replica.height
+                if self.home.joined.invite:
+                    self._finish_joining(session)
+                do_what_is_due(self.device, session)
+                problems = list(dict.fromkeys(session.problems))
+                self._record(problems)
+                warnings = ledger_warnings(session, self.home.joined, known)
+                return SyncReport(session.state.height - known, session.notes, problems + warnings)
+
+    @contextmanager
+    def _recording_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except LikemindError as error:
+            with suppress(StorageFailed):
+                self._record([str(error)], succeeded=False)
+            raise
+
+    def _record(self, problems: list[str], succeeded: bool = True) -> None:
+        """To the minute, so that `serve` does not write to the disk every second."""
+        last = self.home.recall("last sync", LastSync) or LastSync()
+        outcome = LastSync(self.device.clock() // 60 * 60 if succeeded else last.succeeded, problems)
+        if outcome != last and self.home.membership:
+            self.home.remember("last sync", outcome)
+
+    def _finish_joining(self, session: LedgerSession) -> None:
+        refusals = session.deliver()
+        if session.key not in session.state.members:
+            self.forget_community()
+            raise Refused(next(iter(refusals.values()), "Joining did not finish; join again."))
+        self.home.change(invite=None, joined=self.device.clock())
+
+    def finish_leaving(self) -> None:
+
+        with self.device.session() as session:
+            session.discard()
+            # A member who was revoked, or whose leaving was heard before, is refused and is out all the same.
+            with suppress(Refused):
+                session.ledger.append(session.queue(Leave()))
+        self.forget_community()
+
+    def forget_community(self) -> None:
+        """Ratings and the budget stay."""
+
+        community = self.home.joined.community
+        self.device.unpin_all()
+        with self.device.session() as session, self.home.database.transaction():
+            session.discard()
+            self.home.remember("membership", None)
+            self.home.remember("last sync", None)
+            destroy_every_key(session)
+        self.home.database.erase_deleted()
+        self.device.drop_public_state(community)
+
+
+def ledger_warnings(session: LedgerSession, membership: Membership, after: int = 0) -> list[str]:
+    """A chain orders whatever members send, but an honest host never lets an invalid entry in."""
+
+    replica = session.public.replica
+    if fork := replica.first_fault(after, FORKED):
+        return [
+            f"The author of entry {fork[0]} claims to have seen another history, so the ledger may be "
+            "forked; compare heads with other members."
+        ]
+    if membership.chain is None and (invalid := replica.first_fault(after)):
+        return [
+            f"The host let in entry {invalid[0]}, which breaks the rules and was ignored; "
+            f"tell other members. Its fault: {invalid[1]}"
+        ]
+    return []
+
+
+MOST_PASSES = 40
+ADDRESSES_KEPT = 4
+
+
+def do_what_is_due(device: Device, session: LedgerSession) -> None:
+    """A step sees the result of every entry queued before it, so the passes end when none queues any."""
+    session.follow()
+    refused: set[str] = set()
+    for _ in range(MOST_PASSES):
+        if device.home.joined.leaving:
+            return
+        heed_ledger(device, session)
+        if session.queued():
+            refusals = set(session.deliver().values())
+            session.notes += [f"An entry was not accepted. {reason}" for reason in refusals - refused]
+            if refusals & refused:
+                return
+            refused |= refusals
+            continue
+        destroy_spent_keys(session)
+        session.read()
+        for step in _steps(device, session):
+            step()
+            if session.queued():
+                break
+        else:
+            break
+    membership = device.home.joined
+    if membership.hosting or membership.servers.ipfs:  # nobody else holds any blobs
+        session.blobs.retain(session.state.live_blobs())
+    if session.organises:
+        session.ledger.keep_allowlist(session.state, session.public.database)
+
+
+def remember_address(device: Device, address: str) -> None:
+    """Earlier addresses are kept, in case the new one is not in use yet."""
+    url = public_url(address)
+    others = (known for known in device.home.joined.addresses if known != url)
+    device.home.change(addresses=(url, *others)[:ADDRESSES_KEPT])
+
+
+def _steps(device: Device, session: LedgerSession) -> Iterator[Callable[[], None]]:
+    membership, allowed = device.home.joined, session.state.charter.methods
+    default = method_on(device, DEFAULT_METHOD)
+    if not membership.unagreed:
+        yield partial(default.sync, session, TO_THE_TERMS)
+        yield partial(do_trustee_steps, session, membership.terms, device.randomness)
+    if session.organises:
+        yield partial(default.organise, session)
+    for name in opt_in():
+        if name in allowed or name in membership.sharing:
+            yield partial(_run_method, device, session, name)
+
+
+def _run_method(device: Device, session: LedgerSession, name: str) -> None:
+    """One method's trouble must not hold up the others."""
+    allowed, consent = name in session.state.charter.methods, device.consent(name)
+    try:
+        if allowed and session.organises:
+            method_on(device, name).organise(session)
+        if not (allowed and device.is_paused(name)) and not session.queued():
+            if consent and name not in (shared := device.home.recall("ever shared", list[str]) or []):
+                device.home.remember("ever shared", [*shared, name])
+            method_on(device, name).sync(session, consent)
+    except Unreachable, StorageFailed:
+        raise
+    except LikemindError as error:
+        session.problems.append(f"{name}: {error}")
+
+
+def heed_ledger(device: Device, session: LedgerSession) -> None:
+    """Take up a new address or stricter terms. Under weaker ones, stop sharing, even what is queued."""
+    state, membership = session.state, device.home.joined
+    if not state.is_member(session.key):
+        raise Refused(t"This member was revoked by the organiser; {Step('leave')}, and ask for a new invite.")
+    if state.address and state.address not in membership.addresses:
+        with suppress(BadInput):
+            remember_address(device, state.address)
+    # The organiser made these changes, and so has agreed to them.
+    unagreed = () if session.organises else tuple(state.terms.weakenings(membership.terms))
+    terms = membership.terms if unagreed else state.terms
+    if (terms, unagreed) != (membership.terms, membership.unagreed):
+        device.home.change(terms=terms, unagreed=unagreed)
+        if unagreed:
+            session.notes.append(
+                f"Sharing has stopped, because {'; '.join(unagreed)}. It resumes once you agree."
+            )
+    for name, consent in membership.sharing.items():
+        if unagreed or consent.settings != state.charter.methods.get(name):
+            session.discard(name)
+    round = state.live_round(MAIN_TOPIC)
+    if unagreed or round is None or round.phase == "keys":
+        session.discard(DEFAULT_METHOD)

@@ -1,0 +1,1 @@
+"""`bucket-average`: a bucket's totals go through the secure sum, and each member leans towards them."""

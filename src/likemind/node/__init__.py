@@ -1,1 +1,0 @@
-"""One member's device."""

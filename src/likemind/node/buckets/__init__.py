@@ -1,1 +1,0 @@
-"""The three bucket methods on a live node."""

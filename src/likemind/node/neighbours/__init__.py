@@ -1,1 +1,0 @@
-"""`neighbours` on a member's device and on the host."""

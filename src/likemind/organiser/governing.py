@@ -1,0 +1,167 @@
+"""The organiser's say over members, terms and rounds."""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import replace
+
+from likemind import limits
+from likemind.device.device import Calls
+from likemind.errors import BadInput, NotReady, Parameter, Step
+from likemind.member.sync import Syncing
+from likemind.methods.model.method import next_round
+from likemind.methods.registry import allowed_methods, opt_in_class
+from likemind.protocol.charter import Settings
+from likemind.protocol.crypto import Signer
+from likemind.protocol.entries import Action
+from likemind.protocol.invites import InviteCode, public_url
+from likemind.protocol.membership import Amend, CancelInvite, FillSeat, Invite, Move, Revoke
+from likemind.protocol.rounds import AbandonRound, CloseRound
+from likemind.protocol.state import MAIN_TOPIC, Round, State
+
+INVITE_DAYS = 30
+SHORTEST_ID = 4
+
+
+class Governing(Calls):
+    def invite(self, uses: int = 1, *, trustee: bool = False, days: float = INVITE_DAYS) -> str:
+        """A string that lets `uses` people join. With `trustee`, each of them takes an empty seat."""
+
+        if not 1 <= uses <= limits.INVITE_USES:
+            raise BadInput(f"An invite cannot have {uses} uses; choose 1 to {limits.INVITE_USES:,}.")
+        if not 0 < days <= limits.INVITE_DAYS:
+            raise BadInput(f"An invite cannot last {days:g} days; choose up to {limits.INVITE_DAYS:,}.")
+        with self.device.organising() as session:
+            if trustee and None not in session.state.seats:
+                raise BadInput(
+                    t"Every trustee seat is taken; to replace a trustee, {Step('replace-trustee')}."
+                )
+            expires = int(max(self.device.clock(), session.state.time) + days * limits.DAY)
+            key, own = Signer(session.crypto), self.home.joined
+            session.ledger.open_invite(key, uses, expires)
+            session.post(Invite(key.public, uses, expires, trustee))
+            address, on_ipfs = session.state.address if own.pin else "", own.servers.ipfs is not None
+            return str(InviteCode(address, own.community, own.pin, key.secret, own.chain, on_ipfs))
+
+    def cancel_invite(self, invite: str) -> None:
+
+        with self.device.organising() as session:
+            session.post(CancelInvite(session.crypto.signing_key(InviteCode.parse(invite).secret)))
+
+    def revoke(self, member: str) -> str:
+        """Shut out the member with this id or name, and cancel the invite that they came by."""
+
+        with self.device.organising() as session:
+            key = find_member(session.state, member)
+            session.post(Revoke(key))
+            label = session.state.label(key)
+        Syncing(self.device).sync()
+        return label
+
+    def amend(
+        self,
+        *,
+        name: str | None = None,
+        epsilon: float | None = None,
+        delta: float | None = None,
+        min_batch: int | None = None,
+        allow: Iterable[str] | Mapping[str, Settings] = (),
+        disallow: Iterable[str] = (),
+        address: str | None = None,
+        trustee: str | None = None,
+        replacing: str | None = None,
+        abandon: bool = False,
+    ) -> None:
+        """Change the charter, the host's address or a seat. `trustee` takes an empty seat, or `replacing`'s.
+
+        New privacy terms or trustees end the rounds under way. If members have already paid into one,
+        that needs `abandon`.
+        """
+
+        with self.device.organising() as session:
+            state, old = session.state, session.state.charter
+            methods = {**old.methods, **allowed_methods(allow, old.methods)}
+            for method in disallow:
+                opt_in_class(method)
+                methods.pop(method, None)
+            privacy = replace(old.privacy, **_given(epsilon=epsilon, delta=delta))
+            charter = replace(old, privacy=privacy, methods=methods, **_given(name=name, min_batch=min_batch))
+            charter.check()
+            actions: list[Action] = [Amend(charter)] if charter != old else []
+            if address and public_url(address) != state.address:
+                actions.append(Move(public_url(address)))
+            if trustee:
+                actions.insert(0, FillSeat(_seat_to_fill(state, replacing), find_member(state, trustee)))
+            if not actions:
+                raise BadInput("That changes nothing; give a new name, term, method, address or trustee.")
+            if not abandon and (trustee or (privacy, charter.min_batch) != (old.privacy, old.min_batch)):
+                _spare_contributions(state)
+            for action in actions:
+                session.post(action)
+        Syncing(self.device).sync()
+
+    def open_round(self) -> None:
+        """Open a round now, even after a sum was set aside. One that is under way is left alone."""
+
+        with self.device.organising() as session:
+            if session.state.live_round(MAIN_TOPIC) is None:
+                session.post(next_round(session))
+        Syncing(self.device).sync()
+
+    def close_round(self) -> None:
+        """Close the round now, if it has its minimum batch."""
+
+        Syncing(self.device).sync()
+        with self.device.organising() as session:
+            round = _round_under_way(session.state)
+            if round.phase == "keys":
+                raise NotReady(t"Round {round.number} still awaits its trustees' keys; {Step('rounds')}.")
+            if round.phase == "open":
+                session.post(CloseRound(round.id))
+        Syncing(self.device).sync()
+
+    def abandon_round(self) -> None:
+        """Give up the round. The budget that members paid into it stays spent."""
+
+        with self.device.organising() as session:
+            session.post(AbandonRound(_round_under_way(session.state).id))
+        Syncing(self.device).sync()
+
+
+def find_member(state: State, text: str) -> bytes:
+    """An id wins over a name, since a member could name themselves after another's id."""
+    wanted, members = text.strip().casefold(), state.active_members()
+    found = [key for key in members if len(wanted) >= SHORTEST_ID and key.hex().startswith(wanted)]
+    found = found or [key for key in members if wanted and state.members[key].name.casefold() == wanted]
+    if not found:
+        raise BadInput(t"No member has the id or name `{text[:80]}`; {Step('members')}.")
+    if len(found) > 1:
+        raise BadInput(f"`{text}` could be {' or '.join(map(state.label, found[:5]))}; give the id.")
+    return found[0]
+
+
+def _given(**values: object) -> dict[str, object]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _seat_to_fill(state: State, replacing: str | None) -> int:
+    holder = find_member(state, replacing) if replacing else None
+    if holder not in state.seats:
+        cause = f"`{replacing}` holds no seat" if replacing else "No seat is empty"
+        raise BadInput(t"{cause}; {Step('members')}, and name a trustee with {Parameter('replacing')}.")
+    return state.seats.index(holder)
+
+
+def _spare_contributions(state: State) -> None:
+    for round in state.rounds.values():
+        if round.contributions:
+            raise NotReady(
+                t"That would end round {round.number} and waste the budget of its {len(round.contributions)} "
+                t"contributions; let it finish first, or pass {Parameter('abandon')}."
+            )
+
+
+def _round_under_way(state: State) -> Round:
+
+    if (round := state.live_round(MAIN_TOPIC)) is None:
+        raise NotReady(t"No round is under way; {Step('status')} for what is awaited.")
+    return round

@@ -1,1 +1,0 @@
-"""Accounting, noise and masking. No I/O."""

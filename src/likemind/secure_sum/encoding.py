@@ -1,0 +1,208 @@
+"""From ratings to the vector that a round sums, at a known price, and back from the released sum.
+
+A change of length d in the vector, with the scale divided out, costs d² of the whole budget.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from likemind.maths.profiles import Floats, Ints, Profiles
+from likemind.protocol.accounting import Privacy
+from likemind.protocol.layout import Block, Kind, Layout, total_sigma
+
+# Weights stay this far inside what is paid for, which covers the error of floating point.
+_MARGIN = 1 - 1e-9
+_ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 1024, 256
+# Honest noise passes this many deviations in fewer than one cell in 10^15.
+_DEVIATIONS = 8
+
+ByKind = Mapping[Kind, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Contribution:
+    vector: NDArray[np.uint32]
+    costs: Floats
+    """In ρ, for each rating, or for each member if that is the unit. Record them before sending."""
+
+
+@dataclass(frozen=True, eq=False)
+class Release:
+    """A round's noisy sum over `members`, with the catalogue's size when it closed."""
+
+    layout: Layout
+    privacy: Privacy
+    trustees: int
+    members: int
+    catalogue_size: int
+    total: NDArray[np.int32]
+
+    @property
+    def sigma(self) -> float:
+        """The noise in each of the `cells`."""
+        return total_sigma(self.privacy, self.trustees)
+
+    def cells(self, block: Block) -> Floats:
+        """A block's sum with the scale divided out. Ratings still carry their weights."""
+        before = self.layout.blocks[: self.layout.blocks.index(block)]
+        start = sum(map(self.layout.length_of, before))
+        return self.total[start : start + self.layout.length_of(block)] / self.layout.scale
+
+
+def is_plausible(release: Release) -> bool:
+    """Whether honest members and trustees could have made this sum."""
+    layout = release.layout
+    if release.total.shape != (layout.length,):
+        return False
+    leeway = _DEVIATIONS * release.sigma + 1 / layout.scale
+    for block in layout.blocks:
+        cells, most = release.cells(block), release.members * layout.most_in(block)
+        least = -most if block.kind == "sums" else 0
+        if cells.min() < least - leeway or cells.max() > most + leeway:
+            return False
+    return True
+
+
+def encode(
+    profiles: Profiles, values: ByKind, spent: Floats, layout: Layout, privacy: Privacy
+) -> Contribution:
+    """The sum, modulo 2³², of each member's vector.
+
+    `values` has, for each kind of block, a number from −1 to 1 for each rating. The price holds only if that
+    number depends on public facts and on its own rating, and on no other rating.
+    """
+    if len(spent) != (profiles.members if privacy.unit == "member" else len(profiles.items)):
+        raise ValueError(f"`spent` needs one entry for each {privacy.unit}")
+    left = _bounded(_MARGIN - np.asarray(spent, np.float64) / privacy.rho, 0)
+    weigh = _weigh_members if privacy.unit == "member" else _weigh_ratings
+    places = {block.kind: _places(block, layout, profiles) for block in layout.blocks}
+    bounded = {kind: _bounded(values[kind], -1) for kind in places}
+    entries, charged = weigh(profiles, bounded, places, left * layout.fraction, layout)
+    parts = []
+    for block in layout.blocks:
+        where, what = places[block.kind], entries[block.kind] * _MARGIN
+        if block.kind == "pairs":
+            sent = np.flatnonzero(what != 0)
+            parts.append(
+                _pairs(profiles.owners[sent], where[sent], what[sent], len(block.items), layout.scale)
+            )
+        else:
+            cells = np.bincount(where + 1, np.trunc(what * layout.scale), layout.items + 1)[1:]
+            parts.append(cells.astype(np.int64).astype(np.uint32))
+    # Without noise there is no budget to keep.
+    return Contribution(np.concatenate(parts), charged * (privacy.rho if privacy.sigma else 0))
+
+
+def _bounded(values: Floats, least: int) -> Floats:
+    """From `least` to 1, with 0 for NaN."""
+    bounded: Floats = np.clip(values, least, 1, dtype=np.float64)
+    bounded[np.isnan(bounded)] = 0
+    return bounded
+
+
+def _places(block: Block, layout: Layout, profiles: Profiles) -> Ints:
+    """Each rating's place among the block's items, or −1."""
+    places = np.full(max(layout.items, profiles.catalogue_size), -1)
+    covered = np.array(block.items) if block.items else np.arange(layout.items)
+    places[covered] = np.arange(len(covered))
+    return np.asarray(places.take(profiles.items))
+
+
+def _weigh_ratings(
+    profiles: Profiles, values: ByKind, places: Mapping[Kind, Ints], allowances: Floats, layout: Layout
+) -> tuple[ByKind, Floats]:
+    """Each rating pays for the blocks that it is in. What its value leaves unused there goes to its pairs."""
+    entries: dict[Kind, Floats] = {}
+    charged, unused = np.zeros(len(allowances)), np.zeros(len(allowances))
+    for block in sorted(layout.blocks, key=lambda block: block.kind == "pairs"):
+        paid = allowances * block.share * (places[block.kind] >= 0)
+        if block.kind == "pairs":
+            # One rating changes how every pair is rounded. Other cells are rounded towards zero, for free.
+            weights = np.sqrt(paid + unused) - math.sqrt(layout.length_of(block)) / layout.scale
+            inside = (paid > 0) & (weights > 0)
+            paid, weights = paid * inside, weights * inside
+        else:
+            weights = np.sqrt(paid)
+            unused += paid * (1 - values[block.kind] ** 2)
+        entries[block.kind] = weights * values[block.kind]
+        charged += paid
+    return entries, charged
+
+
+def _weigh_members(
+    profiles: Profiles, values: ByKind, places: Mapping[Kind, Ints], allowances: Floats, layout: Layout
+) -> tuple[ByKind, Floats]:
+    """Each member pays for every block, and each block is shrunk to length 1 before it is weighted."""
+    entries: dict[Kind, Floats] = {}
+    for block in layout.blocks:
+        inside = places[block.kind] >= 0
+        # Counts and sums shrink alike, so that their ratio is still a mean.
+        squares = values[block.kind] ** 2 / 2 if block.kind == "pairs" else 1
+        lengths = np.maximum(np.bincount(profiles.owners, squares * inside, profiles.members), 1)
+        weights = np.sqrt(allowances * block.share / lengths)
+        entries[block.kind] = values[block.kind] * inside * weights[profiles.owners]
+    return entries, allowances * sum(block.share for block in layout.blocks)
+
+
+def _pairs(owners: Ints, places: Ints, x: Floats, size: int, scale: int) -> NDArray[np.uint32]:
+    """The upper triangle of x xᵀ/‖x‖, its diagonal divided by √2, rounded for each member and summed.
+
+    A member's ratings of equal weight have equal rows, so each such row is worked out once.
+    """
+    order = np.argsort(2 * owners + np.abs(x))
+    owners, places, x = owners[order], places[order], np.abs(x)[order]
+    y = x * np.sqrt(scale / np.sqrt(np.maximum(np.bincount(owners, x * x), 1e-200))[owners])
+    sizes = np.bincount(owners)
+    starts = np.cumsum(sizes) - sizes
+    changes = (np.diff(owners, prepend=-1) > 0) | (np.diff(x, prepend=0) != 0)
+    edges = np.append(np.flatnonzero(changes), len(x))
+    # Short floats are quickest, and add whole numbers exactly up to 2²⁴. No cell exceeds a sum of squares.
+    kind = np.float32 if np.bincount(places, y * y, size).max() < 2**23 else np.float64
+    total = np.zeros((size, size), kind)
+    for first in range(0, len(edges) - 1, _ROWS_AT_ONCE):
+        own = edges[first : first + _ROWS_AT_ONCE + 1]
+        leaders = own[:-1]
+        lengths = sizes[owners[leaders]]
+        # Each run of equal weights has a leader, whose row holds its product with all its member's ratings.
+        others = np.repeat(starts[owners[leaders]] + lengths - np.cumsum(lengths), lengths)
+        others += np.arange(len(others))
+        rows: Floats = np.zeros(len(leaders) * size, kind)
+        cells = np.repeat(np.arange(0, len(rows), size), lengths) + places[others]
+        rows[cells] = np.trunc(np.repeat(y[leaders], lengths) * y[others])
+        _add_rows(
+            total, rows.reshape(-1, size), places[own[0] : own[-1]], own - own[0], owners[-1] == owners[0]
+        )
+    np.fill_diagonal(total, np.bincount(places, np.trunc(y * y / math.sqrt(2)), size))
+    return total[_upper(size)].astype(np.int64).astype(np.uint32)
+
+
+def _add_rows(total: Floats, rows: Floats, places: Ints, edges: Ints, is_one_member: bool) -> None:
+    """Add row k to the total's row of each of `places[edges[k] : edges[k + 1]]`."""
+    if is_one_member:  # whose places are distinct
+        total[places] += np.repeat(rows, np.diff(edges), axis=0)
+        return
+    from scipy.sparse import csc_array
+
+    by_item = csc_array((np.ones(len(places), total.dtype), places, edges), shape=rows.shape[::-1]).tocsr()
+    for start in range(0, len(total), _COLUMNS_AT_ONCE):
+        # Each band of columns stops at the diagonal, since the rest is not sent.
+        band = slice(start, start + _COLUMNS_AT_ONCE)
+        total[: band.stop, band] += by_item[: band.stop] @ rows[:, band]
+
+
+def _upper(size: int) -> NDArray[np.bool_]:
+    return ~np.tri(size, k=-1, dtype=np.bool_)
+
+
+def pair_matrix(cells: Floats) -> Floats:
+    """The symmetric matrix whose upper triangle a `pairs` block holds."""
+    size = math.isqrt(2 * len(cells))
+    matrix = np.zeros((size, size), np.float32)
+    matrix[_upper(size)] = cells
+    matrix += matrix.T
+    matrix[np.diag_indices(size)] /= math.sqrt(2)
+    return matrix

@@ -1,1 +1,0 @@
-"""The operations of the local API. Each is named after the method of `Node` that it calls."""

@@ -1,0 +1,182 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from likemind.lab.planted import planted
+from likemind.maths.profiles import Profiles
+from likemind.methods.model.planning import contribute, pair_weights
+from likemind.methods.model.simulation import seeded_noise
+from likemind.protocol.accounting import Privacy, epsilon_of
+from likemind.protocol.layout import Block, Layout
+from likemind.secure_sum.encoding import Release, encode, is_plausible, pair_matrix
+
+SIZE = 14
+RATING, MEMBER = Privacy(), Privacy(unit="member")
+
+
+def usual_layout(items=SIZE, head=range(10), fraction=0.9):
+    blocks = [Block("counts", 0.05), Block("sums", 0.45), Block("pairs", 0.5, tuple(head))]
+    return Layout.scaled(blocks, fraction, items, 10_000, RATING, 3)
+
+
+@st.composite
+def layouts(draw):
+    """Whatever a host could get past the check, coarse scales included."""
+    kinds = draw(st.lists(st.sampled_from(["pairs", "counts", "sums"]), min_size=1, unique=True))
+    parts = [draw(st.floats(0.01, 1)) for _ in kinds]
+    head = tuple(draw(st.permutations(range(SIZE - 2)))[draw(st.integers(0, SIZE - 3)) :])
+    blocks = [
+        Block(kind, part / max(1, sum(parts)), head if kind == "pairs" else ())
+        for kind, part in zip(kinds, parts, strict=True)
+    ]
+    layout = Layout(
+        tuple(blocks), draw(st.floats(0.01, 1)), SIZE - 2, 100, draw(st.sampled_from([18, 300, 10**6]))
+    )
+    layout.check(RATING, 3)
+    return layout
+
+
+# A value for each kind of block, some out of bounds, and the part of the budget that is spent.
+values = st.one_of(st.sampled_from([1.0, 0.0, -1.0, 3.0, math.nan]), st.floats(-1, 1))
+spending = st.one_of(st.sampled_from([0.0, 1.0, 0.9999, 1 - 1e-16, math.inf]), st.floats(0, 1))
+members = st.dictionaries(st.integers(0, SIZE - 1), st.tuples(values, values, values, spending), min_size=1)
+
+
+def encoded(ratings, layout, privacy, spent=None):
+    table = np.array([ratings[item] for item in sorted(ratings)]).reshape(-1, 4)
+    profile = Profiles.single(sorted(ratings), np.zeros(len(ratings)), SIZE)
+    by_kind = dict(zip(("counts", "sums", "pairs"), table.T, strict=False))
+    return encode(profile, by_kind, privacy.rho * (table[:, 3] if spent is None else spent), layout, privacy)
+
+
+def price(one, other, layout, privacy):
+    """The ρ of telling two vectors apart, under the noise that a coalition with one seat does not know."""
+    difference = (one.vector - other.vector).astype(np.int32).astype(np.float64)
+    return difference @ difference / (2 * 2 * layout.trustee_sigma(privacy, 3) ** 2)
+
+
+@settings(max_examples=400)
+@given(layouts(), members)
+def test_no_rating_moves_the_vector_by_more_than_it_pays(layout, ratings):
+    whole = encoded(ratings, layout, RATING)
+    for place, item in enumerate(sorted(ratings)):
+        without = encoded({other: each for other, each in ratings.items() if other != item}, layout, RATING)
+        assert price(whole, without, layout, RATING) <= whole.costs[place]
+        assert whole.costs[place] <= max(0, 1 - ratings[item][3]) * RATING.rho
+        # The others' records must not betray it to a later round.
+        assert (np.delete(whole.costs, place) == without.costs).all()
+
+
+@settings(max_examples=200)
+@given(layouts(), members, spending)
+def test_no_member_moves_the_vector_by_more_than_they_pay(layout, ratings, spent):
+    present, absent = (encoded(each, layout, MEMBER, np.array([spent])) for each in (ratings, {}))
+    assert not absent.vector.any()
+    assert price(present, absent, layout, MEMBER) <= present.costs[0] <= max(0, 1 - spent) * MEMBER.rho
+    assert present.costs == absent.costs
+
+
+@pytest.mark.parametrize("scale", [18, 60, 200, 10**6])
+def test_equal_ratings_whose_pairs_all_round_at_once_stay_within_their_price(scale):
+    def sent(count, privacy):
+        spent = np.zeros(count if privacy == RATING else 1)
+        return contribute(Profiles.single(range(count), [5] * count, 80), spent, layout, privacy, 1)
+
+    for size in range(1, 80):
+        layout = Layout((Block("pairs", 1.0, tuple(range(size))),), 1.0, 80, 100, scale)
+        for privacy, fewer in ((RATING, size - 1), (MEMBER, 0)):
+            present = sent(size, privacy)
+            assert price(present, sent(fewer, privacy), layout, privacy) <= present.costs[-1]
+
+
+@pytest.mark.parametrize("stars", [4, 5])
+def test_a_like_among_many_uses_nearly_all_that_it_pays_for(stars):
+    layout, others = usual_layout(200, range(200)), Profiles.single(range(1, 200), [5] * 199, 200)
+    both = Profiles.single(range(200), [stars] + [5] * 199, 200)
+    present, absent = (
+        contribute(each, np.zeros(len(each.items)), layout, RATING, 1) for each in (both, others)
+    )
+    assert 0.9 < price(present, absent, layout, RATING) / present.costs[0] <= 1
+
+
+def test_a_rating_pays_only_for_its_blocks_whatever_its_stars():
+    profile = Profiles.single([0, 1, 12, 13, 20], [1, 5, 1, 5, 5], 30)
+    costs = contribute(profile, np.zeros(5), usual_layout(), RATING, 1).costs
+    assert costs / RATING.rho == pytest.approx([0.9, 0.9, 0.45, 0.45, 0])
+
+
+@pytest.mark.parametrize("privacy", [RATING, MEMBER])
+def test_fifty_rounds_leave_every_rating_within_epsilon(privacy):
+    random, stars = np.random.default_rng(0), np.full(SIZE, 5.0)
+    spent, absent_spent = (np.zeros(1 if privacy == MEMBER else size) for size in (SIZE, SIZE - 1))
+    others = range(1, SIZE) if privacy == RATING else range(0)
+    revealed = 0.0
+    for _ in range(50):
+        layout = usual_layout(head=random.permutation(SIZE)[:10].tolist(), fraction=random.uniform(0.05, 0.9))
+        stars[random.integers(SIZE)] = random.integers(1, 6)
+        present = contribute(Profiles.single(range(SIZE), stars, SIZE), spent, layout, privacy, 1)
+        absent = contribute(Profiles.single(others, stars[others], SIZE), absent_spent, layout, privacy, 1)
+        spent, absent_spent = spent + present.costs, absent_spent + absent.costs
+        revealed += price(present, absent, layout, privacy)
+    assert 0.3 * privacy.rho < revealed <= spent[0]
+    assert 3.99 < epsilon_of(spent.max(), privacy.delta) <= privacy.epsilon + 1e-12
+
+
+@pytest.mark.parametrize("privacy", [RATING, MEMBER])
+def test_a_matrix_contributes_exactly_the_sum_of_its_rows(privacy):
+    profiles, random = planted(members=250, items=40).profiles, np.random.default_rng(0)
+    layout = usual_layout(45, random.permutation(40)[:25].tolist())
+    owners = profiles.owners if privacy == RATING else np.arange(profiles.members)
+    spent = random.random(len(owners)) * privacy.rho * (random.random(len(owners)) < 0.8)
+    whole = contribute(profiles, spent, layout, privacy, 1)
+    rows = [
+        contribute(profiles.rows([member]), spent[owners == member], layout, privacy, 1)
+        for member in range(profiles.members)
+    ]
+    assert (whole.vector == np.sum([row.vector for row in rows], axis=0, dtype=np.uint32)).all()
+    assert (whole.costs == np.concatenate([row.costs for row in rows])).all()
+
+
+def test_the_pairs_are_the_outer_product_over_the_length():
+    privacy, stars = Privacy(math.inf), np.array([5, 3, 1, 3.0])
+    layout = Layout.scaled([Block("pairs", 1.0, (9, 2, 5, 0, 7))], 1.0, SIZE, 1, privacy, 3)
+    vector = contribute(Profiles.single([0, 2, 5, 9], stars, SIZE), np.zeros(4), layout, privacy, 1).vector
+    x = np.append(pair_weights(stars[[3, 1, 2, 0]]), 0)
+    assert pair_matrix(vector / layout.scale) == pytest.approx(np.outer(x, x) / np.linalg.norm(x), abs=1e-6)
+
+
+@pytest.mark.parametrize("scale", [10**5, 10**7, 10**9])
+def test_the_pairs_of_a_wide_head_add_up_exactly_however_large_they_are(scale):
+    privacy, size, members = Privacy(math.inf, unit="member"), 600, 3
+    layout = Layout((Block("pairs", 1.0, tuple(range(size))),), 1.0, size, members, scale)
+    random, expected = np.random.default_rng(0), np.zeros((size, size), np.int64)
+    items = [np.sort([0, 599, *random.choice(range(1, 599), 4, replace=False)]) for _ in range(members)]
+    values = random.uniform(0.1, 0.5, (members, 6))
+    for own, x in zip(items, values * (1 - 1e-9) ** 1.5, strict=True):
+        pairs = np.outer(x, x) / np.linalg.norm(x) / np.sqrt(1 + np.eye(len(x)))
+        expected[np.ix_(own, own)] += (pairs * scale).astype(np.int64)
+    profiles = Profiles(np.arange(members + 1) * 6, np.concatenate(items), values.ravel(), size)
+    vector = encode(profiles, {"pairs": values.ravel()}, np.zeros(members), layout, privacy).vector
+    assert (vector == expected[np.triu_indices(size)]).all()
+
+
+def test_spending_must_be_given_for_each_unit():
+    with pytest.raises(ValueError, match="each member"):
+        contribute(Profiles.single([0, 1], [5, 5], SIZE), np.zeros(2), usual_layout(), MEMBER, 1)
+
+
+@pytest.mark.parametrize("stars", [0, 4, 5])
+def test_the_most_extreme_honest_sums_are_plausible_and_spoiled_ones_are_not(stars):
+    layout, members = usual_layout(), 10_000
+    profiles = Profiles.from_ratings(range(members), [3] * members, [stars] * members, members, SIZE)
+    vector = contribute(profiles, np.zeros(members), layout, RATING, 0).vector
+    total = (vector + seeded_noise(RATING, 3, 0)(layout)).astype(np.int32)
+    release = Release(layout, RATING, 3, members, SIZE, total)
+    assert is_plausible(release)
+    assert not is_plausible(replace(release, members=members // 2))
+    assert not is_plausible(replace(release, total=total[:-1]))
+    assert not is_plausible(replace(release, total=total - np.int32(20 * layout.scale)))

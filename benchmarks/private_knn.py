@@ -13,7 +13,7 @@ import numpy as np
 from phe import paillier, util
 
 from likemind.maths.ranking import directions
-from likemind.methods.private_knn import elgamal
+from likemind.methods.private_knn import asking, elgamal
 
 PAILLIER_BITS = 2048
 TASTE_DIMENSION = 16
@@ -36,7 +36,7 @@ def with_paillier(asker, mates, public, private):
 
 
 def cpu_seconds(compare, vectors, *keys):
-    asker, *mates = elgamal.fixed_point(directions(vectors))
+    asker, *mates = asking.fixed_point(directions(vectors))
     started = time.process_time()
     products = compare(asker, mates, *keys)
     seconds = time.process_time() - started

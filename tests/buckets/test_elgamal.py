@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from likemind.errors import Untrustworthy
 from likemind.maths.ranking import directions
 from likemind.methods.private_knn import elgamal
-from likemind.methods.private_knn.elgamal import POINT_BYTES, SCALE
+from likemind.methods.private_knn.asking import SCALE, fixed_point
+from likemind.methods.private_knn.elgamal import POINT_BYTES
 
 SECRET = bytes(range(32))
 values = st.floats(-5, 5).map(lambda value: round(value, 3))
@@ -27,7 +28,7 @@ def product(asker, mate):
 @example([(1, 1), (-1, 1)])
 def test_the_secure_similarity_equals_the_plain_one_to_the_fixed_point_step(pairs):
     asker, mate = directions(np.array(pairs, float).T)
-    rounded = elgamal.fixed_point(asker), elgamal.fixed_point(mate)
+    rounded = fixed_point(asker), fixed_point(mate)
 
     secure = product(*rounded)
 

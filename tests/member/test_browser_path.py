@@ -75,7 +75,8 @@ def test_a_member_and_trustee_needs_no_socket_thread_scipy_or_cryptography(club,
 
         assert (finished.phase, finished.size) == ("released", 13)
         assert len(finished.layout.blocks[-1].items) >= 16
-        assert [sent.ratings for sent in node.privacy().contributions] == [11]
+        # The next round opened at once.
+        assert [sent.ratings for sent in node.privacy().contributions] == [11, 11]
         assert node.status().rounds_in_model == 1 and node.verify().faults == []
         after = node.recommend(5)
 

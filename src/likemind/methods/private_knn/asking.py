@@ -32,12 +32,13 @@ from likemind.methods.buckets.settings import (
     Seconds,
     StarRange,
 )
-from likemind.methods.private_knn.elgamal import SCALE, fixed_point
 from likemind.methods.spaces import Space, TasteSpace
 from likemind.protocol.layout import LARGEST_SIGMA
 from likemind.secure_sum.noise import Randomness, discrete_gaussian
 
 NAME = "private-knn"
+SCALE = 256
+"""A unit vector travels as whole multiples of 1/SCALE."""
 
 Answers = Annotated[int, Meta(ge=0, le=MOST_ANSWERS)]
 
@@ -208,3 +209,7 @@ def _turns(groups: Ints) -> Ints:
     turns = np.empty(len(groups), np.int64)
     turns[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
     return turns
+
+
+def fixed_point(directions: Floats) -> Ints:
+    return np.rint(directions * SCALE).astype(np.int64)

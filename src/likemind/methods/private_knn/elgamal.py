@@ -14,20 +14,14 @@ import numpy as np
 from btclib_secp256k1 import ecdh, keys
 
 from likemind.errors import Untrustworthy
-from likemind.maths.profiles import Floats, Ints
-
-SCALE = 256
-"""A unit vector travels as whole multiples of 1/SCALE."""
+from likemind.maths.profiles import Ints
+from likemind.methods.private_knn.asking import SCALE
 
 # Uncompressed points are twice as long, but a mate reads them without a square root.
 POINT_BYTES = 65
 REPLY_BYTES = 2 * POINT_BYTES
 _BABY_STEPS = 1024
 _ORDER = 2**256 - 0x14551231950B75FC4402DA1732FC9BEBF
-
-
-def fixed_point(directions: Floats) -> Ints:
-    return np.rint(directions * SCALE).astype(np.int64)
 
 
 def query_bytes(dimension: int) -> int:

@@ -93,7 +93,7 @@ class PrivateKnnSimulation(BucketSimulation[PrivateKnnSettings]):
         """The vectors that a dishonest asker can read, mapped back to items."""
         vectors = np.empty((len(members), self.space.dimension))
         for circle, chosen, places in self.by_circle(members):
-            vectors[chosen] = self._frozen(circle)[places] / elgamal.SCALE
+            vectors[chosen] = self._frozen(circle)[places] / asking.SCALE
         return self.scorer.middle + self.space.directions(vectors, self.scorer.items)
 
 

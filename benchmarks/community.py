@@ -21,7 +21,6 @@ from likemind import Item, Node
 from likemind.adapters import crypto
 from likemind.adapters.server import listen_on
 from likemind.device.public_state import PublicState
-from likemind.lab.planted import planted
 from likemind.protocol.crypto import Signer
 from likemind.protocol.entries import sign_entry
 from likemind.protocol.invites import InviteCode, join_address
@@ -30,6 +29,7 @@ from likemind.protocol.membership import Join
 from likemind.protocol.rounds import AbandonRound, OpenRound
 from likemind.protocol.state import MAIN_TOPIC
 from likemind.secure_sum.masking import masked_contribution
+from tests.planted import planted
 
 ITEMS, HEAD = 2_000, 480
 BLOCKS = [Block("counts", 0.1), Block("sums", 0.1), Block("pairs", 0.8, tuple(range(HEAD)))]

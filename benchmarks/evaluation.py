@@ -10,7 +10,7 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from likemind.lab.planted import planted
+from tests.planted import planted
 
 ITEMS = 27_000
 SIZES = (14_000, 140_000)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from benchmarks.imports import films
 from likemind.catalogue.formats.datasets import Dataset
 from likemind.catalogue.scale import Scale
-from likemind.lab.planted import planted
+from tests.planted import planted
 
 GENRES = 12
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from likemind.catalogue.formats.datasets import Dataset
 from likemind.catalogue.scale import Scale
-from likemind.lab.planted import planted
 from likemind.methods.buckets.entries import Boards, PostBucket
 from likemind.methods.registry import method_on
 from tests.clubs import FILMS
+from tests.planted import planted
 
 SCALE = Scale(1, 5)
 STARTER = Dataset([str(n) for n in range(600)], FILMS, planted(600, 20, 2, 8).profiles, None, SCALE)

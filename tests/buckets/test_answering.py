@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pytest
 
-from likemind.lab.planted import planted
 from likemind.maths.profiles import Profiles
 from likemind.methods.buckets.perturbation import UNRATED
 from likemind.methods.model.simulation import private_model
@@ -14,6 +13,7 @@ from likemind.methods.private_knn.asking import AWAITED, SILENT, UNASKED, Answer
 from likemind.methods.simulation import Trial, seeded
 from likemind.methods.spaces import FilledRatings, TasteSpace
 from likemind.protocol.accounting import Privacy
+from tests.planted import planted
 
 TRUE, NOISY, SCALE = 100, 20, (1.0, 5.0)
 RHO = Privacy().rho * asking.SHARE_OF_THE_BUDGET

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from likemind.lab.planted import planted
 from likemind.methods.buckets import hashing
 from likemind.methods.buckets.settings import BucketSettings
+from tests.planted import planted
 
 
 def settled(posted, **changes):

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from likemind.lab.measure import measure, random_split, simulate
-from likemind.lab.planted import planted
 from likemind.maths.profiles import Profiles
 from likemind.methods.simulation import Trial
 from likemind.protocol.accounting import Privacy
+from tests.planted import planted
 
 METHODS = ["bucket-average", "private-knn", "open-profiles"]
 WORLD = planted(members=900, items=160, groups=8, ratings_each=30)

@@ -9,13 +9,13 @@ import pytest
 from likemind.lab.audit import attack, audit, worst_case
 from likemind.lab.audit.shilling import Shilling
 from likemind.lab.baselines import BASELINES
-from likemind.lab.planted import planted
 from likemind.maths.profiles import likes_of
 from likemind.methods.registry import METHODS
 from likemind.methods.simulation import Hashing, Published, Records, Trial
 from likemind.protocol.accounting import Privacy
 from likemind.protocol.layout import Layout
 from tests.lab.ratings_files import rows_of, write
+from tests.planted import planted
 
 PROFILES = planted(members=300, items=120, ratings_each=25).profiles
 TRIAL = Trial(PROFILES)

@@ -4,10 +4,10 @@ import pytest
 from likemind.lab import metrics
 from likemind.lab.baselines import BASELINES, Ease, Gram
 from likemind.lab.measure import lists_for, measure, predictions_for, random_split
-from likemind.lab.planted import planted
 from likemind.maths.profiles import likes_of
 from likemind.methods.simulation import Trial
 from tests.extras import need
+from tests.planted import planted
 
 SPLIT = random_split(planted(members=150, items=60).profiles)
 TRIAL = Trial(SPLIT.train)

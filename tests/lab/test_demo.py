@@ -4,11 +4,11 @@ import numpy as np
 
 from likemind.catalogue.item import Item
 from likemind.lab.demo.films import FILMS, made_up_members
-from likemind.lab.planted import planted
 from likemind.maths.ranking import top_lists
 from likemind.methods.model.simulation import Rounds, seeded_noise
 from likemind.methods.simulation import seeded
 from likemind.protocol.accounting import Privacy
+from tests.planted import planted
 
 
 def test_the_demo_runs_real_ratings_and_saves_every_members_list(terminal, tmp_path):

@@ -8,9 +8,9 @@ import pytest
 from likemind.errors import BadInput
 from likemind.lab.evaluation import evaluate
 from likemind.lab.measure import fold_split, random_split, time_split
-from likemind.lab.planted import planted
 from likemind.methods.registry import METHODS
 from tests.lab.ratings_files import rows_of, write
+from tests.planted import planted
 
 PROFILES = planted(members=240, items=60).profiles
 SPLIT = random_split(PROFILES)

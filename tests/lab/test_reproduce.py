@@ -5,10 +5,10 @@ import pytest
 from likemind.errors import BadInput
 from likemind.lab.papers import reproduce, second
 from likemind.lab.papers.exhibit import ML_100K
-from likemind.lab.planted import planted
 from likemind.methods.simulation import Trial
 from tests.extras import need
 from tests.lab.ratings_files import rows_of, write
+from tests.planted import planted
 
 PROFILES = planted(members=150, items=80).profiles
 TRIALS = [Trial(PROFILES, preset="paper")]

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from likemind.lab.planted import planted
 from tests.lab.ratings_files import rows_of, write
+from tests.planted import planted
 
 
 @pytest.fixture

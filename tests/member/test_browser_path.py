@@ -9,8 +9,8 @@ import numpy as np
 from likemind.adapters import crypto
 from likemind.adapters.client import PinnedHttps
 from likemind.errors import LikemindError
-from likemind.lab.planted import planted
 from tests.member import confined
+from tests.planted import planted
 
 
 class Glue:

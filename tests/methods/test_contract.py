@@ -12,7 +12,6 @@ from likemind.errors import BadInput, NotReady
 from likemind.lab.baselines import BASELINES
 from likemind.lab.demo import demo
 from likemind.lab.measure import measure, random_split, simulate
-from likemind.lab.planted import planted
 from likemind.maths.profiles import likes_of
 from likemind.methods import registry
 from likemind.methods.contract import Method, Opinion
@@ -21,6 +20,7 @@ from likemind.protocol.entries import Action, Extension
 from likemind.protocol.state import Part
 from likemind.protocol.wire import Count
 from tests.extras import need_ipv8
+from tests.planted import planted
 
 
 class Favourites(Part):

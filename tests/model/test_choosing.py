@@ -11,11 +11,11 @@ from likemind import Item, Node
 from likemind.cli import app
 from likemind.device.home import Consent
 from likemind.errors import BadInput, NotReady
-from likemind.lab.planted import planted
 from likemind.methods import registry
 from likemind.methods.contract import Opinion
 from likemind.methods.neighbours.method import Neighbours
 from tests.clubs import Club, raises_on_the_command_line
+from tests.planted import planted
 
 GENRES = "Comedy", "Horror", "Drama", "Western"
 UNRATED = Item("late", "Latecomer", 2030, ("Horror",))

@@ -9,7 +9,6 @@ from likemind.catalogue.item import Item
 from likemind.errors import Untrustworthy
 from likemind.lab.baselines import BASELINES
 from likemind.lab.measure import measure, random_split
-from likemind.lab.planted import planted
 from likemind.maths.profiles import Profiles
 from likemind.maths.ranking import top_items, top_lists
 from likemind.methods.model.building import build_model
@@ -19,6 +18,7 @@ from likemind.methods.model.starter import decode_starter, fit_starter
 from likemind.methods.model.traits import kinship
 from likemind.methods.simulation import Trial
 from likemind.protocol.accounting import Privacy
+from tests.planted import planted
 
 WORLD = planted(members=600)
 SPLIT = random_split(WORLD.profiles)

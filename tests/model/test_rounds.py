@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from likemind.lab.measure import measure, random_split
-from likemind.lab.planted import planted
 from likemind.maths.profiles import Profiles
 from likemind.maths.ranking import top_items, top_lists
 from likemind.methods.model.building import build_model
@@ -18,6 +17,7 @@ from likemind.methods.simulation import Trial
 from likemind.protocol.accounting import Privacy
 from likemind.protocol.layout import Block, Layout
 from likemind.secure_sum.encoding import Release, is_plausible
+from tests.planted import planted
 
 PRIVACY = Privacy()
 WORLD = planted(members=1200).profiles

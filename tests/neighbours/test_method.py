@@ -4,7 +4,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from likemind.lab.measure import measure, random_split, simulate
-from likemind.lab.planted import planted
 from likemind.maths.profiles import Profiles
 from likemind.methods.neighbours.functions import NO_BUCKET, buckets_of, due_functions
 from likemind.methods.neighbours.records import Card, decode, encode, pack_items, unpack_items
@@ -12,6 +11,7 @@ from likemind.methods.neighbours.settings import NeighboursSettings
 from likemind.methods.neighbours.tips import RETIRED, UNDISCLOSED, NearestAliases, attractiveness, deal_tips
 from likemind.methods.simulation import Trial
 from likemind.methods.spaces import CentredRatings
+from tests.planted import planted
 
 SMALL = NeighboursSettings(tables=4, tips=2)
 

@@ -5,9 +5,9 @@ from contextlib import ExitStack
 from likemind import Item, Node
 from likemind.catalogue.formats.datasets import Dataset
 from likemind.catalogue.scale import Scale
-from likemind.lab.planted import planted
 from likemind.methods.neighbours.overlay.limits import MIN_RELAYS
 from likemind.methods.registry import method_on
+from tests.planted import planted
 
 PLANTED = planted(members=300, items=40, groups=2, ratings_each=12)
 STARTER = Dataset(

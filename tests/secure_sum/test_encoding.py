@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from likemind.lab.planted import planted
 from likemind.maths.profiles import Profiles
 from likemind.methods.model.planning import contribute, pair_weights
 from likemind.methods.model.simulation import seeded_noise
 from likemind.protocol.accounting import Privacy, epsilon_of
 from likemind.protocol.layout import Block, Layout
 from likemind.secure_sum.encoding import Release, encode, is_plausible, pair_matrix
+from tests.planted import planted
 
 SIZE = 14
 RATING, MEMBER = Privacy(), Privacy(unit="member")

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Annotated
 
 import click
-from click import Context
 
 from likemind.cli import belong, catalogue, choose, neighbours, organise, rate, study, upkeep
 from likemind.cli.commands import Commands, Option, parts
@@ -17,12 +16,12 @@ from likemind.errors import LikemindError
 
 
 def choose_home(
-    context: Context,
     home: Annotated[
         Path, Option(envvar="LIKEMIND_HOME", metavar="DIR", help="The folder that holds this node.")
     ] = Path("~/.likemind"),
 ) -> None:
     """Recommendations for a community whose members keep their ratings to themselves."""
+    context = click.get_current_context()
     context.obj = home
     if context.invoked_subcommand is None:
         click.echo(context.get_help())

@@ -6,28 +6,15 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import click
-from click import Context
 
 from likemind.cli.commands import Argument, Commands, Option
-from likemind.cli.output import (
-    Ipfs,
-    Json,
-    Ledger,
-    Set,
-    by_method,
-    command_for,
-    open_node,
-    plain,
-    say,
-    show,
-    table,
-    warn,
-)
+from likemind.cli.output import Ipfs, Json, Ledger, Set, by_method, command_for, plain, say, show, table, warn
 from likemind.errors import Step
 
 if TYPE_CHECKING:
     from likemind.member.consent import Offer
     from likemind.member.status import PrivacyReport, Status
+    from likemind.node import Node
 
 PANEL = "Belong"
 app = Commands()
@@ -39,7 +26,7 @@ Method = Annotated[str, Argument(help="An opt-in method, such as neighbours.")]
 
 @app.add(PANEL)
 def join(
-    context: Context,
+    node: Node,
     invite: str,
     name: Annotated[str, Option(help="What other members see beside your id.")] = "",
     share: Annotated[list[str] | None, Option(metavar="METHOD", help="Turn on an opt-in method.")] = None,
@@ -51,7 +38,6 @@ def join(
     as_json: Json = False,
 ) -> None:
     """Read a community's terms and join it."""
-    node = open_node(context)
     node.join(
         invite,
         name=name,
@@ -66,7 +52,7 @@ def join(
 
 @app.add(PANEL)
 def sync(
-    context: Context,
+    node: Node,
     ready: Annotated[
         bool, Option("--ready", help="My ratings are in: contribute without waiting a day.")
     ] = False,
@@ -74,7 +60,6 @@ def sync(
     as_json: Json = False,
 ) -> None:
     """Do what is due, once: fetch the model, contribute, act as host or trustee."""
-    node = open_node(context)
     report = node.sync(ready, address)
     awaited = [] if as_json else _awaited(node.status())
     show(report, as_json, [*report.done, f"Up to date; new entries: {report.new_entries:,}.", *awaited])
@@ -84,46 +69,44 @@ def sync(
 
 
 @app.add(PANEL)
-def status(context: Context, as_json: Json = False) -> None:
+def status(node: Node, as_json: Json = False) -> None:
     """Where things stand, what is awaited and from whom."""
-    show_status(open_node(context).status(), as_json)
+    show_status(node.status(), as_json)
 
 
 @app.add(PANEL)
-def privacy(context: Context, as_json: Json = False) -> None:
+def privacy(node: Node, as_json: Json = False) -> None:
     """What has left this device, and the budget that it cost."""
-    report = open_node(context).privacy()
+    report = node.privacy()
     show(report, as_json, privacy_lines(report))
 
 
 @app.add(PANEL)
-def share(
-    context: Context, method: Method, settings: Set = None, yes: Yes = False, as_json: Json = False
-) -> None:
+def share(node: Node, method: Method, settings: Set = None, yes: Yes = False, as_json: Json = False) -> None:
     """Turn on an opt-in method, after reading who learns what."""
-    offer = open_node(context).share(method, by_method([method], settings)[method], _asker(yes, as_json))
+    offer = node.share(method, by_method([method], settings)[method], _asker(yes, as_json))
     show(offer, as_json, [f"{method} is on, and starts at the next `likemind sync`."])
 
 
 @app.add(PANEL)
-def unshare(context: Context, method: Method, as_json: Json = False) -> None:
+def unshare(node: Node, method: Method, as_json: Json = False) -> None:
     """Turn off an opt-in method."""
-    open_node(context).unshare(method)
+    node.unshare(method)
     line = f"{method} is off. `likemind sync` withdraws what it can; others keep what they have seen."
     show({"unshared": method}, as_json, [line])
 
 
 @app.add(PANEL)
-def agree(context: Context, yes: Yes = False, as_json: Json = False) -> None:
+def agree(node: Node, yes: Yes = False, as_json: Json = False) -> None:
     """Read changed terms and accept them, so that sharing resumes."""
-    offer = open_node(context).agree(_asker(yes, as_json))
+    offer = node.agree(_asker(yes, as_json))
     line = "Agreed. Sharing resumes at the next sync." if offer.changes else "Nothing needs your consent."
     show(offer, as_json, [line])
 
 
 @app.add(PANEL)
 def leave(
-    context: Context,
+    node: Node,
     force: Annotated[
         bool, Option("--force", help="Do not tell the host, which may be gone for good.")
     ] = False,
@@ -131,7 +114,6 @@ def leave(
     as_json: Json = False,
 ) -> None:
     """Leave the community. Your ratings stay, and so does the budget that they have spent."""
-    node = open_node(context)
     if not yes and sys.stdin.isatty():
         click.confirm(
             f"Leave {plain(node.terms().community)}? Coming back needs an invite.", abort=True, err=True

@@ -1,13 +1,14 @@
 """The catalogue's commands: members propose items, and the organiser adds them."""
 
 import os
-from typing import Annotated
-
-from click import Context
+from typing import TYPE_CHECKING, Annotated
 
 from likemind.cli.commands import Argument, Commands, Option
-from likemind.cli.output import Json, open_node, show, table
+from likemind.cli.output import Json, show, table
 from likemind.errors import BadInput
+
+if TYPE_CHECKING:
+    from likemind.node import Node
 
 app = Commands()
 catalogue_app = Commands("catalogue", help="Add items to the catalogue, and decide on members' proposals.")
@@ -18,7 +19,7 @@ Numbers = Annotated[list[int] | None, Argument(help="The proposals' numbers; all
 
 @app.add("Rate")
 def propose(
-    context: Context,
+    node: Node,
     items: Annotated[
         list[str] | None, Argument(metavar="TITLE...", help="Titles that the catalogue lacks.")
     ] = None,
@@ -28,7 +29,6 @@ def propose(
     as_json: Json = False,
 ) -> None:
     """Ask the organiser to add items. Every member can see that you asked, but not your ratings."""
-    node = open_node(context)
     if not (items or everything):
         new_list = node.device.library.new_list()
         advice = "Nothing was sent. Name the titles to propose, or pass `--all`."
@@ -50,7 +50,7 @@ def propose(
 
 @catalogue_app.add()
 def add(
-    context: Context,
+    node: Node,
     items: Annotated[
         list[str], Argument(metavar="FILE|TITLE...", help="A table, an export, a list, or titles.")
     ],
@@ -64,7 +64,6 @@ def add(
     from likemind.catalogue.item import split_year
     from likemind.organiser.curating import items_from
 
-    node = open_node(context)
     wanted = []
     for text in items:
         # The catalogue is for ever, so a mistyped file name must not become a title.
@@ -79,27 +78,27 @@ def add(
 
 
 @catalogue_app.add()
-def proposals(context: Context, as_json: Json = False) -> None:
+def proposals(node: Node, as_json: Json = False) -> None:
     """List the items that members have proposed."""
-    waiting = open_node(context).proposals()
+    waiting = node.proposals()
     rows = [(proposal.number, proposal.item.label, proposal.by or "anonymous") for proposal in waiting]
     show(waiting, as_json, table(["Number", "Item", "From"], rows) if rows else ["No proposals are waiting."])
 
 
 @catalogue_app.add()
 def admit(
-    context: Context,
+    node: Node,
     numbers: Numbers = None,
     everything: Annotated[bool, Option("--all", help="The same as giving no numbers.")] = False,
     as_json: Json = False,
 ) -> None:
     """Add proposed items to the catalogue."""
-    new = open_node(context).admit(None if everything else numbers or None)
+    new = node.admit(None if everything else numbers or None)
     show(new, as_json, [f"Items added to the catalogue: {len(new):,}."])
 
 
 @catalogue_app.add()
-def decline(context: Context, numbers: Numbers = None, as_json: Json = False) -> None:
+def decline(node: Node, numbers: Numbers = None, as_json: Json = False) -> None:
     """Take proposals off the list without adding them."""
-    count = open_node(context).decline(numbers or None)
+    count = node.decline(numbers or None)
     show({"declined": count}, as_json, [f"Proposals declined: {count:,}."])

@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated
 
-from click import Context
-
 from likemind.cli.commands import Argument, Commands, Option
-from likemind.cli.output import Json, open_node, show, table
+from likemind.cli.output import Json, show, table
 from likemind.errors import BadInput
 
 if TYPE_CHECKING:
     from likemind.member.picks import Pick, Years
+    from likemind.node import Node
 
 app = Commands()
 
@@ -33,48 +32,46 @@ Method = Annotated[
 
 @app.add(PANEL)
 def recommend(
-    context: Context,
+    node: Node,
     n: Count = 10,
     method: Method = None,
     genres: Annotated[
-        list[str] | None,
-        Option("--genre", metavar="GENRE", help="Only this genre. Repeat it for more."),
+        list[str] | None, Option("--genre", metavar="GENRE", help="Only this genre. Repeat it for more.")
     ] = None,
     years: Annotated[
-        str | None,
-        Option("--years", "--year", metavar="YEARS", help="1999, 1990s, 1990-2005 or 2015-."),
+        str | None, Option("--years", "--year", metavar="YEARS", help="1999, 1990s, 1990-2005 or 2015-.")
     ] = None,
     variety: Annotated[float, Option(help="From 0, the best scores, to 1, the most unlike.")] = 0.0,
     as_json: Json = False,
 ) -> None:
     """List what you are likely to enjoy, and which of your ratings say so."""
     span = None if years is None else _span(years)
-    picks = open_node(context).recommend(n, method=method, genres=genres or (), years=span, variety=variety)
+    picks = node.recommend(n, method=method, genres=genres or (), years=span, variety=variety)
     show(picks, as_json, pick_lines(picks))
 
 
 @app.add(PANEL)
 def estimate(
-    context: Context,
+    node: Node,
     items: Annotated[list[str], Argument(metavar="ITEM...", help=_ITEM_HELP)],
     method: Method = None,
     as_json: Json = False,
 ) -> None:
     """Rank your shortlist by the stars that you would give. JSON keeps the order given."""
-    picks = open_node(context).estimate(items, method=method, typed=not as_json)
+    picks = node.estimate(items, method=method, typed=not as_json)
     ranked = sorted(picks, key=lambda pick: (-(pick.stars or 0), -pick.score))
     show(picks, as_json, pick_lines(ranked, scored=True))
 
 
 @app.add(PANEL)
 def similar(
-    context: Context,
+    node: Node,
     item: Annotated[str, Argument(metavar="ITEM", help=_ITEM_HELP)],
     n: Count = 10,
     as_json: Json = False,
 ) -> None:
     """List more like this, among what you have not rated."""
-    picks = open_node(context).similar(item, n, typed=not as_json)
+    picks = node.similar(item, n, typed=not as_json)
     show(picks, as_json, pick_lines(picks))
 
 

@@ -1,6 +1,7 @@
 """Makes Click commands from annotated functions. Typer would, but it doubles every command's start-up."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable
 from types import UnionType
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -49,9 +50,16 @@ class Commands(click.Group):
 
 
 def parts(function: Callable[..., None]) -> dict[str, Any]:
-    """What `click.Command` needs to know. A parameter called `context` gets Click's context."""
-    parameters = dict(inspect.signature(function).parameters)
-    callback = click.pass_context(function) if parameters.pop("context", None) else function
+    """What `click.Command` needs to know. A parameter called `node` gets the node that `--home` names."""
+
+    def with_node(**options: Any) -> None:
+        from likemind.node import Node
+
+        with Node.open(click.get_current_context().obj) as node:
+            function(node, **options)
+
+    parameters = dict(inspect.signature(function, annotation_format=Format.FORWARDREF).parameters)
+    callback = with_node if parameters.pop("node", None) else function
     return {"callback": callback, "params": [*map(_parameter, parameters.values())], "help": function.__doc__}
 
 

@@ -2,13 +2,12 @@
 
 from typing import TYPE_CHECKING, Annotated
 
-from click import Context
-
 from likemind.cli.commands import Argument, Commands, Option
-from likemind.cli.output import Json, open_node, show, table, warn
+from likemind.cli.output import Json, show, table, warn
 
 if TYPE_CHECKING:
     from likemind.methods.neighbours.calls import Neighbour
+    from likemind.node import Node
 
 commands = Commands("neighbours", help="See and ask members of like mind, who go by aliases.")
 app = Commands()
@@ -18,26 +17,26 @@ Count = Annotated[int, Option("-n", min=1, help="How many to show.")]
 
 
 @commands.add(name="list")
-def list_neighbours(context: Context, n: Count = 20, as_json: Json = False) -> None:
+def list_neighbours(node: Node, n: Count = 20, as_json: Json = False) -> None:
     """The nearest aliases that `sync` has found, and their tips."""
-    _show_neighbours(open_node(context).neighbours(), n, as_json)
+    _show_neighbours(node.neighbours(), n, as_json)
 
 
 @commands.add()
-def find(context: Context, n: Count = 20, as_json: Json = False) -> None:
+def find(node: Node, n: Count = 20, as_json: Json = False) -> None:
     """Refresh the hash functions, look up your buckets and list what was found, even if the host is away."""
-    _show_neighbours(open_node(context).find_neighbours(warn), n, as_json)
+    _show_neighbours(node.find_neighbours(warn), n, as_json)
 
 
 @commands.add()
 def ask(
-    context: Context,
+    node: Node,
     items: Annotated[list[str] | None, Argument(metavar="[ITEM]...", help="Ids or titles.")] = None,
     n: Count = 20,
     as_json: Json = False,
 ) -> None:
     """Ask live neighbours about items, or for recommendations. They see the question, but not who asks."""
-    answers = open_node(context).ask_neighbours(items or (), typed=True)
+    answers = node.ask_neighbours(items or (), typed=True)
     advice = answers.advice if items else answers.advice[:n]
     rows = [(each.label, each.score, each.stars and f"{each.stars:.1f}") for each in advice]
     lines = [
@@ -48,9 +47,9 @@ def ask(
 
 
 @commands.add()
-def refresh(context: Context, as_json: Json = False) -> None:
+def refresh(node: Node, as_json: Json = False) -> None:
     """For the organiser: replace the oldest few hash functions now."""
-    functions = open_node(context).refresh_hash_functions()
+    functions = node.refresh_hash_functions()
     rows = [(each.table, each.id, each.seed, each.dimension, each.bits, each.basis) for each in functions]
     show(functions, as_json, table(["Table", "Id", "Seed", "Dimension", "Bits", "Basis"], rows))
 

@@ -1,24 +1,14 @@
 """The organiser's commands."""
 
 from pathlib import Path
-from typing import Annotated, Literal
-
-from click import Context
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from likemind.cli.belong import show_status
 from likemind.cli.commands import Argument, Commands, Option
-from likemind.cli.output import (
-    Confirmations,
-    Ipfs,
-    Json,
-    Ledger,
-    Set,
-    by_method,
-    open_node,
-    show,
-    table,
-    warn,
-)
+from likemind.cli.output import Confirmations, Ipfs, Json, Ledger, Set, by_method, show, table, warn
+
+if TYPE_CHECKING:
+    from likemind.node import Node
 
 PANEL = "Organise"
 app = Commands()
@@ -33,7 +23,7 @@ MIN_BATCH = "The fewest contributions in a sum."
 
 @app.add(PANEL)
 def create(
-    context: Context,
+    node: Node,
     name: str,
     listen: Annotated[str, Option(metavar="HOST:PORT", help="Where `serve` listens.")] = "127.0.0.1:8470",
     address: Address = None,
@@ -59,7 +49,6 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Start a community, with this home as its host."""
-    node = open_node(context)
     node.create(
         name,
         listen=listen,
@@ -85,7 +74,7 @@ def create(
 
 @app.add(PANEL)
 def invite(
-    context: Context,
+    node: Node,
     uses: Annotated[int, Option(help="How many people can join with it.")] = 1,
     trustee: Annotated[bool, Option("--trustee", help="Whoever uses it takes an empty seat.")] = False,
     days: Annotated[float, Option(help="How long it lasts.")] = 30,
@@ -94,7 +83,7 @@ def invite(
     """Print an invite. It is a secret: whoever has it can join."""
     from likemind.protocol.invites import InviteCode, is_loopback
 
-    code = open_node(context).invite(uses, trustee=trustee, days=days)
+    code = node.invite(uses, trustee=trustee, days=days)
     address = InviteCode.parse(code).address
     if address and is_loopback(address):
         warn(
@@ -105,30 +94,30 @@ def invite(
 
 
 @round_app.add(name="open")
-def open_round(context: Context, as_json: Json = False) -> None:
+def open_round(node: Node, as_json: Json = False) -> None:
     """Open a round, even after a sum was set aside."""
-    open_node(context).open_round()
-    round_status(context, as_json)
+    node.open_round()
+    round_status(node, as_json)
 
 
 @round_app.add(name="close")
-def close_round(context: Context, as_json: Json = False) -> None:
+def close_round(node: Node, as_json: Json = False) -> None:
     """Close the round now. It needs its minimum batch."""
-    open_node(context).close_round()
-    round_status(context, as_json)
+    node.close_round()
+    round_status(node, as_json)
 
 
 @round_app.add(name="abandon")
-def abandon_round(context: Context, as_json: Json = False) -> None:
+def abandon_round(node: Node, as_json: Json = False) -> None:
     """Give up the round. What members paid into it stays spent."""
-    open_node(context).abandon_round()
-    round_status(context, as_json)
+    node.abandon_round()
+    round_status(node, as_json)
 
 
 @round_app.add(name="status")
-def round_status(context: Context, as_json: Json = False) -> None:
+def round_status(node: Node, as_json: Json = False) -> None:
     """List the rounds, and the trustees that each is waiting for."""
-    rounds = open_node(context).rounds()
+    rounds = node.rounds()
     rows = [
         (
             r.number,
@@ -148,16 +137,16 @@ app.attach(round_app, PANEL)
 
 
 @app.add(PANEL)
-def members(context: Context, as_json: Json = False) -> None:
+def members(node: Node, as_json: Json = False) -> None:
     """List the members."""
-    listed = open_node(context).members()
+    listed = node.members()
     rows = [(m.id, m.name, ", ".join(m.roles), m.standing, m.joined) for m in listed]
     show(listed, as_json, table(["Id", "Name", "Roles", "Standing", "Joined"], rows))
 
 
 @app.add(PANEL)
 def revoke(
-    context: Context,
+    node: Node,
     who: Annotated[str, Argument(metavar="MEMBER|INVITE", help="A member's id or name, or an invite.")],
     as_json: Json = False,
 ) -> None:
@@ -165,7 +154,6 @@ def revoke(
     from likemind.limits import NAME_LENGTH
     from likemind.protocol.invites import PREFIX
 
-    node = open_node(context)
     if who.startswith(PREFIX) and len(who) > NAME_LENGTH:
         node.cancel_invite(who)
         show({"revoked": "invite"}, as_json, ["The invite no longer works."])
@@ -176,7 +164,7 @@ def revoke(
 
 @app.add(PANEL)
 def amend(
-    context: Context,
+    node: Node,
     name: Annotated[str | None, Option(help="The community's name.")] = None,
     epsilon: Annotated[float | None, Option(help=EPSILON)] = None,
     delta: Annotated[float | None, Option(help=DELTA)] = None,
@@ -191,7 +179,6 @@ def amend(
     as_json: Json = False,
 ) -> None:
     """Change the terms, the methods, the address or a trustee."""
-    node = open_node(context)
     node.amend(
         name=name,
         epsilon=epsilon,

@@ -1,4 +1,4 @@
-"""What commands share: their node, common options, and printing that keeps text as text."""
+"""What commands share: common options, and printing that keeps text as text."""
 
 import sys
 import unicodedata
@@ -7,13 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import msgspec
-from click import Context
 
 from likemind.cli.commands import Option
 from likemind.errors import BadInput, LikemindError, Parameter, Step
 
 if TYPE_CHECKING:
-    from likemind.node import Node
     from likemind.protocol.charter import Setting, Settings
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
@@ -65,13 +63,6 @@ def worded(error: LikemindError) -> str:
         return f"run `{command_for(part)}`" if isinstance(part, Step) else part
 
     return "".join(map(words, error.parts))
-
-
-def open_node(context: Context) -> Node:
-    """The node that `--home` names. It closes when the command ends."""
-    from likemind.node import Node
-
-    return context.with_resource(Node.open(context.obj))
 
 
 def plain(text: object) -> str:

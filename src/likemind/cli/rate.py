@@ -5,15 +5,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from click import Context
-
 from likemind.cli.commands import Argument, Commands, Option
-from likemind.cli.output import Json, open_node, show, table
+from likemind.cli.output import Json, show, table
 from likemind.errors import BadInput
 
 if TYPE_CHECKING:
     from likemind.catalogue.formats import Note
     from likemind.member.ratings import ImportReport, Rated
+    from likemind.node import Node
 
 app = Commands()
 
@@ -26,33 +25,30 @@ New = Annotated[bool, Option("--new", help="Keep an item that the catalogue lack
 
 @app.add(PANEL, "import")
 def import_file(
-    context: Context,
+    node: Node,
     file: Annotated[Path, Argument(help="A service's export, or a table of item and rating.")],
     scale: Annotated[
         str | None, Option(metavar="LOW:HIGH", help="A plain table's scale, if not the community's.")
     ] = None,
     profile: Annotated[
-        str | None,
-        Option(metavar="NAME", help="Whose ratings to take from a file with several people's."),
+        str | None, Option(metavar="NAME", help="Whose ratings to take from a file with several people's.")
     ] = None,
     plays: Annotated[bool, Option("--plays", help="Turn play counts into ratings.")] = False,
     every_row: Annotated[bool, Option("--all", help="List every row that needs a look.")] = False,
     as_json: Json = False,
 ) -> None:
     """Import ratings from Letterboxd, IMDb, Goodreads, another service or a plain table."""
-    node = open_node(context)
     report = node.import_file(file, scale=scale, profile=profile, plays=plays)
     show(report, as_json, _report_lines(report, len(node.catalogue) > 0, None if every_row else ROWS_SHOWN))
 
 
 @app.add(PANEL)
 def export(
-    context: Context,
+    node: Node,
     file: Annotated[Path | None, Argument(help="A new file to write, instead of printing.")] = None,
     as_json: Json = False,
 ) -> None:
     """Write what you have rated, seen or hidden as CSV, which `import` reads back."""
-    node = open_node(context)
     if file is None and as_json:
         show(list(dict.fromkeys(node.ratings() + node.hidden())), True, [])
     elif file is None:
@@ -70,19 +66,19 @@ def export(
 
 @app.add(PANEL)
 def search(
-    context: Context,
+    node: Node,
     text: Annotated[list[str], Argument(help="Words of a title, or an id.")],
     n: Annotated[int, Option("-n", min=1, help="How many to show.")] = 10,
     as_json: Json = False,
 ) -> None:
     """Find items in the catalogue."""
-    found = open_node(context).search(" ".join(text), n)
+    found = node.search(" ".join(text), n)
     show(found, as_json, _rows(found) or ["Nothing found; try fewer words."])
 
 
 @app.add(PANEL, ignore_unknown_options=True)  # or a negative rating would be taken for an option
 def rate(
-    context: Context,
+    node: Node,
     item: ItemText,
     stars: Annotated[str, Argument(help="On the community's scale: 0.5 to 5 unless it chose another.")],
     new: New = False,
@@ -93,7 +89,6 @@ def rate(
 
     from likemind.catalogue.formats.cells import parse_rating
 
-    node = open_node(context)
     if math.isnan(rating := parse_rating(stars, node.scale.high)):
         raise BadInput(
             f"'{stars}' is not a rating; give a number from {node.scale.low:g} to {node.scale.high:g}."
@@ -104,35 +99,34 @@ def rate(
 
 
 @app.add(PANEL)
-def unrate(context: Context, item: ItemText, as_json: Json = False) -> None:
+def unrate(node: Node, item: ItemText, as_json: Json = False) -> None:
     """Remove a rating."""
-    rated = open_node(context).unrate(item, typed=not as_json)
+    rated = node.unrate(item, typed=not as_json)
     show(rated, as_json, [f"Removed your rating of {rated.label}."])
 
 
 @app.add(PANEL)
-def hide(context: Context, item: ItemText, new: New = False, as_json: Json = False) -> None:
+def hide(node: Node, item: ItemText, new: New = False, as_json: Json = False) -> None:
     """Never recommend an item: you are not interested."""
-    rated = open_node(context).hide(item, new=new, typed=not as_json)
+    rated = node.hide(item, new=new, typed=not as_json)
     show(rated, as_json, [f"{rated.label} will not be recommended; `likemind unhide` undoes this."])
 
 
 @app.add(PANEL)
-def unhide(context: Context, item: ItemText, as_json: Json = False) -> None:
+def unhide(node: Node, item: ItemText, as_json: Json = False) -> None:
     """Let a hidden or seen item be recommended again."""
-    rated = open_node(context).unhide(item, typed=not as_json)
+    rated = node.unhide(item, typed=not as_json)
     show(rated, as_json, [f"{rated.label} is no longer hidden."])
 
 
 @app.add(PANEL)
 def ratings(
-    context: Context,
+    node: Node,
     new: Annotated[bool, Option("--new", help="Only your New list: what the catalogue lacks.")] = False,
     hidden: Annotated[bool, Option("--hidden", help="What you hid or saw without rating.")] = False,
     as_json: Json = False,
 ) -> None:
     """List your ratings, in stars out of 5."""
-    node = open_node(context)
     found = [each for each in (node.hidden() if hidden else node.ratings()) if not (new and each.listed)]
     nothing = (
         "None." if new or hidden else "No ratings yet; add some with `likemind import` or `likemind rate`."
@@ -142,14 +136,13 @@ def ratings(
 
 @app.add(PANEL)
 def match(
-    context: Context,
+    node: Node,
     item: Annotated[str | None, Argument(help="One of your items.")] = None,
     to: Annotated[str | None, Argument(help="The catalogue's item that it is.")] = None,
     none: Annotated[bool, Option("--none", help="It is not the item matched or offered.")] = False,
     as_json: Json = False,
 ) -> None:
     """List doubtful matches with the catalogue, or accept or correct one."""
-    node = open_node(context)
     if item is None:
         doubts = node.doubts()
         rows = [

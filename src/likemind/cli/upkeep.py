@@ -7,13 +7,12 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Annotated
 
-from click import Context
-
 from likemind.cli.commands import Argument, Commands, Option
-from likemind.cli.output import Confirmations, Ipfs, Json, Ledger, open_node, say, show, warn
+from likemind.cli.output import Confirmations, Ipfs, Json, Ledger, say, show, warn
 
 if TYPE_CHECKING:
     from likemind.member.backup import BackupInfo
+    from likemind.node import Node
 
 
 PANEL = "Belong"
@@ -22,7 +21,7 @@ app = Commands()
 
 @app.add(PANEL)
 def serve(
-    context: Context,
+    node: Node,
     listen: Annotated[
         str | None, Option(metavar="HOST:PORT", help="Where a host listens from now on.")
     ] = None,
@@ -40,7 +39,6 @@ def serve(
     news: SimpleQueue[str | None] = SimpleQueue()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: news.put(None))
-    node = open_node(context)
     with node.serve(listen, every, news.put) as address, serving_page(node, port) as access:
         _log(f"Listening for members on {address}." if address else "Serving.")
         _log(f"Your page, for you alone: {access.link}")
@@ -55,14 +53,14 @@ def _log(line: str) -> None:
 
 @app.add(PANEL)
 def verify(
-    context: Context,
+    node: Node,
     head: Annotated[
         str | None, Option(metavar="HEIGHT:HASH", help="Another member's head, from their `status`.")
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Replay the ledger from its first entry, and check every signature and every live blob."""
-    verdict = open_node(context).verify(head)
+    verdict = node.verify(head)
     lines = [f"No fault found. Entries checked: {verdict.entries:,}; live blobs: {verdict.blobs:,}."]
     if verdict.ignored:
         lines.append(f"Signed entries that broke a rule and changed nothing: {verdict.ignored:,}.")
@@ -77,14 +75,14 @@ def verify(
 
 @app.add(PANEL)
 def servers(
-    context: Context,
+    node: Node,
     ledger: Ledger = None,
     ipfs: Ipfs = None,
     confirmations: Confirmations = None,
     as_json: Json = False,
 ) -> None:
     """Show or change the Ethereum and IPFS nodes that this home uses."""
-    used = open_node(context).servers(ledger=ledger, ipfs=ipfs, confirmations=confirmations)
+    used = node.servers(ledger=ledger, ipfs=ipfs, confirmations=confirmations)
     chain = (
         f"{used.ledger}, chain {used.chain}, contract {used.contract}, confirmations: {used.confirmations}"
     )
@@ -94,10 +92,10 @@ def servers(
 
 @app.add(PANEL)
 def backup(
-    context: Context, file: Annotated[Path, Argument(help="A new file to write.")], as_json: Json = False
+    node: Node, file: Annotated[Path, Argument(help="A new file to write.")], as_json: Json = False
 ) -> None:
     """Copy this home into one file. `serve` may keep running."""
-    info = open_node(context).backup(file)
+    info = node.backup(file)
     lines = [
         f"Wrote {file}: {_contents(info)}.",
         "Keep it private: whoever has it can read them and act as you.",
@@ -107,10 +105,10 @@ def backup(
 
 @app.add(PANEL)
 def restore(
-    context: Context, file: Annotated[Path, Argument(help="What `backup` wrote.")], as_json: Json = False
+    node: Node, file: Annotated[Path, Argument(help="What `backup` wrote.")], as_json: Json = False
 ) -> None:
     """Fill a new home from a backup."""
-    info = open_node(context).restore(file)
+    info = node.restore(file)
     lines = [
         f"Restored {_contents(info)}.",
         "These ratings shape your picks, but join no further sum: the original may have spent their budget.",

@@ -17,19 +17,7 @@ from likemind.device.session import LedgerSession
 from likemind.errors import Missing, Untrustworthy
 from likemind.maths.lsh import SEEDS
 from likemind.maths.profiles import Profiles
-from likemind.methods.buckets import hashing
-from likemind.methods.buckets.entries import (
-    Board,
-    Boards,
-    BucketMethodName,
-    Function,
-    LeaveBucket,
-    Post,
-    PostBucket,
-    SetBuckets,
-    current_board,
-    is_function_due,
-)
+from likemind.methods.buckets import entries, hashing
 from likemind.methods.buckets.scoring import BucketScorer
 from likemind.methods.buckets.settings import MOST_PLANE_CELLS, BucketSettings
 from likemind.methods.model.model import stored_model
@@ -38,27 +26,31 @@ from likemind.protocol.state import MAIN_TOPIC, State
 from likemind.protocol.wire import cid_of, encode, short
 
 
-def issue_function(session: LedgerSession, method: BucketMethodName, scorer: BucketScorer) -> None:
+def issue_function(session: LedgerSession, method: entries.BucketMethodName, scorer: BucketScorer) -> None:
     state, settings = session.state, scorer.settings
     buckets = hashing.bucket_count(settings, len(state.active_members()))
-    if not scorer.items or not is_function_due(state, method, buckets, scorer.items):
+    if not scorer.items or not entries.is_function_due(state, method, buckets, scorer.items):
         return
     # Each function costs members some budget, so one is not made for a model that the next round replaces.
     released = [round for round in state.rounds_on(MAIN_TOPIC) if round.phase == "released"]
-    if released and released[-1].layout.preliminary and current_board(state, method):
+    if released and released[-1].layout.preliminary and entries.current_board(state, method):
         return
-    function, blobs = Function(secrets.randbelow(SEEDS), buckets, scorer.items), []
+    function, blobs = entries.Function(secrets.randbelow(SEEDS), buckets, scorer.items), []
     if settings.space == "taste":
         if (space := TasteSpace.of(scorer.model)) is None:
             return
         blobs = [space.encode()]
-        function = Function(function.seed, buckets, space.dimension, cid_of(blobs[0]))
-    session.queue(SetBuckets(method, function), blobs)
+        function = entries.Function(function.seed, buckets, space.dimension, cid_of(blobs[0]))
+    session.queue(entries.SetBuckets(method, function), blobs)
     session.notes.append(f"{method}: published a hash function (buckets: {buckets}).")
 
 
 def checked_space(
-    device: Device, session: LedgerSession, method: BucketMethodName, function: Function, scorer: BucketScorer
+    device: Device,
+    session: LedgerSession,
+    method: entries.BucketMethodName,
+    function: entries.Function,
+    scorer: BucketScorer,
 ) -> Space | None:
     """None while the function's basis is not that of this node's model."""
     _check(function, scorer.settings, len(session.state.members))
@@ -67,7 +59,7 @@ def checked_space(
     return _taste_space(device, session, method, function.basis, scorer)
 
 
-def _check(function: Function, settings: BucketSettings, members_ever: int) -> None:
+def _check(function: entries.Function, settings: BucketSettings, members_ever: int) -> None:
     """More buckets, or another space, would disclose more than the member was told."""
     if (
         function.buckets > hashing.bucket_count(settings, members_ever)
@@ -82,7 +74,7 @@ def _check(function: Function, settings: BucketSettings, members_ever: int) -> N
 
 
 def _taste_space(
-    device: Device, session: LedgerSession, method: BucketMethodName, cid: str, scorer: BucketScorer
+    device: Device, session: LedgerSession, method: entries.BucketMethodName, cid: str, scorer: BucketScorer
 ) -> TasteSpace | None:
     """A basis is used only if it was this node's own model's when first seen."""
     checked, blob = stored_basis(device, method)
@@ -95,7 +87,7 @@ def _taste_space(
     return space
 
 
-def stored_basis(device: Device, method: BucketMethodName) -> tuple[str, bytes]:
+def stored_basis(device: Device, method: entries.BucketMethodName) -> tuple[str, bytes]:
     return device.home.recall(f"{method} basis", tuple[str, bytes]) or ("", b"")
 
 
@@ -109,14 +101,14 @@ class Place:
 
     device: Device
     session: LedgerSession
-    method: BucketMethodName
-    board: Board
+    method: entries.BucketMethodName
+    board: entries.Board
     space: Space
     scorer: BucketScorer
     profile: Profiles
     bucket: int
 
-    def post(self, post: Post, blobs: Sequence[bytes] = ()) -> bool:
+    def post(self, post: entries.Post, blobs: Sequence[bytes] = ()) -> bool:
         """Queue the post unless the ledger shows it already. Returns whether it was queued."""
         session, home, fact = self.session, self.device.home, f"{self.method} buckets"
         earlier = self.board.posts.get(session.key)
@@ -129,10 +121,10 @@ class Place:
                 home.remember(fact, [*history, shown])
                 session.notes.append(f"{self.method}: posted bucket {post.bucket} of {shown[3]}.")
             new = [blob for blob in blobs if cid_of(blob) not in stored]
-            session.queue(PostBucket(self.method, self.board.number, post), new, self.method)
+            session.queue(entries.PostBucket(self.method, self.board.number, post), new, self.method)
         return True
 
-    def mates(self) -> dict[bytes, Post]:
+    def mates(self) -> dict[bytes, entries.Post]:
         keys = mates_of(self.session.key, self.board, self.scorer.settings)
         return {key: self.board.posts[key] for key in keys}
 
@@ -142,10 +134,10 @@ class Place:
 
 
 def find_place(
-    device: Device, session: LedgerSession, method: BucketMethodName, scorer: BucketScorer
+    device: Device, session: LedgerSession, method: entries.BucketMethodName, scorer: BucketScorer
 ) -> Place | None:
     """None while there is no function that this node can use, or nothing to hash."""
-    board, profile = current_board(session.state, method), device.library.profile()
+    board, profile = entries.current_board(session.state, method), device.library.profile()
     if board is None or not device.home.joined.is_ready(session.clock()):
         return None
     if not len(profile.items) and session.key not in board.posts:
@@ -163,23 +155,23 @@ def find_place(
     return Place(device, session, method, board, space, scorer, profile, bucket)
 
 
-def withdraw(device: Device, session: LedgerSession, method: BucketMethodName) -> None:
+def withdraw(device: Device, session: LedgerSession, method: entries.BucketMethodName) -> None:
     """Noise, limits and the record of what was disclosed stay."""
-    board = session.state.part(Boards).boards.get(method)
+    board = session.state.part(entries.Boards).boards.get(method)
     if board and session.key in board.posts:
         with session.database.transaction():
             device.home.remember(f"{method} evidence", None)
-            session.queue(LeaveBucket(method))
+            session.queue(entries.LeaveBucket(method))
         session.notes.append(f"{method}: left the bucket. Mates may have kept what they read.")
 
 
-def settled_buckets(board: Board, settings: BucketSettings) -> dict[bytes, int]:
+def settled_buckets(board: entries.Board, settings: BucketSettings) -> dict[bytes, int]:
     """By member, in the order of their first posts."""
     posted = np.array([post.bucket for post in board.posts.values()], np.int64)
     return dict(zip(board.posts, hashing.settled(posted, settings).tolist(), strict=True))
 
 
-def mates_of(member: bytes, board: Board, settings: BucketSettings) -> list[bytes]:
+def mates_of(member: bytes, board: entries.Board, settings: BucketSettings) -> list[bytes]:
     buckets = settled_buckets(board, settings)
     together = [key for key, bucket in buckets.items() if bucket == buckets[member]]
     own = together.index(member)
@@ -188,9 +180,9 @@ def mates_of(member: bytes, board: Board, settings: BucketSettings) -> list[byte
 
 
 def describe_place(
-    device: Device, state: State, method: BucketMethodName, settings: BucketSettings
+    device: Device, state: State, method: entries.BucketMethodName, settings: BucketSettings
 ) -> list[str]:
-    board, key = current_board(state, method), device.key
+    board, key = entries.current_board(state, method), device.key
     if board is None and settings.space == "taste" and TasteSpace.of(stored_model(device.public)) is None:
         return ["Awaits a model that knows how tastes differ, which comes from a starter or a round."]
     if board is None:
@@ -211,7 +203,7 @@ def describe_place(
     return lines + left_out(device, method)
 
 
-def buckets_disclosed(device: Device, method: BucketMethodName) -> list[str]:
+def buckets_disclosed(device: Device, method: entries.BucketMethodName) -> list[str]:
     return [
         f"Bucket {bucket} of {buckets}, under hash function {number} of community {short(community)}."
         for community, number, bucket, buckets in device.home.recall(f"{method} buckets", Disclosed) or ()
@@ -258,7 +250,7 @@ class Wrapper:
             self._device.home.remember(f"{self._method} faults", self._faults)
             session.problems += [f"{self._method}: {fault}" for fault in self._faults if fault not in known]
         if self._fetched:
-            database, live = session.public.database, session.state.part(Boards).live_blobs()
+            database, live = session.public.database, session.state.part(entries.Boards).live_blobs()
             with database.transaction():
                 stale = [row for row in database.rows("SELECT cid FROM bucket_blobs") if row[0] not in live]
                 database.run_many("DELETE FROM bucket_blobs WHERE cid = ?", stale)

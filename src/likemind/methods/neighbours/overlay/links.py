@@ -7,27 +7,12 @@ from typing import Any, Protocol
 
 from likemind.errors import Unreachable
 
+from . import wire
 from .context import TRIES_ON_A_LINK, Calls, Context, expect, refusal, silence
 from .directory import Directory
 from .keys import Address, pack_address, unpack_address
 from .limits import MAX_IDLE_SECONDS, MAX_LINKS_PER_MEMBER
 from .transport import Session, Transport
-from .wire import (
-    Answer,
-    Ask,
-    Cell,
-    Destroy,
-    Done,
-    Dropped,
-    Frame,
-    Introduce,
-    Message,
-    Ping,
-    Puncture,
-    Request,
-    decode,
-    unpad,
-)
 
 # After this long without a word, a router on the way may have forgotten the link, so it is dialled again.
 FRESH_SECONDS = 30
@@ -35,7 +20,7 @@ FRESH_SECONDS = 30
 SILENT_SECONDS = 30
 # In units of patience. The first is short: if it passes, the member is probably behind NAT.
 DIAL_WAITS = (0.25, 0.5, 0.75, 1.5)
-_CONFIRMATION = Request(2**62, Ping())
+_CONFIRMATION = wire.Request(2**62, wire.Ping())
 
 
 class Passenger(Protocol):
@@ -58,19 +43,19 @@ class Link:
         self._transport = links.transport
         self._loop = context.loop
 
-    def send(self, frame: Frame) -> None:
+    def send(self, frame: wire.Frame) -> None:
         if self.session is None:
             self.receive(frame)
         elif not self.calls.closed:
             self._transport.transmit(self.session, frame)
 
-    def receive(self, frame: Frame) -> None:
+    def receive(self, frame: wire.Frame) -> None:
         self.heard = self._loop.time()
         # Cells that were on their way when a circuit ended are no fault.
-        if isinstance(frame, Cell):
+        if isinstance(frame, wire.Cell):
             if passenger := self.circuits.get(frame.circuit):
                 passenger.on_cell(self, frame.body)
-        elif isinstance(frame, Destroy):
+        elif isinstance(frame, wire.Destroy):
             if passenger := self.circuits.pop(frame.circuit, None):
                 passenger.close()
         else:
@@ -78,19 +63,19 @@ class Link:
 
     def detach(self, circuit: int) -> None:
         if self.circuits.pop(circuit, None):
-            self.send(Destroy(circuit))
+            self.send(wire.Destroy(circuit))
 
 
-Handler = Callable[[Link, Any], Awaitable[Answer]]
+Handler = Callable[[Link, Any], Awaitable[wire.Answer]]
 
 
 class Links:
     def __init__(self, context: Context, directory: Directory, listen: Address) -> None:
         self.transport = Transport(context, listen, self._on_session)
         self.handlers: dict[type, Handler] = {
-            Ping: _pong,
-            Introduce: self._introduce,
-            Puncture: self._puncture,
+            wire.Ping: _pong,
+            wire.Introduce: self._introduce,
+            wire.Puncture: self._puncture,
         }
         # Addresses that worked in an earlier run.
         self.remembered: dict[bytes, Address] = {}
@@ -105,10 +90,10 @@ class Links:
         self._dials: dict[bytes, asyncio.Future[Link | None]] = {}
         self._silent: dict[bytes, tuple[float, int | None]] = {}
 
-    async def call[A: Message](self, member: bytes, ask: Ask, kind: type[A]) -> A:
+    async def call[A: wire.Message](self, member: bytes, ask: wire.Ask, kind: type[A]) -> A:
         return expect(await self.ask(await self.to(member), ask), kind)
 
-    async def ask(self, link: Link, ask: Ask) -> Answer:
+    async def ask(self, link: Link, ask: wire.Ask) -> wire.Answer:
         try:
             return await link.calls.call(ask)
         except Unreachable:
@@ -138,7 +123,7 @@ class Links:
         until, run = self._silent.get(member, (0.0, None))
         return until > self._context.loop.time() and run == self._run_of(member)
 
-    async def serve(self, link: Link, ask: Ask) -> Answer:
+    async def serve(self, link: Link, ask: wire.Ask) -> wire.Answer:
         if handler := self.handlers.get(type(ask)):
             return await handler(link, ask)
         raise refusal()
@@ -185,7 +170,7 @@ class Links:
                     if address:
                         self._greet(member, address)
                 if attempt and (introducer := self._introducer_to(member)):
-                    context.spawn(context.attempt(self.call(introducer, Introduce(member), Done)))
+                    context.spawn(context.attempt(self.call(introducer, wire.Introduce(member), wire.Done)))
                 await asyncio.wait([dialled], timeout=wait * context.settings.patience)
                 if dialled.done():
                     return
@@ -207,19 +192,19 @@ class Links:
         members = self._context.members
         if member in members.keys and members.may_dial(address):
             # A key that nothing can be sealed to is as good as silent.
-            with suppress(Dropped):
+            with suppress(wire.Dropped):
                 self.transport.greet(member, address)
 
     def _on_session(self, session: Session) -> None:
         if session.member not in self._context.members.keys:
-            raise Dropped("non_member")
+            raise wire.Dropped("non_member")
         link, links = Link(self, self._context, session), self._all.setdefault(session.member, [])
         if len(links) >= MAX_LINKS_PER_MEMBER:
             self._cut(min(links, key=lambda other: other.heard))
         links.append(link)
 
         def on_datagram(body: bytes) -> None:
-            frame = decode(unpad(session.channel.decrypt(body)), Frame)
+            frame = wire.decode(wire.unpad(session.channel.decrypt(body)), wire.Frame)
             self._confirm(link, session)
             link.receive(frame)
 
@@ -238,19 +223,19 @@ class Links:
             if (dialled := self._dials.get(link.member)) and not dialled.done():
                 dialled.set_result(link)
 
-    async def _introduce(self, asker: Link, ask: Introduce) -> Answer:
+    async def _introduce(self, asker: Link, ask: wire.Introduce) -> wire.Answer:
         """Tells a member behind NAT where the asker is. The address is the one seen, not one claimed."""
         link = self._serving.get(ask.member)
         if link is None or asker.session is None:
             raise refusal()
-        return await self.ask(link, Puncture(asker.member, pack_address(asker.session.address)))
+        return await self.ask(link, wire.Puncture(asker.member, pack_address(asker.session.address)))
 
-    async def _puncture(self, introducer: Link, ask: Puncture) -> Answer:
+    async def _puncture(self, introducer: Link, ask: wire.Puncture) -> wire.Answer:
         if introducer.member not in {*self.introducers, self._context.members.host}:
             raise refusal()
         self._greet(ask.member, unpack_address(ask.address))
-        return Done()
+        return wire.Done()
 
 
-async def _pong(link: Link, ask: Ping) -> Answer:
-    return Done()
+async def _pong(link: Link, ask: wire.Ping) -> wire.Answer:
+    return wire.Done()

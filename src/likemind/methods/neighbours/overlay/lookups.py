@@ -11,6 +11,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Protocol
 
+from . import wire
 from .circuits import Circuit, Circuits, Route
 from .context import Context, refusal
 from .directory import Directory
@@ -29,19 +30,6 @@ from .statements import (
     read_record,
     sign,
 )
-from .wire import (
-    ID_BYTES,
-    MAX_SLOTS_IN_FETCH,
-    Done,
-    Dropped,
-    Errand,
-    Fetch,
-    Index,
-    Message,
-    Records,
-    Store,
-    encode,
-)
 
 PAGES_IN_FLIGHT = 16
 
@@ -49,7 +37,7 @@ PAGES_IN_FLIGHT = 16
 class Courier(Protocol):
     """A circuit's last hop for an origin, a plain link for a repairing storer."""
 
-    async def __call__[A: Message](self, member: bytes, errand: Errand, kind: type[A], /) -> A: ...
+    async def __call__[A: wire.Message](self, member: bytes, errand: wire.Errand, kind: type[A], /) -> A: ...
 
 
 class StorerCopy:
@@ -68,7 +56,7 @@ class StorerCopy:
     async def store(self, data: bytes) -> bytes:
         """Returns the receipt."""
         record = parse(data, Record).content
-        receipt = (await self._courier(self.storer, Store(data), Done)).content
+        receipt = (await self._courier(self.storer, wire.Store(data), wire.Done)).content
         signed = self._context.check(parse(receipt, Receipt), self.storer)
         if signed != Receipt(self.storer, self._run or 0, self._bucket, record.slot, record.expires):
             raise refusal()
@@ -76,23 +64,23 @@ class StorerCopy:
 
     async def index(self, receipt: bytes = b"") -> dict[bytes, int]:
         """The expiry of each slot. If the storer denies its own `receipt`, that leaves a `proof`."""
-        salt = secrets.token_bytes(ID_BYTES)
+        salt = secrets.token_bytes(wire.ID_BYTES)
         expiries: dict[bytes, int] = {}
         after = b""
         for _ in range(MAX_RECORDS_PER_BUCKET // ENTRIES_IN_LISTING + 1):
-            ask = Index(self._bucket, after, challenge(salt, receipt))
-            data = (await self._courier(self.storer, ask, Done)).content
+            ask = wire.Index(self._bucket, after, challenge(salt, receipt))
+            data = (await self._courier(self.storer, ask, wire.Done)).content
             listing = self._context.check(parse(data, Listing), self.storer)
             if not self._answers(listing, ask):
                 raise refusal()
             if receipt and is_denial(proof := Proof(receipt, data, salt)):
-                self.proof = encode(proof)
+                self.proof = wire.encode(proof)
                 raise refusal()
             expiries |= listing.expiries()
             if not listing.more:
                 return expiries
             after = max(expiries)
-        raise Dropped("oversized")
+        raise wire.Dropped("oversized")
 
     async def fetch(self, wanted: dict[bytes, int], found: dict[bytes, Record]) -> bool:
         """Adds to `found` the records that the storer listed. False if it did not hand them all over."""
@@ -100,13 +88,13 @@ class StorerCopy:
 
         async def read_page(size: int) -> int:
             slots = [queue.popleft() for _ in range(min(size, len(queue)))]
-            page = (await self._courier(self.storer, Fetch(self._bucket, slots), Records)).records
+            page = (await self._courier(self.storer, wire.Fetch(self._bucket, slots), wire.Records)).records
             if not 0 < len(page) <= len(slots):
-                raise Dropped("malformed")
+                raise wire.Dropped("malformed")
             for slot, data in zip(slots, page, strict=False):
                 record = read_record(data, self._context.community)
                 if (record.bucket, record.slot) != (self._bucket, slot) or record.expires < wanted[slot]:
-                    raise Dropped("malformed")
+                    raise wire.Dropped("malformed")
                 found[slot] = record
             queue.extend(slots[len(page) :])
             return len(page)
@@ -120,13 +108,13 @@ class StorerCopy:
         if not queue:
             return True
         # The first page shows how many records fit a cell.
-        size = await attempt(read_page(MAX_SLOTS_IN_FETCH))
+        size = await attempt(read_page(wire.MAX_SLOTS_IN_FETCH))
         if size is None:
             return False
         readers = min(PAGES_IN_FLIGHT, len(queue))
         return all(await asyncio.gather(*(attempt(read_pages(size)) for _ in range(readers))))
 
-    def _answers(self, listing: Listing, ask: Index) -> bool:
+    def _answers(self, listing: Listing, ask: wire.Index) -> bool:
         said = listing.storer, listing.run, listing.bucket, listing.after, listing.challenge
         # A time far ahead would excuse any denial.
         timely = listing.time <= self._context.now() + MAX_CLOCK_SKEW_SECONDS

@@ -7,82 +7,68 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
+from . import wire
 from .keys import KEY_BYTES, Identity, community_digest, digest, is_signature, member_id, signing_half
 from .limits import MAX_PAYLOAD_BYTES
-from .wire import (
-    SLOT_BYTES,
-    After,
-    Bytes32,
-    Dropped,
-    Id,
-    Message,
-    Number,
-    PackedAddress,
-    Seconds,
-    Slot,
-    Tag,
-    decode,
-    encode,
-)
 
 SIGNATURE_BYTES = 64
-ENTRY = struct.Struct(f">{SLOT_BYTES}sI")
+ENTRY = struct.Struct(f">{wire.SLOT_BYTES}sI")
 # A listing and a receipt together have to fit one message, as a proof.
 ENTRIES_IN_LISTING = 44
 _DOMAIN = b"likemind overlay 1"
 _RECENT_STATEMENTS = 4_096
 
 
-class Hello(Message, tag=50):
-    member: Id
-    recipient: Id
-    tag: Tag
-    offer: Bytes32
-    time: Seconds
+class Hello(wire.Message, tag=50):
+    member: wire.Id
+    recipient: wire.Id
+    tag: wire.Tag
+    offer: wire.Bytes32
+    time: wire.Seconds
     serving: bool
 
 
-class Presence(Message, tag=51):
+class Presence(wire.Message, tag=51):
     """A relay is online, or, with no address, has left. `run` is new at each start."""
 
-    member: Id
-    run: Number
-    serial: Number
-    expires: Seconds
-    address: PackedAddress | None
-    introducer: Id
+    member: wire.Id
+    run: wire.Number
+    serial: wire.Number
+    expires: wire.Seconds
+    address: wire.PackedAddress | None
+    introducer: wire.Id
 
 
-class Record(Message, tag=52):
+class Record(wire.Message, tag=52):
     """Of two records in one slot of a bucket, the one that expires later stands."""
 
-    bucket: Id
-    alias: Bytes32
-    expires: Seconds
+    bucket: wire.Id
+    alias: wire.Bytes32
+    expires: wire.Seconds
     payload: Annotated[bytes, Meta(max_length=MAX_PAYLOAD_BYTES)]
 
     @property
     def slot(self) -> bytes:
-        return self.alias[:SLOT_BYTES]
+        return self.alias[: wire.SLOT_BYTES]
 
 
-class Receipt(Message, tag=53):
-    storer: Id
-    run: Number
-    bucket: Id
-    slot: Slot
-    expires: Seconds
+class Receipt(wire.Message, tag=53):
+    storer: wire.Id
+    run: wire.Number
+    bucket: wire.Id
+    slot: wire.Slot
+    expires: wire.Seconds
 
 
-class Listing(Message, tag=54):
+class Listing(wire.Message, tag=54):
     """Every slot that a storer holds after `after`: up to the last entry if there is `more`."""
 
-    storer: Id
-    run: Number
-    bucket: Id
-    challenge: Id
-    time: Seconds
-    after: After
+    storer: wire.Id
+    run: wire.Number
+    bucket: wire.Id
+    challenge: wire.Id
+    time: wire.Seconds
+    after: wire.After
     entries: Annotated[bytes, Meta(max_length=ENTRIES_IN_LISTING * ENTRY.size)]
     more: bool
 
@@ -94,14 +80,14 @@ class Listing(Message, tag=54):
         return dict(ENTRY.iter_unpack(self.entries))
 
 
-class Claim(Message, tag=55):
+class Claim(wire.Message, tag=55):
     """The holder of an endpoint's key asks one forwarder for its questions."""
 
-    signer: Bytes32
-    forwarder: Id
+    signer: wire.Bytes32
+    forwarder: wire.Id
 
 
-class Signed[S: Message](NamedTuple):
+class Signed[S: wire.Message](NamedTuple):
     """Not to be believed before `check`."""
 
     content: S
@@ -109,23 +95,23 @@ class Signed[S: Message](NamedTuple):
 
     def check(self, community: bytes, signer: bytes) -> S:
         if not _is_signed(community, signer, self.data):
-            raise Dropped("malformed")
+            raise wire.Dropped("malformed")
         return self.content
 
 
-def sign(identity: Identity, community: bytes, statement: Message) -> bytes:
-    body = encode(statement)
+def sign(identity: Identity, community: bytes, statement: wire.Message) -> bytes:
+    body = wire.encode(statement)
     return identity.sign(_DOMAIN + community + body) + body
 
 
-def parse[S: Message](data: bytes, kind: type[S]) -> Signed[S]:
+def parse[S: wire.Message](data: bytes, kind: type[S]) -> Signed[S]:
     return _parse(data, kind)  # type: ignore[return-value]
 
 
 # The same record or presence arrives from several peers.
 @lru_cache(_RECENT_STATEMENTS)
-def _parse(data: bytes, kind: type[Message]) -> Signed[Message]:
-    return Signed(decode(data[SIGNATURE_BYTES:], kind), data)
+def _parse(data: bytes, kind: type[wire.Message]) -> Signed[wire.Message]:
+    return Signed(wire.decode(data[SIGNATURE_BYTES:], kind), data)
 
 
 @lru_cache(_RECENT_STATEMENTS)
@@ -138,10 +124,10 @@ def read_record(data: bytes, community: bytes) -> Record:
     return signed.check(community, signed.content.alias)
 
 
-class Proof(Message, tag=61):
+class Proof(wire.Message, tag=61):
     receipt: bytes
     listing: bytes
-    salt: Id
+    salt: wire.Id
 
 
 def challenge(salt: bytes, receipt: bytes) -> bytes:
@@ -173,13 +159,13 @@ def verify_proof(proof: bytes, community_id: bytes, member_keys: Iterable[bytes]
 
 def convicted(data: bytes, community: bytes, keys: dict[bytes, bytes]) -> bytes | None:
     try:
-        proof: Proof = decode(data, Proof)
+        proof: Proof = wire.decode(data, Proof)
         receipt = parse(proof.receipt, Receipt)
         key = keys.get(receipt.content.storer)
         if key is None or not is_denial(proof):
             return None
         receipt.check(community, signing_half(key))
         parse(proof.listing, Listing).check(community, signing_half(key))
-    except Dropped:
+    except wire.Dropped:
         return None
     return key

@@ -24,6 +24,7 @@ SCHEMES = EXCLUSIVE_SCHEMES | {"isbn", "goodreads", "storygraph", "mbid", "msid"
 
 ItemId = Annotated[str, Meta(min_length=1, max_length=limits.MAX_ID_LENGTH)]
 Title = Annotated[str, Meta(max_length=limits.MAX_TITLE_LENGTH)]
+Name = Annotated[str, Meta(max_length=limits.MAX_CREATOR_LENGTH)]
 Genre = Annotated[str, Meta(max_length=limits.MAX_GENRE_LENGTH)]
 OutsideId = Annotated[str, Meta(max_length=limits.MAX_OUTSIDE_ID_LENGTH)]
 
@@ -39,10 +40,13 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
     title: Title = ""
     year: Annotated[int, Meta(ge=-limits.MAX_YEAR, le=limits.MAX_YEAR)] | None = None
     genres: Annotated[tuple[Genre, ...], Meta(max_length=limits.MAX_GENRES)] = ()
-    creator: Annotated[str, Meta(max_length=limits.MAX_CREATOR_LENGTH)] = ""
+    creator: Name = ""
     kind: Annotated[str, Meta(max_length=limits.MAX_KIND_LENGTH)] = ""
     ids: Annotated[tuple[OutsideId, ...], Meta(max_length=limits.MAX_OUTSIDE_IDS)] = ()
     other_titles: Annotated[tuple[Title, ...], Meta(max_length=limits.MAX_OTHER_TITLES)] = ()
+    # Every author or director. Unlike `creator`, they tell no namesakes apart.
+    credits: Annotated[tuple[Name, ...], Meta(max_length=limits.MAX_CREDITS)] = ()
+    series: Title = ""
 
     @property
     def label(self) -> str:
@@ -68,6 +72,8 @@ def make_item(
     kind: str = "",
     ids: Iterable[str] = (),
     other_titles: Iterable[str] = (),
+    credits: Iterable[str] = (),
+    series: str = "",
 ) -> Item:
     """An item within the limits. Without an `id` it gets its IMDb id, its label or another outside id."""
     title = _tidy(title, limits.MAX_TITLE_LENGTH)
@@ -95,6 +101,8 @@ def make_item(
         kind[: limits.MAX_KIND_LENGTH],
         outside,
         _tidy_all(others, limits.MAX_TITLE_LENGTH, limits.MAX_OTHER_TITLES),
+        _tidy_all(credits, limits.MAX_CREATOR_LENGTH, limits.MAX_CREDITS),
+        _tidy(series, limits.MAX_TITLE_LENGTH),
     )
 
 

@@ -216,6 +216,8 @@ def combine(held: Item, more: Item, keep_id: bool = False) -> Item:
         held.kind or more.kind,
         ids,
         (*held.other_titles, held.title, more.title, *more.other_titles),
+        held.credits or more.credits,
+        held.series or more.series,
     )
 
 

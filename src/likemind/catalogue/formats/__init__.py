@@ -6,7 +6,7 @@ from likemind.catalogue.item import Item
 
 
 class Mention(msgspec.Struct):
-    """What a file says of one item: that it was rated, seen or hidden."""
+    """What a file says of one item: that it was rated, seen, hidden or put on the watchlist."""
 
     item: Item
     stars: float | None = None
@@ -14,6 +14,7 @@ class Mention(msgspec.Struct):
     seen: bool = False
     hidden: bool = False
     where: str = ""  # `line 7`, or `ratings.csv, line 7` within an archive
+    wanted: bool = False
 
 
 class Note(msgspec.Struct, frozen=True):

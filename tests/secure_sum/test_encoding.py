@@ -43,12 +43,16 @@ def layouts(draw):
 # A value for each kind of block, some out of bounds, and the part of the budget that is spent.
 values = st.one_of(st.sampled_from([1.0, 0.0, -1.0, 3.0, math.nan]), st.floats(-1, 1))
 spending = st.one_of(st.sampled_from([0.0, 1.0, 0.9999, 1 - 1e-16, math.inf]), st.floats(0, 1))
-members = st.dictionaries(st.integers(0, SIZE - 1), st.tuples(values, values, values, spending), min_size=1)
+# Works often meet at one item.
+items = st.one_of(st.integers(0, 1), st.integers(0, SIZE - 1))
+members = st.lists(st.tuples(items, values, values, values, spending), min_size=1, max_size=16).map(
+    lambda ratings: sorted(ratings, key=lambda rating: rating[0])
+)
 
 
 def encoded(ratings, layout, privacy, spent=None):
-    table = np.array([ratings[item] for item in sorted(ratings)]).reshape(-1, 4)
-    profile = Profiles.single(sorted(ratings), np.zeros(len(ratings)), SIZE)
+    table = np.array([rating[1:] for rating in ratings]).reshape(-1, 4)
+    profile = Profiles.single([rating[0] for rating in ratings], np.zeros(len(ratings)), SIZE)
     by_kind = dict(zip(("counts", "sums", "pairs"), table.T, strict=False))
     return encode(profile, by_kind, privacy.rho * (table[:, 3] if spent is None else spent), layout, privacy)
 
@@ -63,10 +67,10 @@ def price(one, other, layout, privacy):
 @given(layouts(), members)
 def test_no_rating_moves_the_vector_by_more_than_it_pays(layout, ratings):
     whole = encoded(ratings, layout, RATING)
-    for place, item in enumerate(sorted(ratings)):
-        without = encoded({other: each for other, each in ratings.items() if other != item}, layout, RATING)
+    for place, rating in enumerate(ratings):
+        without = encoded(ratings[:place] + ratings[place + 1 :], layout, RATING)
         assert price(whole, without, layout, RATING) <= whole.costs[place]
-        assert whole.costs[place] <= max(0, 1 - ratings[item][3]) * RATING.rho
+        assert whole.costs[place] <= max(0, 1 - rating[4]) * RATING.rho
         # The others' records must not betray it to a later round.
         assert (np.delete(whole.costs, place) == without.costs).all()
 
@@ -74,10 +78,37 @@ def test_no_rating_moves_the_vector_by_more_than_it_pays(layout, ratings):
 @settings(max_examples=200)
 @given(layouts(), members, spending)
 def test_no_member_moves_the_vector_by_more_than_they_pay(layout, ratings, spent):
-    present, absent = (encoded(each, layout, MEMBER, np.array([spent])) for each in (ratings, {}))
+    present, absent = (encoded(each, layout, MEMBER, np.array([spent])) for each in (ratings, []))
     assert not absent.vector.any()
     assert price(present, absent, layout, MEMBER) <= present.costs[0] <= max(0, 1 - spent) * MEMBER.rho
     assert present.costs == absent.costs
+
+
+@settings(max_examples=200)
+@given(layouts(), members, st.sampled_from([RATING, MEMBER]))
+def test_no_cell_holds_more_than_one_fresh_rating_could_put_there(layout, ratings, privacy):
+    vector = encoded(ratings, layout, privacy, np.zeros(1) if privacy == MEMBER else None).vector
+    release = Release(layout, privacy, 3, 1, SIZE, vector.view(np.int32))
+    assert all(np.abs(release.cells(block)).max() <= layout.most_in(block) for block in layout.blocks)
+
+
+def test_works_that_meet_at_an_item_add_up_and_each_pays_its_own():
+    def sent(stars, spent):
+        profile = Profiles(np.array([0, len(stars)]), np.full(len(stars), 3), np.array(stars, float), SIZE)
+        made = contribute(profile, np.array(spent) * RATING.rho, layout, RATING, 1)
+        return made.vector.view(np.int32)[[3, SIZE + 3]] / layout.scale, made.costs / RATING.rho
+
+    layout = Layout.scaled([Block("counts", 0.81), Block("sums", 0.16)], 1.0, SIZE, 100, RATING, 3)
+    cells, costs = sent([5, 2], [0.75, 0.96])
+    assert cells == pytest.approx([0.9 * (0.5 + 0.2), 0.4 * (0.5 - 0.2)], abs=1e-4)
+    assert costs == pytest.approx([0.97 * 0.25, 0.97 * 0.04])
+    assert sent([5] * 9, [0] * 9)[0] == pytest.approx([0.9, 0.4], abs=1e-4)
+
+
+def test_members_whose_ratings_of_one_item_lie_side_by_side_are_not_merged():
+    profiles, layout = Profiles.from_ratings([0, 1], [3, 3], [5, 5], 2, SIZE), usual_layout()
+    one = contribute(profiles.rows([0]), np.zeros(1), layout, RATING, 1).vector
+    assert (contribute(profiles, np.zeros(2), layout, RATING, 1).vector == 2 * one).all()
 
 
 @pytest.mark.parametrize("scale", [18, 60, 200, 10**6])

@@ -47,7 +47,7 @@ class Profiles:
     @classmethod
     def single(cls, items: Sequence[int] | Ints, stars: ArrayLike, catalogue_size: int) -> Self:
         columns = np.asarray(items, np.int32)
-        order, starts = columns.argsort(), np.array([0, len(columns)])
+        order, starts = columns.argsort(kind="stable"), np.array([0, len(columns)])
         return cls(starts, columns[order], np.asarray(stars, np.float64)[order], catalogue_size)
 
     @property
@@ -58,6 +58,12 @@ class Profiles:
     def owners(self) -> Ints:
         """The member of each rating."""
         return np.repeat(np.arange(self.members), np.diff(self.starts))
+
+    @cached_property
+    def repeats(self) -> Ints:
+        """The ratings that follow another of the same item by the same member. Only the encoder takes any."""
+        same = np.flatnonzero(self.items[1:] == self.items[:-1])
+        return np.asarray(same[self.owners[same] == self.owners[same + 1]] + 1)
 
     def rows(self, members: ArrayLike) -> Self:
         """The given members, in the given order."""

@@ -74,6 +74,10 @@ def encode(
 
     `values` has, for each kind of block, a number from −1 to 1 for each rating. The price holds only if that
     number depends on public facts and on its own rating, and on no other rating.
+
+    A member may have several ratings of one item, each with its own `spent` and cost. Their entries are added
+    and then clipped to what one fresh rating could give. A rating moves the sum by its own entry whatever the
+    others are, and clipping brings no two numbers further apart, so each stays within its own price.
     """
     if len(spent) != (profiles.members if privacy.unit == "member" else len(profiles.items)):
         raise ValueError(f"`spent` needs one entry for each {privacy.unit}")
@@ -86,12 +90,14 @@ def encode(
     for block in layout.blocks:
         where, what = places[block.kind], entries[block.kind] * _MARGIN
         if block.kind == "pairs":
+            what = _merged(profiles, np.abs(what), math.sqrt(layout.fraction))
             sent = np.flatnonzero(what != 0)
             parts.append(
                 _pairs(profiles.owners[sent], where[sent], what[sent], len(block.items), layout.scale)
             )
         else:
-            cells = np.bincount(where + 1, np.trunc(what * layout.scale), layout.items + 1)[1:]
+            what = _merged(profiles, np.trunc(what * layout.scale), int(layout.most_in(block) * layout.scale))
+            cells = np.bincount(where + 1, what, layout.items + 1)[1:]
             parts.append(cells.astype(np.int64).astype(np.uint32))
     # Without noise there is no budget to keep.
     return Contribution(np.concatenate(parts), charged * (privacy.rho if privacy.sigma else 0))
@@ -102,6 +108,16 @@ def _bounded(values: Floats, least: int) -> Floats:
     bounded: Floats = np.clip(values, least, 1, dtype=np.float64)
     bounded[np.isnan(bounded)] = 0
     return bounded
+
+
+def _merged(profiles: Profiles, entries: Floats, most: float) -> Floats:
+    """The first of a member's ratings of an item takes their clipped sum, and the others 0."""
+    if not profiles.repeats.size:
+        return entries
+    firsts = np.delete(np.arange(len(entries)), profiles.repeats)
+    merged = np.zeros(len(entries))
+    merged[firsts] = np.add.reduceat(entries, firsts).clip(-most, most)
+    return merged
 
 
 def _places(block: Block, layout: Layout, profiles: Profiles) -> Ints:
@@ -140,11 +156,12 @@ def _weigh_members(
     entries: dict[Kind, Floats] = {}
     for block in layout.blocks:
         inside = places[block.kind] >= 0
+        merged = _merged(profiles, values[block.kind], 1)
         # Counts and sums shrink alike, so that their ratio is still a mean.
-        squares = values[block.kind] ** 2 / 2 if block.kind == "pairs" else 1
+        squares = merged**2 / 2 if block.kind == "pairs" else _merged(profiles, np.ones(len(merged)), 1)
         lengths = np.maximum(np.bincount(profiles.owners, squares * inside, profiles.members), 1)
         weights = np.sqrt(allowances * block.share / lengths)
-        entries[block.kind] = values[block.kind] * inside * weights[profiles.owners]
+        entries[block.kind] = merged * inside * weights[profiles.owners]
     return entries, allowances * sum(block.share for block in layout.blocks)
 
 

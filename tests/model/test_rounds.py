@@ -103,16 +103,18 @@ def test_rounds_with_nothing_left_to_spend_do_not_wear_the_model_down():
     assert measure(ModelSimulation(rounds), split).ndcg.mean > 0.98 * first
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_club_gets_the_recent_items_that_it_loved_and_none_that_nobody_rated(seed):
-    loved, hated = [130, 900, 4000], 500
+def test_a_club_gets_the_recent_items_that_it_loved_and_none_that_nobody_rated():
+    loved, hated, starter = [130, 900, 4000], 500, fit_starter(WORLD.rows(range(400, 800)), 1)
     club = with_more(WORLD.rows(range(40)), 5000, {hated: (25, 1)} | dict.fromkeys(loved, (22, 5)))
-    model = community(club, fit_starter(WORLD.rows(range(400, 800)), 1), seed).update()
-    rest = club.rows(range(25, 40))
-    lists = top_lists(model.scores(rest), 10, rest)
-    assert all(np.mean((lists == item).any(axis=1)) > 0.8 for item in loved)
-    assert set(lists[lists >= 120]) == set(loved)
-    assert set(np.flatnonzero(model.popularity[120:]) + 120) == {*loved, hated}
+    rest, reached = club.rows(range(25, 40)), []
+    for seed in range(10):
+        model = community(club, starter, seed).update()
+        lists = top_lists(model.scores(rest), 10, rest)
+        reached += [np.mean((lists == item).any(axis=1)) for item in loved]
+        assert set(lists[lists >= 120]) == set(loved)
+        assert set(np.flatnonzero(model.popularity[120:]) + 120) == {*loved, hated}
+    # About one draw of the noise in twenty holds one of them back.
+    assert np.mean(reached) > 0.95
 
 
 def test_an_item_that_is_taken_up_late_is_not_hidden_by_earlier_rounds():

@@ -1,13 +1,17 @@
 import math
 from dataclasses import replace
+from itertools import combinations
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from likemind.maths.profiles import Profiles
-from likemind.methods.model.planning import contribute, pair_weights
+from likemind.methods.bucket_average import averaging
+from likemind.methods.model.model import Model
+from likemind.methods.model.planning import contribute, pair_weights, plan_round
 from likemind.methods.model.simulation import seeded_noise
 from likemind.protocol.accounting import Privacy, epsilon_of
 from likemind.protocol.layout import Block, Layout
@@ -19,7 +23,7 @@ RATING, MEMBER = Privacy(), Privacy(unit="member")
 
 
 def usual_layout(items=SIZE, head=range(10), fraction=0.9):
-    blocks = [Block("counts", 0.05), Block("sums", 0.45), Block("pairs", 0.5, tuple(head))]
+    blocks = [Block("counts", 0.05), Block("sums", 0.25, outside=0.8), Block("pairs", 0.7, tuple(head))]
     return Layout.scaled(blocks, fraction, items, 10_000, RATING, 3)
 
 
@@ -29,8 +33,9 @@ def layouts(draw):
     kinds = draw(st.lists(st.sampled_from(["pairs", "counts", "sums"]), min_size=1, unique=True))
     parts = [draw(st.floats(0.01, 1)) for _ in kinds]
     head = tuple(draw(st.permutations(range(SIZE - 2)))[draw(st.integers(0, SIZE - 3)) :])
+    outside = draw(st.one_of(st.just(1.0), st.floats(0.01, 1)))
     blocks = [
-        Block(kind, part / max(1, sum(parts)), head if kind == "pairs" else ())
+        Block(kind, part / max(1, sum(parts)), head * (kind == "pairs"), outside if kind == "sums" else 1)
         for kind, part in zip(kinds, parts, strict=True)
     ]
     layout = Layout(
@@ -75,10 +80,27 @@ def test_no_rating_moves_the_vector_by_more_than_it_pays(layout, ratings):
         assert (np.delete(whole.costs, place) == without.costs).all()
 
 
+@settings(max_examples=400)
+@given(layouts(), members, st.data())
+def test_no_change_of_stars_moves_the_vector_by_more_than_the_rating_pays(layout, ratings, data):
+    place = data.draw(st.integers(0, len(ratings) - 1))
+    (item, *_, spent), before, after = ratings[place], ratings[:place], ratings[place + 1 :]
+    # The extremes are far apart in `sums`, and a value of 0 there leaves the most to `pairs`.
+    choices = [(1, -1, 0), (1, 0, 1), (1, 1, 1), ratings[place][1:4]]
+    worlds = [encoded([*before, (item, *each, spent), *after], layout, RATING) for each in choices]
+    for one, other in combinations(worlds, 2):
+        assert price(one, other, layout, RATING) <= one.costs[place]
+        assert (one.costs == other.costs).all()
+
+
 @settings(max_examples=200)
-@given(layouts(), members, spending)
-def test_no_member_moves_the_vector_by_more_than_they_pay(layout, ratings, spent):
-    present, absent = (encoded(each, layout, MEMBER, np.array([spent])) for each in (ratings, []))
+@given(layouts(), members, members, spending)
+def test_no_member_moves_the_vector_by_more_than_they_pay(layout, ratings, others, spent):
+    opposite = [(item, count, -stars, pair, 0) for item, count, stars, pair, _ in ratings]
+    present, absent, *changed = (
+        encoded(each, layout, MEMBER, np.array([spent])) for each in (ratings, [], others, opposite)
+    )
+    assert all(price(present, each, layout, MEMBER) <= present.costs[0] for each in changed)
     assert not absent.vector.any()
     assert price(present, absent, layout, MEMBER) <= present.costs[0] <= max(0, 1 - spent) * MEMBER.rho
     assert present.costs == absent.costs
@@ -134,10 +156,36 @@ def test_a_like_among_many_uses_nearly_all_that_it_pays_for(stars):
     assert 0.9 < price(present, absent, layout, RATING) / present.costs[0] <= 1
 
 
+def planned(name):
+    """Each default plan, and those of format 1 whose `sums` had too large a share."""
+    size, census = 200, Model.empty().census
+    counted = msgspec.structs.replace(census, rates=np.ones(size, np.float32).tobytes(), blur=0)
+    return {
+        "club": plan_round(Model.empty(), size, 30, RATING, 3),
+        "pairs": plan_round(replace(Model.empty(), census=counted), size, 900, RATING, 3),
+        "bucket": averaging.plan_round(averaging.BucketAverageSettings(), size, 100, RATING, 3),
+        "filled": averaging.plan_round(averaging.PAPER, size, 100, RATING, 3),
+        "old club": Layout.scaled([Block("counts", 0.7), Block("sums", 0.3)], 0.9, size, 100, RATING, 3),
+        "old filled": Layout.scaled([Block("sums", 1.0)], 0.8, size, 100, RATING, 3),
+    }[name]
+
+
+@pytest.mark.parametrize("name", ["club", "pairs", "bucket", "filled", "old club", "old filled"])
+def test_loved_against_hated_takes_nearly_all_of_the_charge_and_no_more(name):
+    layout = planned(name)
+    loved, hated = (
+        contribute(Profiles.single(range(40), [stars] + [5] * 39, 200), np.zeros(40), layout, RATING, 1)
+        for stars in (5, 1)
+    )
+    assert 0.9 < price(loved, hated, layout, RATING) / loved.costs[0] <= 1
+    assert loved.costs[0] == pytest.approx(layout.fraction * RATING.rho)
+    assert (layout.price(True) > 1 + 1e-12) == name.startswith("old")
+
+
 def test_a_rating_pays_only_for_its_blocks_whatever_its_stars():
     profile = Profiles.single([0, 1, 12, 13, 20], [1, 5, 1, 5, 5], 30)
     costs = contribute(profile, np.zeros(5), usual_layout(), RATING, 1).costs
-    assert costs / RATING.rho == pytest.approx([0.9, 0.9, 0.45, 0.45, 0])
+    assert costs / RATING.rho == pytest.approx([0.9, 0.9, *[0.9 * 0.25 * (0.8 * 1.5) ** 2] * 2, 0])
 
 
 @pytest.mark.parametrize("privacy", [RATING, MEMBER])
@@ -186,8 +234,9 @@ def test_the_pairs_of_a_wide_head_add_up_exactly_however_large_they_are(scale):
     layout = Layout((Block("pairs", 1.0, tuple(range(size))),), 1.0, size, members, scale)
     random, expected = np.random.default_rng(0), np.zeros((size, size), np.int64)
     items = [np.sort([0, 599, *random.choice(range(1, 599), 4, replace=False)]) for _ in range(members)]
-    values = random.uniform(0.1, 0.5, (members, 6))
-    for own, x in zip(items, values * (1 - 1e-9) ** 1.5, strict=True):
+    values = random.uniform(0.5, 0.57, (members, 6))
+    weight = ((1 - 1e-9) ** 1.5 - math.sqrt(layout.length) / scale) / math.sqrt(layout.member_price)
+    for own, x in zip(items, values * weight, strict=True):
         pairs = np.outer(x, x) / np.linalg.norm(x) / np.sqrt(1 + np.eye(len(x)))
         expected[np.ix_(own, own)] += (pairs * scale).astype(np.int64)
     profiles = Profiles(np.arange(members + 1) * 6, np.concatenate(items), values.ravel(), size)

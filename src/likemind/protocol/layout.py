@@ -21,6 +21,9 @@ SMALLEST_SIGMA = 16
 LARGEST_SIGMA = 2**24
 _LARGEST_SUM = 2**31 - 1
 
+_RANGES = {"counts": (1.0, 1.0), "sums": (-1.0, 1.0), "pairs": (0.5, 1.0)}
+_SUMS_BESIDE_PAIRS = (-1.0, 0.5)
+
 
 class Block(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """`counts` and `sums` have a cell for each position; `pairs` has one for each pair of its `items`."""
@@ -28,12 +31,18 @@ class Block(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     kind: Kind
     share: float
     items: tuple[int, ...] = ()
+    outside: float = 1.0
+    """In `sums`, a factor on the values of the items that are not in `pairs`."""
+
+
+COUNTS_AND_SUMS = Block("counts", 0.75), Block("sums", 0.25)
+"""Loved against hated moves a sum by twice its weight, so a quarter is the most that it can be given."""
 
 
 class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     blocks: tuple[Block, ...]
     fraction: float
-    """How much of its remaining budget a rating spends, if it is in every block."""
+    """The most of its remaining budget that a rating spends."""
     items: int
     """The catalogue positions covered. Ratings beyond them wait for a later round."""
     largest_batch: int
@@ -68,8 +77,37 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def length_of(self, block: Block) -> int:
         return math.comb(len(block.items) + 1, 2) if block.kind == "pairs" else self.items
 
+    @property
+    def head(self) -> tuple[int, ...]:
+        return next((block.items for block in self.blocks if block.kind == "pairs"), ())
+
+    def share_of(self, kind: Kind) -> float:
+        return sum(block.share for block in self.blocks if block.kind == kind)
+
+    def range_of(self, block: Block) -> tuple[float, float]:
+        """The least and the most that a rating's value in `block` may be."""
+        return _SUMS_BESIDE_PAIRS if block.kind == "sums" and self.head else _RANGES[block.kind]
+
+    def price(self, in_pairs: bool) -> float:
+        """The largest squared change from adding a rating of weight 1, or from changing its stars."""
+        added = changed = 0.0
+        for block in self.blocks:
+            if block.kind == "pairs" and not in_pairs:
+                continue
+            share = block.share * (1 if in_pairs else block.outside**2)
+            least, most = (value * math.sqrt(share) for value in self.range_of(block))
+            if block.kind == "pairs":  # whose entries may take up the share of `sums`
+                most = math.sqrt(share + self.share_of("sums"))
+            added, changed = added + share, changed + (most - least) ** 2
+        return max(added, changed)
+
+    @property
+    def member_price(self) -> float:
+        """The largest squared distance between two members of weight 1, whose `sums` may be opposite."""
+        return sum(block.share * (4 if block.kind == "sums" else 2) for block in self.blocks)
+
     def weight_of(self, block: Block) -> float:
-        """The weight in `block` of a rating that has spent nothing."""
+        """The weight in `block` of a rating that has spent nothing, unless a price or a cap lowers it."""
         return math.sqrt(self.fraction * block.share)
 
     def most_in(self, block: Block) -> float:
@@ -98,6 +136,8 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         for block in self.blocks:
             if bool(block.items) != (block.kind == "pairs"):
                 return f"names the wrong items for its {block.kind}"
+            if not (block.outside == 1 or (block.kind == "sums" and 1e-3 <= block.outside < 1)):
+                return f"has a wrong factor in its {block.kind}"
             if len(set(block.items)) < len(block.items):
                 return "repeats an item"
             if not all(0 <= item < self.items for item in block.items):

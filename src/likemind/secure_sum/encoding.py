@@ -72,52 +72,53 @@ def encode(
 ) -> Contribution:
     """The sum, modulo 2³², of each member's vector.
 
-    `values` has, for each kind of block, a number from −1 to 1 for each rating. The price holds only if that
-    number depends on public facts and on its own rating, and on no other rating.
+    `values` has, for each kind of block, a number for each rating, which is held to `Layout.range_of`. It may
+    depend on public facts and on its own rating, and on no other rating. A member may have several ratings of
+    one item, each with its own `spent` and cost.
 
-    A member may have several ratings of one item, each with its own `spent` and cost. Their entries are added
-    and then clipped to what one fresh rating could give. A rating moves the sum by its own entry whatever the
-    others are, and clipping brings no two numbers further apart, so each stays within its own price.
+    Adding, removing or changing one rating moves the vector by at most its cost, whatever the others are:
+
+    1. Its entries move by at most its weight × √price, and no other rating's entries or cost move at all.
+    2. Adding the entries at one item, clipping them and forming the pairs bring no two vectors further apart.
+    3. Cutting to whole numbers adds less than 1 in each cell, and the weight has left room for that.
     """
-    if len(spent) != (profiles.members if privacy.unit == "member" else len(profiles.items)):
+    by_member = privacy.unit == "member"
+    if len(spent) != (profiles.members if by_member else len(profiles.items)):
         raise ValueError(f"`spent` needs one entry for each {privacy.unit}")
-    left = _bounded(_MARGIN - np.asarray(spent, np.float64) / privacy.rho, 0)
-    weigh = _weigh_members if privacy.unit == "member" else _weigh_ratings
     places = {block.kind: _places(block, layout, profiles) for block in layout.blocks}
-    bounded = {kind: _bounded(values[kind], -1) for kind in places}
-    entries, charged = weigh(profiles, bounded, places, left * layout.fraction, layout)
+    inside = {kind: where >= 0 for kind, where in places.items()}
+    in_pairs = inside.get("pairs", False)
+    bounded = {
+        block.kind: _bounded(values[block.kind], *layout.range_of(block))
+        * np.where(in_pairs, 1, block.outside * inside[block.kind])
+        for block in layout.blocks
+    }
+    allowances = layout.fraction * _bounded(_MARGIN - np.asarray(spent, np.float64) / privacy.rho, 0, 1)
+    if by_member:
+        weights, charged = _weights(allowances, np.full(len(spent), layout.member_price), layout)
+        entries = _member_entries(profiles, bounded, inside, weights, layout)
+    else:
+        prices = np.where(in_pairs, layout.price(True), layout.price(False))
+        weights, charged = _weights(allowances, prices * (profiles.items < layout.items), layout)
+        entries = _rating_entries(profiles, bounded, weights, layout)
     parts = []
     for block in layout.blocks:
-        where, what = places[block.kind], entries[block.kind] * _MARGIN
+        where, what = places[block.kind], entries[block.kind]
         if block.kind == "pairs":
-            what = _merged(profiles, np.abs(what), math.sqrt(layout.fraction))
-            sent = np.flatnonzero(what != 0)
+            sent = np.flatnonzero(what)
             parts.append(
                 _pairs(profiles.owners[sent], where[sent], what[sent], len(block.items), layout.scale)
             )
         else:
-            what = _merged(profiles, np.trunc(what * layout.scale), int(layout.most_in(block) * layout.scale))
-            cells = np.bincount(where + 1, what, layout.items + 1)[1:]
+            cells = np.bincount(where + 1, np.trunc(what * layout.scale), layout.items + 1)[1:]
             parts.append(cells.astype(np.int64).astype(np.uint32))
     # Without noise there is no budget to keep.
     return Contribution(np.concatenate(parts), charged * (privacy.rho if privacy.sigma else 0))
 
 
-def _bounded(values: Floats, least: int) -> Floats:
-    """From `least` to 1, with 0 for NaN."""
-    bounded: Floats = np.clip(values, least, 1, dtype=np.float64)
-    bounded[np.isnan(bounded)] = 0
-    return bounded
-
-
-def _merged(profiles: Profiles, entries: Floats, most: float) -> Floats:
-    """The first of a member's ratings of an item takes their clipped sum, and the others 0."""
-    if not profiles.repeats.size:
-        return entries
-    firsts = np.delete(np.arange(len(entries)), profiles.repeats)
-    merged = np.zeros(len(entries))
-    merged[firsts] = np.add.reduceat(entries, firsts).clip(-most, most)
-    return merged
+def _bounded(values: Floats, least: float, most: float) -> Floats:
+    """NaN becomes the least."""
+    return np.asarray(np.minimum(np.fmax(values, least, dtype=np.float64), most))
 
 
 def _places(block: Block, layout: Layout, profiles: Profiles) -> Ints:
@@ -128,41 +129,56 @@ def _places(block: Block, layout: Layout, profiles: Profiles) -> Ints:
     return np.asarray(places.take(profiles.items))
 
 
-def _weigh_ratings(
-    profiles: Profiles, values: ByKind, places: Mapping[Kind, Ints], allowances: Floats, layout: Layout
-) -> tuple[ByKind, Floats]:
-    """Each rating pays for the blocks that it is in. What its value leaves unused there goes to its pairs."""
-    entries: dict[Kind, Floats] = {}
-    charged, unused = np.zeros(len(allowances)), np.zeros(len(allowances))
-    for block in sorted(layout.blocks, key=lambda block: block.kind == "pairs"):
-        paid = allowances * block.share * (places[block.kind] >= 0)
-        if block.kind == "pairs":
-            # One rating changes how every pair is rounded. Other cells are rounded towards zero, for free.
-            weights = np.sqrt(paid + unused) - math.sqrt(layout.length_of(block)) / layout.scale
-            inside = (paid > 0) & (weights > 0)
-            paid, weights = paid * inside, weights * inside
-        else:
-            weights = np.sqrt(paid)
-            unused += paid * (1 - values[block.kind] ** 2)
-        entries[block.kind] = weights * values[block.kind]
-        charged += paid
-    return entries, charged
+def _weights(allowances: Floats, prices: Floats, layout: Layout) -> tuple[Floats, Floats]:
+    """Each payer's weight and charge. A price above 1 lowers the weight, as no charge passes the allowance.
+
+    One that could not cover the rounding sends nothing and pays nothing.
+    """
+    charged = allowances * np.minimum(prices, 1)
+    lengths = np.sqrt(charged) * _MARGIN - math.sqrt(layout.length) / layout.scale
+    sent = lengths > 0
+    return np.divide(lengths, np.sqrt(prices), out=np.zeros(len(sent)), where=sent), charged * sent
 
 
-def _weigh_members(
-    profiles: Profiles, values: ByKind, places: Mapping[Kind, Ints], allowances: Floats, layout: Layout
-) -> tuple[ByKind, Floats]:
-    """Each member pays for every block, and each block is shrunk to length 1 before it is weighted."""
+def _rating_entries(profiles: Profiles, values: ByKind, weights: Floats, layout: Layout) -> ByKind:
+    """What a rating's value leaves unused of the share of `sums` goes to its pairs."""
     entries: dict[Kind, Floats] = {}
     for block in layout.blocks:
-        inside = places[block.kind] >= 0
+        share: Floats | float = block.share
+        most = layout.most_in(block)
+        if block.kind == "pairs":
+            share += layout.share_of("sums") * (1 - values.get("sums", 0.0) ** 2)
+            most *= math.sqrt(2)  # no cell of the pairs exceeds the largest entry over √2
+        entries[block.kind] = _merged(profiles, weights * np.sqrt(share) * values[block.kind], most)
+    return entries
+
+
+def _member_entries(
+    profiles: Profiles,
+    values: ByKind,
+    inside: Mapping[Kind, NDArray[np.bool_]],
+    weights: Floats,
+    layout: Layout,
+) -> ByKind:
+    """Each block is shrunk to length 1 before it is weighted."""
+    entries: dict[Kind, Floats] = {}
+    for block in layout.blocks:
         merged = _merged(profiles, values[block.kind], 1)
         # Counts and sums shrink alike, so that their ratio is still a mean.
-        squares = merged**2 / 2 if block.kind == "pairs" else _merged(profiles, np.ones(len(merged)), 1)
-        lengths = np.maximum(np.bincount(profiles.owners, squares * inside, profiles.members), 1)
-        weights = np.sqrt(allowances * block.share / lengths)
-        entries[block.kind] = merged * inside * weights[profiles.owners]
-    return entries, allowances * sum(block.share for block in layout.blocks)
+        squares = merged**2 / 2 if block.kind == "pairs" else _merged(profiles, 1.0 * inside[block.kind], 1)
+        lengths = np.maximum(np.bincount(profiles.owners, squares, profiles.members), 1)
+        entries[block.kind] = merged * (weights * np.sqrt(block.share / lengths))[profiles.owners]
+    return entries
+
+
+def _merged(profiles: Profiles, entries: Floats, most: float) -> Floats:
+    """The first of a member's ratings of an item takes their clipped sum, and the others 0."""
+    if not profiles.repeats.size:
+        return entries
+    firsts = np.delete(np.arange(len(entries)), profiles.repeats)
+    merged = np.zeros(len(entries))
+    merged[firsts] = np.add.reduceat(entries, firsts).clip(-most * _MARGIN, most * _MARGIN)
+    return merged
 
 
 def _pairs(owners: Ints, places: Ints, x: Floats, size: int, scale: int) -> NDArray[np.uint32]:
@@ -170,8 +186,8 @@ def _pairs(owners: Ints, places: Ints, x: Floats, size: int, scale: int) -> NDAr
 
     A member's ratings of equal weight have equal rows, so each such row is worked out once.
     """
-    order = np.argsort(2 * owners + np.abs(x))
-    owners, places, x = owners[order], places[order], np.abs(x)[order]
+    order = np.argsort(2 * owners + x)
+    owners, places, x = owners[order], places[order], x[order]
     y = x * np.sqrt(scale / np.sqrt(np.maximum(np.bincount(owners, x * x), 1e-200))[owners])
     sizes = np.bincount(owners)
     starts = np.cumsum(sizes) - sizes

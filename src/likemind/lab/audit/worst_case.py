@@ -7,7 +7,7 @@ takes nothing from the accounting that it checks.
 
 import math
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations
 
 import numpy as np
 from scipy.optimize import brentq
@@ -64,16 +64,19 @@ def lower_bounds(trial: Trial, noise_shares: list[float]) -> list[Bound]:
 
 
 def _candidates(trial: Trial, layouts: list[Layout]) -> list[list[Ints]]:
-    """What a rating of an item that is in every block adds to each round, alone or beside some likes."""
+    """How two worlds differ in each round: in one rating of an item that is in every block, or in all."""
     size, (lowest, highest) = trial.train.catalogue_size, trial.scale
-    items = max((block.items for block in layouts[-1].blocks), key=len) or range(size)
+    items = np.array(layouts[-1].head or range(size))
     candidates: list[list[Ints]] = []
-    for stars, others in product((lowest, LIKED, highest), _OTHER_RATINGS):
-        rated = sorted(items[: others + 1])
-        present = Profiles.single(rated, [stars] + [highest] * (len(rated) - 1), size)
-        absent = present.where((np.arange(len(rated)) > 0) & (trial.privacy.unit == "rating"))
-        worlds = zip(_lifetime(trial, present, layouts), _lifetime(trial, absent, layouts), strict=True)
-        candidates.append([(one - other).astype(np.int32) for one, other in worlds])
+    for others in _OTHER_RATINGS:
+        rated, spare = items[: others + 1], items[others + 1 : 2 * others + 2]
+        likes = [highest] * (len(rated) - 1)
+        worlds = [Profiles.single(rated, [stars, *likes], size) for stars in (lowest, LIKED, highest)]
+        worlds.append(Profiles.single(rated[1:], likes, size))
+        if trial.privacy.unit == "member":
+            worlds.append(Profiles.single(spare, [highest] * len(spare), size))
+        for one, other in combinations([_lifetime(trial, world, layouts) for world in worlds], 2):
+            candidates.append([(a - b).astype(np.int32) for a, b in zip(one, other, strict=True)])
     return candidates
 
 

@@ -13,13 +13,12 @@ from likemind.maths.profiles import Floats, Profiles
 from likemind.methods.buckets.scoring import BucketEvidence, BucketScorer
 from likemind.methods.buckets.settings import AS_PUBLISHED, Amount, BucketSettings, Positive, Seconds
 from likemind.protocol.accounting import Privacy
-from likemind.protocol.layout import Block, Layout
+from likemind.protocol.layout import COUNTS_AND_SUMS, Layout
 from likemind.secure_sum.encoding import Contribution, Release, encode
 
 NAME = "bucket-average"
 
 _FRACTION_OF_THE_BUDGET = 0.8
-_COUNTS_SHARE = 0.3
 
 
 class BucketAverageSettings(BucketSettings, frozen=True, kw_only=True):
@@ -48,9 +47,7 @@ def terms(settings: BucketAverageSettings, privacy: Privacy) -> Privacy:
 def plan_round(
     settings: BucketAverageSettings, items: int, largest_batch: int, privacy: Privacy, trustees: int
 ) -> Layout:
-    blocks = [Block("counts", _COUNTS_SHARE), Block("sums", 1 - _COUNTS_SHARE)]
-    if settings.average == "filled":
-        blocks = [Block("sums", 1)]
+    blocks = [block for block in COUNTS_AND_SUMS if settings.average == "rated" or block.kind == "sums"]
     return Layout.scaled(blocks, _FRACTION_OF_THE_BUDGET, items, largest_batch, privacy, trustees)
 
 

@@ -78,13 +78,14 @@ class Evidence:
         """Each item's mean rating, and the precision that the noise leaves it."""
         weighted, precision = np.zeros(self.size), np.full(self.size, 1e-12)
         for each in self._rounds:
-            if _block(each.release, "sums"):
+            if block := _block(each.release, "sums"):
                 centre, spread = star_window(each.release.layout)
                 sums, sigma = self._cells(each.release, "sums")
+                factors = np.where(np.isin(np.arange(self.size), each.release.layout.head), 1, block.outside)
                 expected, leeway = each.presence * self.rates, 2 * each.count_sigma
                 counts = np.clip(expected, each.counts - leeway, each.counts + leeway).clip(0)
-                weights = counts / (sigma * spread) ** 2
-                weighted += weights * (sums * spread + counts * centre)
+                weights = counts * (factors / (sigma * spread)) ** 2
+                weighted += weights * (sums / factors * spread + counts * centre)
                 precision += weights * counts
         return weighted / precision, precision
 
@@ -134,13 +135,13 @@ class Evidence:
 
     def _spent(self, release: Release) -> Floats:
         """The part of its remaining budget that a rating of each item paid."""
-        shares = np.zeros(max(self.size, release.layout.items))
-        for block in release.layout.blocks:
-            if block.items and release.privacy.unit == "rating":
-                shares[list(block.items)] += block.share
-            else:
-                shares += block.share
-        return np.minimum(shares[: self.size], 1) * (release.layout.fraction if release.sigma else 0)
+        layout = release.layout
+        if release.privacy.unit == "member":
+            prices = np.full(self.size, layout.member_price)
+        else:
+            prices = np.full(max(self.size, layout.items), layout.price(False))
+            prices[list(layout.head)] = layout.price(True)
+        return np.asarray(np.minimum(prices[: self.size], 1) * (layout.fraction if release.sigma else 0))
 
     def _cells(self, release: Release, kind: Kind) -> tuple[Floats, float]:
         """A block's cells and their noise, with the block's weight divided out."""

@@ -10,7 +10,7 @@ from likemind.maths.profiles import Floats, Profiles
 from likemind.maths.ranking import top_items
 from likemind.methods.model.model import Census, Model
 from likemind.protocol.accounting import Privacy
-from likemind.protocol.layout import Block, Kind, Layout, total_sigma
+from likemind.protocol.layout import COUNTS_AND_SUMS, Block, Kind, Layout, total_sigma
 from likemind.secure_sum.encoding import Contribution, encode
 
 SMALLEST_HEAD, LARGEST_HEAD = 16, 1000
@@ -23,7 +23,10 @@ _SLOW_FRACTION, _FAST_FRACTION = 0.5, 0.9
 _PRELIMINARY_FRACTION = {"rating": 0.05, "member": 0.25}
 # Only the first pairs come straight after a count of the same members.
 _COUNTS_FIRST, _COUNTS_AGAIN = 0.03, 0.08
-_SUMS_SHARE = {"rating": 0.3, "member": 0.1}
+# Any more, and loved against hated would cost more than a rating's presence does.
+_SUMS_SHARE = {"rating": 0.29, "member": 0.1}
+# An item outside the head pays for its stars alone, and should keep enough to join the head later.
+_OUTSIDE = {"rating": 0.7, "member": 1.0}
 
 
 class ModelSettings(msgspec.Struct, frozen=True):
@@ -47,9 +50,13 @@ def plan_round(model: Model, catalogue_size: int, members: int, privacy: Privacy
         least = _COUNTS_AGAIN if census.members else _COUNTS_FIRST
         # The smaller the head, the more of every list has to come from the counts.
         counts, sums = min(0.3, max(least, 10 / len(head))), _SUMS_SHARE[privacy.unit]
-        blocks = [Block("counts", counts), Block("sums", sums), Block("pairs", 1 - counts - sums, head)]
+        blocks = [
+            Block("counts", counts),
+            Block("sums", sums, outside=_OUTSIDE[privacy.unit]),
+            Block("pairs", 1 - counts - sums, head),
+        ]
     else:
-        blocks = [Block("counts", 0.7), Block("sums", 0.3)]
+        blocks = list(COUNTS_AND_SUMS)
     return Layout.scaled(blocks, _fraction(census, members), items, batch, privacy, trustees)
 
 
@@ -88,7 +95,7 @@ def pair_weights(stars: Floats) -> Floats:
 def star_window(layout: Layout) -> tuple[float, float]:
     """The stars that a `sums` block sends as 0, and how many stars it sends as 1."""
     # Likes near 0 leave their share to the pairs, where likes weigh most.
-    centre = 4.0 if _has_pairs(layout) else 3.5
+    centre = 4.0 if layout.head else 3.5
     return centre, centre - _FEWEST_STARS
 
 
@@ -99,10 +106,6 @@ def contribute(
     centre, spread = star_window(layout)
     stars = np.maximum(profiles.stars, lowest)
     values: dict[Kind, Floats] = {"counts": np.ones(len(stars)), "sums": (stars - centre) / spread}
-    if _has_pairs(layout):
+    if layout.head:
         values["pairs"] = pair_weights(stars)
     return encode(profiles, values, spent, layout, privacy)
-
-
-def _has_pairs(layout: Layout) -> bool:
-    return any(block.kind == "pairs" for block in layout.blocks)

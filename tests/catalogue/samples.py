@@ -1,13 +1,17 @@
 """The sample exports, and a member whose catalogue the test fills directly."""
 
+import io
 import json
+import zipfile
 from pathlib import Path
 
 from likemind import Node
+from likemind.catalogue.formats.exports import read_export
 from likemind.catalogue.item import make_item
 
 EXPORTS = Path(__file__).with_name("exports")
 EXPECTED = json.loads((EXPORTS / "expected.json").read_bytes())
+MORE = EXPORTS / "more"
 PERSONAL = [name for name in EXPECTED if name != "research_ratings.csv"]
 GROUPS = json.loads((EXPORTS / "matching.json").read_bytes())["groups"]
 NOW = 1_800_000_000.0
@@ -41,3 +45,19 @@ def member(folder, catalogue=()):
 
 def stars_of(node):
     return {rated.label: rated.stars for rated in node.ratings()}
+
+
+def zipped(files):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def states(path, **options):
+    """What a file says of each item: its stars, or else that it was seen or is wanted."""
+    return {
+        entry.item.label: entry.stars or "+".join(["seen"] * entry.seen + ["wanted"] * entry.wanted)
+        for entry in read_export(path, **options).entries
+    }

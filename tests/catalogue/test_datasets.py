@@ -12,7 +12,8 @@ from likemind.catalogue.formats import downloads, tables
 from likemind.catalogue.formats.datasets import read_dataset, read_test
 from likemind.catalogue.scale import Scale
 from likemind.errors import BadInput, Unreachable
-from tests.catalogue.samples import EXPORTS
+from likemind.lab.choices import DataSummary
+from tests.catalogue.samples import EXPORTS, MORE
 from tests.clubs import raises_on_the_command_line
 from tests.servers import expired_server
 
@@ -43,6 +44,7 @@ def test_rows_left_out_are_counted_with_their_lines():
         "user,item,rating\n1,007,4.5\n1,20,2\nann,20,5",
         "1::007::4.5::0\n1::20::2::0\nann::20::5::0\n",
         "1\t007\t4.5\t\t\n1\t20\t2\t\t\nann\t20\t5\t\t\n",
+        "1.0E+00,007,4.5E+00\n1.000000e+00,2.000000e+01,2.0E+00\nann,20,5.000000000000000000e+00\n",
         "1 007  4.5\n1  2.0E+01 2\nann 20 5\n",
         "Ratings by user\r\n\r\nRating;User ID;Movie ID\r\n4,5;1;007\r\n;;\r\n2;1;20\r\n5;ann;20\r\n",
         ',user,item,rating\n0, 1 ,"007",4.5\n1,1,20.0,2\n,user,item,rating\n2,ann,20.0,5\nTotal,,,11.5\n',
@@ -172,3 +174,79 @@ def test_an_expired_certificate_is_named_and_the_cure_works(write, tmp_path, mon
         [line] = str(raised.value).splitlines()
         archive.rename(re.search("save it as (.*), where", line)[1])
         assert read_dataset("ml-100k").members == ["1"]
+
+
+@pytest.mark.parametrize(
+    ("name", "summary"),
+    [
+        ("filmtrust_like.zip", "320 ratings from 0.5 to 4, 40 members"),
+        ("scale_to_four.txt", "320 ratings from 0.5 to 4, 40 members"),
+        ("jester_wide.csv", "532 ratings from -10 to 10, 40 members"),
+        ("adjacency.dat", "357 play counts, 40 members"),
+        ("bookcrossing_zeros.csv", "197 ratings from 1 to 10, 40 members"),
+        ("recbole.inter", "320 ratings from 1 to 5, 40 members"),
+        ("pairs.csv", "320 play counts, 40 members"),
+    ],
+)
+def test_well_known_layouts_need_no_option(name, summary):
+    assert str(DataSummary.of(name, read_dataset(MORE / name))).startswith(summary)
+
+
+def test_a_row_for_each_member(write):
+    assert ratings(read_dataset(write("2,99,-3.5,99,7\n1,-7,99,99,99\n"))) == {
+        ("1", "2"): 1.25,
+        ("1", "4"): 5,
+        ("2", "1"): 0,
+    }
+    assert set(ratings(read_dataset(write("2 7 8\n1 9\n0\n1 7\n")))) == {
+        ("1", "7"),
+        ("1", "8"),
+        ("2", "9"),
+        ("4", "7"),
+    }
+    assert ratings(read_dataset(write("2 7 4\n2 8 5\n"))) == {("2", "7"): 4, ("2", "8"): 5}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("0 5 6 7 8 9\n1 5 6 7 8 2\n", "reshape the table"),
+        ("user,Up,Heat,Alien\n1,4,,5\n", "reshape the table"),
+        ("1,7\n2,7\n", "--plays"),
+        ("user,item,device\n1,7,tv\n", "--plays"),
+    ],
+)
+def test_a_layout_that_is_not_read_names_its_cure(write, content, message):
+    with raises_on_the_command_line(BadInput, message):
+        read_dataset(write(content))
+    if message == "--plays":
+        assert ratings(read_dataset(write(content), plays=True))["1", "7"] == 4
+
+
+def test_a_mark_for_no_rating_is_counted_and_holds_for_the_test_file(write):
+    path = MORE / "bookcrossing_zeros.csv"
+    training = read_dataset(path)
+    assert training.blanks.count == 123 and "blank or 0" in training.notes()[0]
+    assert len(ratings(read_test(write("1,a,0\n1,b,8\n"), training))) == 1
+    assert len(ratings(read_dataset(path, scale=Scale(0, 10)))) == 320
+    watched = write("".join(f"u,{n},{-1 if n % 4 == 0 else n % 5 + 6}\n" for n in range(200)))
+    assert len(ratings(read_dataset(watched))) == 150
+
+
+def test_ratings_refer_to_the_column_that_has_their_ids(write):
+    items = read_dataset(MORE / "two_ids").items
+    assert len(items) == 25 and all(item.title == f"Volume Number {item.id}" for item in items)
+    path = write("user,movie_id,rating\n1,1,4\n1,2,3\n", "ratings.csv")
+    for rows in ("0,1,Up\n1,2,It\n2,3,Heat\n", "2,1,Up\n3,2,It\n"):
+        write("id,movie_id,title\n" + rows, "movies.csv")
+        assert [item.title for item in read_dataset(path).items] == ["Up", "It"]
+
+
+def test_recbole_s_items(write):
+    header = "item_id:token\tmovie_title:token_seq\trelease_year:token\tclass:token_seq\n"
+    write(header + "1\tToy Story\t1995\tAnimation Comedy\n", "ml/ml.item")
+    write("user_id:token\tage:token\n1\t24\n", "ml/ml.user")
+    path = write("user_id:token\titem_id:token\trating:float\n1\t1\t4\n", "ml/ml.inter")
+    for source in (path, path.parent):
+        [item] = read_dataset(source).items
+        assert (item.label, item.genres) == ("Toy Story (1995)", ("Animation", "Comedy"))

@@ -1,6 +1,6 @@
 import gzip
-import io
 import json
+import tarfile
 import zipfile
 
 import pytest
@@ -9,20 +9,12 @@ from likemind.catalogue.formats import recognition
 from likemind.catalogue.formats.exports import read_export
 from likemind.catalogue.scale import Scale
 from likemind.errors import BadInput
-from tests.catalogue.samples import EXPORTS
+from tests.catalogue.samples import EXPORTS, states, zipped
 from tests.clubs import raises_on_the_command_line
 
 
 def read(path, **options):
     return {entry.item.label: entry.stars for entry in read_export(path, **options).entries}
-
-
-def zipped(files):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return data.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -69,12 +61,6 @@ def test_a_letterboxd_archive_inside_a_folder_or_unpacked(write, tmp_path):
     assert read(write(zipped(files), "again.zip")) == read(tmp_path / "unpacked") == expected
 
 
-def test_a_watchlist_is_not_seen(write):
-    text = "Date,Name,Year,Letterboxd URI\n2024-01-03,Dune,2021,https://boxd.it/a\n"
-    assert read(write(text, "watchlist.csv")) == {}
-    assert read(write(text, "watched.csv")) == {"Dune (2021)": None}
-
-
 def test_dates_that_could_be_read_two_ways_matter_only_between_two_ratings(write):
     header = "Name,Year,Letterboxd URI,Rating,Watched Date\n"
     assert read(write(header + "Up,2009,a,4,01/02/2024\nUp,2009,b,2,01/02/2023\n")) == {"Up (2009)": 4}
@@ -115,7 +101,8 @@ def test_a_trakt_archive_keeps_films_and_shows_apart(write):
         "lists/watchlist.json": [{"movie": thing("Heat", 3)}],
     }
     path = write(zipped({name: json.dumps(content) for name, content in files.items()}), "trakt.zip")
-    assert read(path) == {"Up": 4, "Lost": 2, "It": None}
+    assert read(path) == {"Up": 4, "Lost": 2, "It": None, "Heat": None}
+    assert states(path) == {"Up": 4, "Lost": 2, "It": "seen", "Heat": "wanted"}
 
 
 def test_netflix_profiles_are_never_merged(write):
@@ -188,3 +175,106 @@ def test_size_is_limited_after_unpacking(write, monkeypatch, pack):
 
 def test_a_first_row_is_not_taken_for_a_header(write):
     assert read(write("Time,4\nUp,3\n")) == {"Time": 4, "Up": 3}
+
+
+@pytest.mark.parametrize(
+    ("encoding", "titles"),
+    [
+        ("cp1251", "Брат,Сталкер"),
+        ("koi8_r", "Брат,Сталкер"),
+        ("cp1250", "Człowiek z żelaza,Krótki film o miłości"),
+        ("cp1250", "Příběh kmotra,Ostře sledované vlaky"),
+        ("cp1253", "Κυνόδοντας"),
+        ("cp1254", "Kış Uykusu,Eşkıya"),
+        ("shift_jis", "七人の侍,千と千尋の神隠し"),
+        ("gbk", "霸王别姬,活着"),
+        ("big5", "霸王別姬,臥虎藏龍"),
+        ("euc_kr", "기생충,올드보이"),
+        ("mac_roman", "Amélie,Léon"),
+        ("cp850", "Amélie,Léon"),
+    ],
+)
+def test_another_encoding_is_refused_and_reads_once_saved_as_utf_8(write, encoding, titles):
+    text = "Title,Rating\nHeat,3\n" + "".join(f"{title},4\n" for title in titles.split(","))
+    with pytest.raises(BadInput, match=r"encoding.*save it as .*UTF-8"):
+        read(write(text.encode(encoding)))
+    assert list(read(write(text))) == ["Heat", *titles.split(",")]
+
+
+def test_utf_8_with_a_stray_byte_is_not_garbled(write):
+    with pytest.raises(BadInput, match="line 2 would read"):
+        read(write("Title,Rating\nAmélie,4\n".encode() + b"Cort\xe2azar,3\n"))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-32"])
+@pytest.mark.parametrize(
+    "title",
+    [
+        "8½",
+        "WALL·E",
+        "Ocean’s Eleven",
+        "Coração",
+        "Hääyö",
+        "¡Átame!",
+        "Où es-tu",
+        "Þrestir",
+        "Æon Flux",
+        "Alien³",
+    ],
+)
+def test_western_titles_are_not_taken_for_another_encoding(write, encoding, title):
+    assert read(write(f"Title,Rating\n{title},4\n".encode(encoding))) == {title: 4}
+
+
+def test_numbers_with_exponents(write):
+    path = write("title,year,tmdb,rating\nHeat,1.9950E+03,9.49E+02,4.5E+00\nUp,2.009e+03,1.4E+04,3.5e0\n")
+    assert read(path) == {"Heat (1995)": 4.5, "Up (2009)": 3.5}
+    assert [entry.item.ids for entry in read_export(path).entries] == [("tmdb:949",), ()]
+    assert read(write("artist,plays\nLow,1.000E+02\n"), plays=True) == {"Low": 4.5}
+    rounded = read_export(write("id,rating\n9.78044E+12,4\n7,3\n"))
+    assert len(rounded.entries) == 1 and "rounded" in rounded.rejected[0].text
+
+
+@pytest.mark.parametrize("heading", ["Rating10", "Score (1-10)", "My rating, out of 10", "Rating /10"])
+def test_a_heading_may_state_the_scale(write, heading):
+    assert read(write(f"Title;{heading}\nA;4\nB;2\n")) == {"A": 2, "B": 1}
+
+
+@pytest.mark.parametrize(
+    ("ratings", "assumed", "right", "stars"),
+    [("12345", "1:10", "1:5", [1, 2, 3, 4, 5]), ("10110", "0.5:5", "0:1", [5, 0, 5, 5, 0])],
+)
+def test_a_shorter_scale_is_not_assumed_away(write, ratings, assumed, right, stars):
+    path = write("title,rating\n" + "".join(f"{'ABCDE'[n]},{each}\n" for n, each in enumerate(ratings)))
+    with raises_on_the_command_line(BadInput, "--scale"):
+        read(path, scale=Scale.parse(assumed), scale_is_assumed=True)
+    assert list(read(path, scale=Scale.parse(right)).values()) == stars
+
+
+@pytest.mark.parametrize("column", ["Movie Title", "Show Title"])
+def test_one_column_of_a_service_does_not_make_its_export(write, column):
+    assert read(write(f"{column},Episode Number,Const,Rating\nUp,,x,4\n")) == {"Up": 4}
+
+
+def test_a_service_s_columns_on_another_scale_are_refused(write):
+    with raises_on_the_command_line(BadInput, "columns called 'title' and 'rating'.*--scale"):
+        read(write("Book Id,Title,Author,My Rating\n1,A,B,8\n2,C,D,9\n3,E,F,4\n"))
+
+
+def test_the_advice_for_an_unknown_layout_works(write):
+    rows = "Heat;1995;4;Rex\nUp;2009;3;Rex\n"
+    with pytest.raises(BadInput, match="calls one column 'title' and another 'rating'"):
+        read(write("Werk;Jahr;Wertung;Kino\n" + rows))
+    with pytest.raises(BadInput, match="call that column 'rating'"):
+        read(write("title;Jahr;Wertung;Kino\n" + rows))
+    assert read(write("title;Jahr;rating;Kino\n" + rows)) == {"Heat": 4, "Up": 3}
+    with pytest.raises(BadInput, match="just the file in it"):
+        read(write(zipped({"mine.csv": "title,rating\nUp,3\n", "notes.txt": "x"})))
+    assert read(write("title,rating\nUp,3\n", "mine.csv")) == {"Up": 3}
+
+
+def test_a_tar_archive_is_named(write):
+    with tarfile.open(path := write(b"", "account.tar.gz"), "w:gz") as archive:
+        archive.add(EXPORTS / "storygraph.csv", "archive.json")
+    with pytest.raises(BadInput, match=r"tar archive.*CSV export"):
+        read(path)

@@ -5,10 +5,11 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from decimal import Decimal
 
 from likemind.limits import DAY
 
-EXPONENT = re.compile(r"\d(?:[.,]|(?=E))(\d{0,14})E\+(\d\d)")
+_EXPONENT = re.compile(r"\d(?:[.,]|(?=E))(\d{0,24})E\+(\d\d)", re.I | re.ASCII)
 _BLANKS = frozenset({"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "null", "none", "\\n", "<na>"})
 _YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
 _OUT_OF = re.compile(r"([\d.,½]{1,6}) ?(?:/|out of) ?(5|10|100)")
@@ -31,9 +32,15 @@ def unwrap(cell: str) -> str:
 
 def whole_id(cell: str) -> str:
     """One missing id makes pandas write the others as `2571.0`, and a spreadsheet may write `2.571E+03`."""
-    if (short := EXPONENT.fullmatch(cell)) and len(short[1]) >= int(short[2]):
-        return str(round(parse_number(cell)))
+    if (short := _EXPONENT.fullmatch(cell)) and len(short[1]) >= int(short[2]):
+        number = Decimal(cell.replace(",", "."))
+        return str(int(number)) if number == int(number) else cell
     return cell[:-2] if cell.endswith(".0") and cell[:-2].isdigit() else cell
+
+
+def is_rounded(id: str) -> bool:
+    """Whether a spreadsheet has cut digits off an id, as in `9.78044E+12`. Other ids may now equal it."""
+    return "E+" in id and _EXPONENT.fullmatch(whole_id(id)) is not None
 
 
 def defuse(text: str) -> str:
@@ -63,12 +70,12 @@ def parse_rating(cell: str, top: float) -> float:
 
 def parse_count(cell: str) -> float:
     """A count is whole, so a mark before three digits groups thousands."""
-    return parse_number(re.sub(r"(?<=\d)[,.'\s](?=\d{3}(?!\d))", "", cell))
+    return parse_number(re.sub(r"(?<=\d)[,.'\s](?=\d{3}(?![\dEe]))", "", cell))
 
 
 def parse_year(cell: str) -> int | None:
     """From a year or a date."""
-    if found := _YEAR.search(cell):
+    if found := _YEAR.search(whole_id(cell)):
         return int(found[0]) * (-1 if cell == f"-{found[0]}" else 1) or None
     number = parse_count(cell)
     return int(number) if 0 < abs(number) < 3000 else None

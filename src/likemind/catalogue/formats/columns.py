@@ -1,13 +1,14 @@
 """What the columns of a plain table may be called, and the items that its rows describe."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import msgspec
 
-from likemind.catalogue.formats.cells import is_blank, parse_year, unwrap, whole_id
+from likemind.catalogue.formats.cells import is_blank, is_rounded, parse_year, unwrap, whole_id
 from likemind.catalogue.formats.files import File
-from likemind.catalogue.formats.tables import Table, read_table
+from likemind.catalogue.formats.tables import Table, column_name, read_table
 from likemind.catalogue.item import SCHEMES, VIDEO, Item, imdb_id, isbn_id, make_item, outside_id, split_year
 from likemind.catalogue.titles import split_brackets
 from likemind.errors import BadInput
@@ -32,7 +33,10 @@ ROLES: dict[str, list[str]] = {
         *("bookrating", "ratings", "overall", "rate", "grade", "vote", "value"),
     ],
     "plays": ["plays", "playcount", "weight", "listens", "listencount", "count", "views"],
-    "time": ["timestamp", "ratedat", "daterated", "time", "date", "datetime", "createdat", "unixreviewtime"],
+    "time": [
+        *("timestamp", "ratedat", "daterated", "time", "date", "datetime", "createdat", "unixreviewtime"),
+        *("watcheddate", "dateadded"),
+    ],
     "year": [
         "year",
         "releaseyear",
@@ -41,8 +45,12 @@ ROLES: dict[str, list[str]] = {
         "releasedate",
         "released",
     ],
-    "genres": ["genres", "genre", "categories", "category"],
-    "creator": ["creator", "author", "authors", "bookauthor", "artist", "director", "directors"],
+    "genres": ["genres", "genre", "categories", "category", "class"],
+    "creator": ["creator", "author", "authors", "bookauthor", "artist", "artistname"],
+    "director": ["director", "directors"],
+    "credits": ["credits", "authors", "directors", "director"],
+    "series": ["series", "seriesname", "seriestitle"],
+    "type": ["type", "mediatype"],
     "kind": ["kind"],
     "other_title": ["originaltitle"],
     "imdb": ["imdbid", "imdb", "tconst"],
@@ -50,16 +58,40 @@ ROLES: dict[str, list[str]] = {
     "isbn": ["isbn13", "isbn", "isbn10"],
 }
 KNOWN_NAMES = frozenset(name for names in ROLES.values() for name in names)
+EPISODE = "episode"
+SERIES_SUFFIX = re.compile(r"\s\(([^()#]+?)(?:,? ?#|,? Book (?=\d))[^()]*\)$")
 _NO_GENRE = ("(no genres listed)", "unknown")
+_SCREEN_TYPES = (
+    dict.fromkeys(("movie", "film"), "film")
+    | dict.fromkeys(("tv", "show", "tvshow", "series", "tvseries"), "series")
+    | dict.fromkeys(("season", "tvseason", "episode", "tvepisode"), EPISODE)
+)
+_BETWEEN_NAMES = re.compile(r",(?! ?(?:[JS]r|Ph\.?D|M\.?D|I{2,3})\b)")
 
 
 def find_roles(columns: Sequence[str]) -> dict[str, int]:
     """The column that plays each role."""
-    return {
+    roles = {
         role: columns.index(found)
         for role, names in ROLES.items()
         if (found := next((name for name in names if name in columns), None))
     }
+    # Beside a title, such a column names what the item is part of.
+    if {"item", "title"} <= roles.keys() and columns[roles["item"]] in ("series", "album", "show"):
+        del roles["item"]
+    if "series" in roles and roles["series"] == roles.get("title") and "item" in roles:
+        del roles["title"]
+    if roles.get("series") in (roles.get("item"), roles.get("title")):
+        roles.pop("series", None)
+    # Only among films and series is the meaning of a type known.
+    if roles.keys().isdisjoint(("imdb", "tmdb")):
+        roles.pop("type", None)
+    return roles
+
+
+def kind_of(fields: Mapping[str, str], usual: str) -> str:
+    typed = _SCREEN_TYPES.get(column_name(fields["type"])) if "type" in fields else ""
+    return fields.get("kind", "").casefold() or typed or usual
 
 
 def item_from(fields: Mapping[str, str], kind: str = "", movielens: bool = False) -> Item:
@@ -69,7 +101,12 @@ def item_from(fields: Mapping[str, str], kind: str = "", movielens: bool = False
         parse_year(fields.get("year", "")),
     )
     id, typed = whole_id(fields.get("id", "")), fields.get("item", "")
-    ids = outside_ids(fields)
+    if is_rounded(id or typed):
+        raise BadInput(f"A spreadsheet has rounded the id {id or typed}; format that column as text.")
+    kind, ids = kind_of(fields, kind), outside_ids(fields)
+    if kind == "series":
+        # These services number films and series apart.
+        ids = [re.sub("^(tmdb|trakt):", r"\1-tv:", each) for each in ids]
     if spelt := outside_id(id or typed):
         ids.append(spelt)
         id = id or (typed if typed.isdigit() else "")
@@ -85,8 +122,28 @@ def item_from(fields: Mapping[str, str], kind: str = "", movielens: bool = False
     if movielens:
         title, others = split_brackets(title)
     genres = [each for each in re.split(r"[|,;]", fields.get("genres", "")) if each not in _NO_GENRE]
-    kind = fields.get("kind", "").casefold() or kind
-    return make_item(id, title, year, genres, fields.get("creator", ""), kind, ids, others)
+    creator = fields.get("creator", "")
+    credits = _names(fields["credits"], True) if fields.get("credits") else _names(creator, False)
+    if not (creator or year or ids or fields.get("id")):
+        # Nothing else tells this film from its namesakes.
+        creator = fields.get("director", "")
+    return make_item(id, title, year, genres, creator, kind, ids, others, credits, _series(fields, title))
+
+
+def _names(cell: str, is_list: bool) -> list[str]:
+    """`Tolkien, J.R.R.` is one name, unless the column is known to list several."""
+    if not cell or "|" in cell or ";" in cell:
+        return re.split("[|;]", cell) if cell else []
+    parts = _BETWEEN_NAMES.split(cell)
+    are_whole = [" " in part.strip() for part in parts]
+    return parts if all(are_whole) or (is_list and (len(parts) > 2 or are_whole[0])) else [cell]
+
+
+def _series(fields: Mapping[str, str], title: str) -> str:
+    """Without the item's number in it."""
+    if named := fields.get("series"):
+        return "" if is_blank(named) else re.split(r",? ?#|\|", named)[0]
+    return found[1] if title.endswith(")") and (found := SERIES_SUFFIX.search(title)) else ""
 
 
 def outside_ids(fields: Mapping[str, str]) -> list[str]:
@@ -94,13 +151,13 @@ def outside_ids(fields: Mapping[str, str]) -> list[str]:
     ids = []
     for role, cell in fields.items():
         scheme = role.partition(" ")[0]
-        if scheme in SCHEMES and not is_blank(value := unwrap(cell)):
+        if scheme in SCHEMES and not is_blank(value := whole_id(unwrap(cell))) and not is_rounded(value):
             if scheme == "imdb":
                 ids.append(outside_id(value) or imdb_id(value))
             elif scheme == "isbn":
                 ids.append(isbn_id(value))
             elif value != "0":
-                ids.append(f"{scheme}:{value.removesuffix('.0')}")
+                ids.append(f"{scheme}:{value}")
     return ids
 
 
@@ -115,11 +172,33 @@ _ML_100K_WIDTH = 24
 _ML_100K_FIRST_GENRE = 5
 
 
-def describe(files: Sequence[File]) -> dict[str, Item]:
-    """What the files that came with some ratings say of each id."""
+def describing_file(files: Sequence[File]) -> File | None:
+    """The table of items among a data set's files. RecBole's ends in `.item`."""
     by_name = {file.name.lower(): file for file in reversed(files)}
-    file = next((by_name[name] for name in DESCRIBING_FILES if name in by_name), None)
-    return {item.id: item for item in items_in(_table(file), links_in(files))} if file else {}
+    recbole = (file for file in files if file.path.suffix == ".item")
+    return next((by_name[name] for name in DESCRIBING_FILES if name in by_name), next(recbole, None))
+
+
+def describe(files: Sequence[File], rated: Collection[str]) -> dict[str, Item]:
+    """What the files that came with some ratings say of each id."""
+    file = describing_file(files)
+    items = items_in(_keyed(_table(file), set(rated)), links_in(files)) if file else []
+    return {item.id: item for item in items}
+
+
+def _keyed(table: Table, rated: set[str]) -> Table:
+    """Of several columns of ids, keeps the one that has most of the rated ids."""
+    keys = [table.columns.index(name) for name in ROLES["id"] if name in table.columns]
+    if len(keys) < 2:
+        return table
+
+    def fit(column: int) -> tuple[int, bool]:
+        ids = [whole_id(cells[column]) for _, cells in table.rows()]
+        # By convention `book_id` refers to the books' `id`, unless that merely counts rows from 0.
+        return len(rated.intersection(ids)), table.columns[column] == "id" and ids[:1] != ["0"]
+
+    keys.remove(max(keys, key=fit))
+    return replace(table, header=["" if n in keys else cell for n, cell in enumerate(table.header)])
 
 
 def links_in(files: Sequence[File]) -> dict[str | None, dict[str, str]]:
@@ -159,9 +238,12 @@ def _table(file: File) -> Table:
 def _fields(table: Table) -> Iterator[tuple[int, dict[str, str]]]:
     roles = find_roles(table.columns) if table.header else {"id": 0, "title": 1, "genres": 2}
     has_flags = not table.header and table.width == _ML_100K_WIDTH
+    has_spaced_genres = bool(table.header) and table.header[roles.get("genres", 0)].endswith(":token_seq")
     for line, cells in table.rows():
         fields = {role: cells[column] for role, column in roles.items() if column < len(cells)}
         if has_flags:
             flags = zip(_ML_100K_GENRES.split("|"), cells[_ML_100K_FIRST_GENRE:], strict=False)
             fields["genres"] = "|".join(genre for genre, flag in flags if flag == "1")
+        elif has_spaced_genres and not re.search("[|,;]", fields.get("genres", ",")):
+            fields["genres"] = fields["genres"].replace(" ", "|")
         yield line, fields

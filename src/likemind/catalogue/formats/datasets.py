@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from likemind.catalogue.formats import downloads, ratings_table
-from likemind.catalogue.formats.cells import EXPONENT, is_blank, parse_count, parse_number
+from likemind.catalogue.formats.cells import is_blank, is_rounded, parse_count, parse_number
 from likemind.catalogue.formats.columns import DESCRIBING_FILES, LINKS_FILE, describe, item_from
 from likemind.catalogue.formats.files import File, as_path, files_beside, files_in, is_bundle
 from likemind.catalogue.formats.ratings_table import Coded, Columns, RatingsTable
@@ -26,6 +26,10 @@ LINES_SHOWN = 10
 # So few ratings above 5 are likelier to be slips than to show a scale to 10.
 _SHARE_OF_SLIPS = 0.02
 _RATINGS_THAT_SHOW_A_SCALE = 200
+# A mark for "not rated" is frequent, and far more so than the lowest real ratings.
+_SHARE_OF_PLACEHOLDERS = 0.1
+_PLACEHOLDERS_TO_LOWEST = 3
+_TABLES = (".csv", ".tsv", ".dat", ".inter")
 
 # A path, a data set's name, or a pandas or Polars data frame.
 Source = str | os.PathLike[str] | Any
@@ -59,15 +63,19 @@ class Dataset:
     without_id: Skipped = Skipped()  # noqa: RUF009
     unreadable: Skipped = Skipped()  # noqa: RUF009
 
+    placeholder: float | None = None  # the number that stands for no rating, counted among the blanks
     unclear_date: str = ""  # why `times` is None although the file has dates
 
     def notes(self) -> list[str]:
         """A line for each kind of row that was left out."""
+        blanks = "Blank ratings"
+        if self.placeholder is not None:
+            blanks = f"Not rated, being blank or {self.placeholder:g} (a scale that includes it keeps it)"
         reasons = {
             "Repeated rows, added up"
             if self.plays
             else "Duplicates, of which the latest counts": self.duplicates,
-            "Blank ratings": self.blanks,
+            blanks: self.blanks,
             "Rows without an id": self.without_id,
             "Ratings that are not numbers": self.unreadable,
         }
@@ -84,7 +92,7 @@ def read_dataset(
 ) -> Dataset:
     """Members and items are those with a rating, in the order of their ids."""
     table, beside = _read(source, columns, plays)
-    return _build(table, beside, scale, [], [])
+    return _build(table, beside, scale, _placeholder(table, scale), [], [])
 
 
 def read_test(source: Source, training: Dataset, columns: Columns | None = None) -> Dataset:
@@ -92,7 +100,7 @@ def read_test(source: Source, training: Dataset, columns: Columns | None = None)
     table, beside = _read(source, columns, training.plays)
     # The lowest rating of all may happen to be a test rating.
     scale = Scale(min(training.scale.low, 0), training.scale.high)
-    dataset = _build(table, beside, scale, training.members, training.items)
+    dataset = _build(table, beside, scale, training.placeholder, training.members, training.items)
     return replace(dataset, scale=training.scale)
 
 
@@ -114,26 +122,48 @@ def _read(source: Source, columns: Columns | None, plays: bool) -> tuple[Ratings
         raise BadInput(f"There is no file at {path}; give a ratings file, a folder, a zip or one of {names}.")
     files = files_in(path)
     file = _ratings_file(path, files)
-    beside = files if is_bundle(path) else files_beside(path, (*DESCRIBING_FILES, LINKS_FILE))
+    companions = (*DESCRIBING_FILES, LINKS_FILE, f"{path.stem}.item")
+    beside = files if is_bundle(path) else files_beside(path, companions)
     return ratings_table.from_text(file.name, file.text(MAX_DATASET_BYTES), columns, plays), beside
 
 
 def _ratings_file(path: Path, files: list[File]) -> File:
     named = [file for file in files if file.name.lower().removesuffix(".gz") in RATINGS_FILES]
     others = [file for file in files if file.name.lower() not in (*DESCRIBING_FILES, LINKS_FILE)]
-    tables = [file for file in others if file.path.suffix.lower() in (".csv", ".tsv", ".dat")]
-    if named or len(files) == 1 or len(tables) == 1:
-        return (named or tables or files)[0]
+    tables = [file for file in others if file.path.suffix.lower() in _TABLES]
+    hinted = [file for file in others if "rating" in file.name.lower()]
+    for found in named[:1], tables, hinted, files:
+        if len(found) == 1:
+            return found[0]
     raise BadInput(f"{path} holds none of {', '.join(RATINGS_FILES)}; give the ratings file itself.")
 
 
+def _placeholder(table: RatingsTable, given: Scale | None) -> float | None:
+    """The 0 or -1 with which a table marks an item as only read or watched."""
+    if table.holds_plays:
+        return None
+    values = np.array([parse_number(cell) for cell in table.ratings.cells])
+    lows = np.unique(values[values <= 0])
+    if len(lows) != 1 or lows[0] not in (0, -1) or not (values > 2).any() or (given and given.low <= lows[0]):
+        return None
+    counts = np.bincount(table.ratings.codes, minlength=len(values))
+    marked, lowest = int(counts[values <= 0].sum()), int(counts[(values > 0) & (values <= 1)].sum())
+    least = _SHARE_OF_PLACEHOLDERS * max(len(table.lines), _RATINGS_THAT_SHOW_A_SCALE)
+    return float(lows[0]) if marked > max(least, _PLACEHOLDERS_TO_LOWEST * lowest) else None
+
+
 def _build(
-    table: RatingsTable, beside: list[File], scale: Scale | None, members: list[str], items: list[Item]
+    table: RatingsTable,
+    beside: list[File],
+    scale: Scale | None,
+    placeholder: float | None,
+    members: list[str],
+    items: list[Item],
 ) -> Dataset:
     parse = parse_count if table.holds_plays else parse_number
     values = np.array([parse(cell) for cell in table.ratings.cells])
     is_empty = np.array([is_blank(cell) for cell in table.ratings.cells]) | (
-        table.holds_plays & (values <= 0)
+        values <= 0 if table.holds_plays else values == placeholder
     )
     has_ids = _is_filled(table.members) & _is_filled(table.items)
     blank = is_empty[table.ratings.codes]
@@ -160,7 +190,7 @@ def _build(
         stars = scale.stretch(values)[table.ratings.codes[latest]]
     starts = np.concatenate([[0], np.cumsum(np.bincount(owners[latest], minlength=len(members)))])
     times = None if table.times is None else table.times[latest]
-    described = describe(beside)
+    described = describe(beside, ids)
     return Dataset(
         members,
         items + [described.get(id) or _item(table, id) for id in ids[len(items) :]],
@@ -172,13 +202,14 @@ def _build(
         Skipped.of(table.lines[has_ids & blank]),
         Skipped.of(table.lines[nameless]),
         Skipped.of(table.lines[has_ids & unreadable]),
+        placeholder,
         table.unclear_date,
     )
 
 
 def _refuse_rounded_ids(table: RatingsTable, column: Coded) -> None:
     for code, cell in enumerate(column.cells):
-        if EXPONENT.fullmatch(cell):
+        if is_rounded(cell):
             raise BadInput(
                 f"{table.name}, line {table.lines[(column.codes == code).argmax()]}: a spreadsheet has "
                 f"rounded the id {cell}; format that column as text and save the file again."
@@ -243,7 +274,9 @@ def _usual_scale(values: Floats, counts: Ints) -> Scale:
     if (high == 1 and values.min() < 0) or len(values[values < 0]) > 1:
         high = min(high, math.ceil(np.abs(values).max()))
         return Scale(-high, high)
-    if high == 10 and values.max() <= 7 and counts.sum() >= _RATINGS_THAT_SHOW_A_SCALE:
+    # Among many ratings the top mark is used: FilmTrust's is 4, and some surveys' 7.
+    is_short = values.max() <= 7 if high == 10 else high == 5 and values.max() <= 4 and len(values) > 2
+    if is_short and counts.sum() >= _RATINGS_THAT_SHOW_A_SCALE:
         high = math.ceil(values.max())
     return Scale(0 if values.min() < 0.5 or high == 1 else 1 if (values % 1 == 0).all() else 0.5, high)
 

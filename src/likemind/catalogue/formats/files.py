@@ -2,20 +2,30 @@
 
 import gzip
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from likemind.errors import BadInput
 from likemind.limits import MAX_ARCHIVE_FILES, MAX_EXPORT_ROWS, MIB
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ACCENTED_WORD = re.compile(r"[A-Za-z]{0,2}[^\0-\x7f][^\0-@]*")
+# What no Western language writes: a run of accents, a sign or a capital inside a word, ì, ù or þ inside one.
+_GARBLED = re.compile(
+    r"[^\0-\x7f]{4}|[ÂÃ][^\0-\x7fÀ-ÿ]|[a-z][À-ÞŠŒŽŸ]|[A-Za-z][‚„ƒˆ‡†‰¡-¬¯-³µ¶¸-¿ŠŽŸìùþ][a-z]|ø[áéí]"
+)
+_SHARE_OF_ODD_WORDS = 0.1
+_WORDS_TO_JUDGE_BY = 10_000
 _IN_A_WORKBOOK = ("xl/workbook.xml", "META-INF/manifest.xml")
-_ZIP, _GZIP = b"PK\x03\x04", b"\x1f\x8b"
+_ZIP, _GZIP, _TAR = b"PK\x03\x04", b"\x1f\x8b", (b"ustar\0", b"ustar  \0")
+_TAR_OFFSET = 257
 
 
 @dataclass(frozen=True)
@@ -36,9 +46,13 @@ class File:
             data, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
         )
         # Whatever is valid UTF-8 is UTF-8, even where the library finds its titles unlikely.
-        text = str(min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default="\0"))
-        if "\0" in text:
-            raise BadInput(f"{self.name} is not a text file; save it as CSV in UTF-8 and try again.")
+        best = min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
+        if data.startswith(_TAR, _TAR_OFFSET):
+            raise BadInput(f"{self.name} is a tar archive; ask the service for its CSV export instead.")
+        if best is None or "\0" in (text := str(best)):
+            raise BadInput(f"{self.name} is not a text file in a known encoding; save it as CSV in UTF-8.")
+        if best.encoding == "cp1252" and "utf_8" not in best.could_be_from_charset:
+            _refuse_garbled(self.name, text)
         return text
 
     def _bytes(self, limit: int) -> bytearray:
@@ -101,6 +115,18 @@ def refuse_size(name: str, size: int, limit: int) -> None:
 def refuse_rows(name: str, count: int) -> None:
     if count > MAX_EXPORT_ROWS:
         raise BadInput(f"{name} has over {MAX_EXPORT_ROWS:,} rows; split it into smaller files.")
+
+
+def _refuse_garbled(name: str, text: str) -> None:
+    """Nearly any bytes are valid Windows-1252, so only the words show that a file is something else."""
+    words = list(islice(_ACCENTED_WORD.finditer(text), _WORDS_TO_JUDGE_BY))
+    odd = [word for word in words if _GARBLED.search(word[0])]
+    if len(odd) > _SHARE_OF_ODD_WORDS * len(words):
+        line = text.count("\n", 0, odd[0].start()) + 1
+        raise BadInput(
+            f"{name} is in an encoding that cannot be told for sure: line {line} would read "
+            f"'{odd[0][0][:30]}'; save it as UTF-8 and try again."
+        )
 
 
 def _is_zip(path: Path) -> bool:

@@ -13,7 +13,9 @@ from likemind.catalogue.formats.services import Fields, Format
 from likemind.catalogue.item import Item, make_item
 from likemind.catalogue.scale import TOP_STARS, Scale
 
-_HEADER = "id,title,year,stars,creator,kind,genres,ids,other_titles,rated_at,seen,hidden"
+_HEADER = (
+    "id,title,year,stars,creator,kind,genres,ids,other_titles,rated_at,seen,hidden,watchlist,credits,series"
+)
 _ROLES = {"stars": "rating", "rated_at": "time"}
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -35,17 +37,21 @@ def write(entries: Iterable[Mention]) -> str:
         item = entry.item
         lists = map(_join, (item.genres, item.ids, item.other_titles))
         time = "" if entry.time is None else datetime.fromtimestamp(entry.time, UTC).isoformat()
-        flags = ("yes" if flag else "" for flag in (entry.seen, entry.hidden))
+        flags = ("yes" if flag else "" for flag in (entry.seen, entry.hidden, entry.wanted))
         row = [item.id, item.title, item.year, entry.stars, item.creator, item.kind, *lists, time, *flags]
+        row += _join(item.credits), item.series
         writer.writerow(defuse(_CONTROLS.sub(" ", cell)) if isinstance(cell, str) else cell for cell in row)
     return text.getvalue()
 
 
 def read_item(fields: Fields) -> Item:
     cells = {role: cell.removeprefix("'") for role, cell in fields.items()}
-    genres, ids, others = (map(unquote, cells[role].split("|")) for role in ("genres", "ids", "other_titles"))
-    year = parse_year(cells["year"])
-    return make_item(cells["id"], cells["title"], year, genres, cells["creator"], cells["kind"], ids, others)
+    lists = ("genres", "ids", "other_titles", "credits")
+    genres, ids, others, credits = (map(unquote, cells[role].split("|")) for role in lists)
+    id, title, creator, kind, series = (cells[role] for role in ("id", "title", "creator", "kind", "series"))
+    return make_item(
+        id, title, parse_year(cells["year"]), genres, creator, kind, ids, others, credits, series
+    )
 
 
 def is_set(cell: str) -> bool:

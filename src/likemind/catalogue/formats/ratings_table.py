@@ -2,28 +2,31 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
 
 from likemind.catalogue.formats.cells import date_orders, parse_number, parse_time, whole_id
 from likemind.catalogue.formats.columns import KNOWN_NAMES, find_roles
-from likemind.catalogue.formats.tables import SEPARATORS, SPACES, Block, column_name, read_table
+from likemind.catalogue.formats.tables import SEPARATORS, SPACES, Block, Table, column_name, read_table
 from likemind.errors import BadInput, Parameter
 from likemind.maths.profiles import Floats, Ints
 
 Columns = str | Sequence[str | int] | Mapping[str, str | int]
 
 _ORDER = ("member", "item", "rating", "time")
-_DESCRIBING = ("title", "year", "genres", "creator", "imdb", "tmdb", "isbn")
+_DESCRIBING = ("title", "year", "genres", "creator", "credits", "director", "series", "imdb", "tmdb", "isbn")
 _SYNONYMS = {"user": "member", "timestamp": "time", "plays": "rating", "stars": "rating"}
 _HOW_TO_NAME = (
     t"name them with {Parameter('columns')} as USER,ITEM,RATING[,TIME], by name or by number from 1"
 )
+_RESHAPE = t"or, if a row holds several items, reshape the table to one rating a row"
 _FRAME_ROWS = 200_000
+_ROWS_TO_JUDGE_BY = 50
+_JESTER_UNRATED = 99
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,9 @@ def from_text(name: str, text: str, columns: Columns | None, plays: bool) -> Rat
     asked = _asked(columns)
     known = KNOWN_NAMES | {column_name(column) for column in asked.values() if not column.isdigit()}
     table = read_table(name, text, known, (*SEPARATORS, SPACES))
+    if not (table.header or asked) and (unfolded := _unfolded(table)):
+        header, blocks = unfolded
+        return _gather(name, header, len(header), blocks, asked, plays)
     line, first = next(table.rows(), (0, []))
     if (
         not table.header
@@ -61,6 +67,38 @@ def from_text(name: str, text: str, columns: Columns | None, plays: bool) -> Rat
     ):
         table = replace(table, header=first, first_line=line + 1)
     return _gather(name, table.header, table.width, table.blocks(), asked, plays)
+
+
+def _unfolded(table: Table) -> tuple[list[str], Iterator[Block]] | None:
+    """A table with a row for each member, which starts with the number of their items, as one item a row.
+
+    The rest of a row is either those items, or a cell for every item as in Jester.
+    """
+
+    def listed(cells: list[str]) -> list[tuple[str, ...]]:
+        return [(cell,) for cell in cells if cell]
+
+    def rated(cells: list[str]) -> list[tuple[str, ...]]:
+        numbered = enumerate(cells, 1)
+        return [(str(n), cell) for n, cell in numbered if cell and parse_number(cell) != _JESTER_UNRATED]
+
+    def blocks(entries: Callable[[list[str]], list[tuple[str, ...]]]) -> Iterator[Block]:
+        for member, (line, cells) in enumerate(table.rows(), 1):
+            if len(some := entries(cells[1:])) != parse_number(cells[0]):
+                raise BadInput(
+                    f"{table.name}, line {line} counts {cells[0][:20]} items but holds {len(some)}; "
+                    "correct it, or reshape the table to one rating a row."
+                )
+            if some:
+                yield [line] * len(some), [[str(member)] * len(some), *zip(*some, strict=True)]
+
+    rows = [cells for _, cells in islice(table.rows(), _ROWS_TO_JUDGE_BY)]
+    # The first rows of user, item and rating may all be those of user 2.
+    if max(map(len, rows)) > len(_ORDER) or len({cells[0] for cells in rows}) > 1:
+        for header, entries in (_ORDER[:2], listed), (_ORDER[:3], rated):
+            if all(len(entries(cells[1:])) == parse_number(cells[0]) for cells in rows):
+                return list(header), blocks(entries)
+    return None
 
 
 def from_frame(frame: Any, columns: Columns | None, plays: bool) -> RatingsTable:
@@ -119,9 +157,13 @@ def _choose(name: str, header: list[str], width: int, asked: dict[str, str], pla
             chosen[role] = int(column) - 1
         else:
             raise BadInput(t"{name} has no column '{column}', only {seen}; {_HOW_TO_NAME}.")
-    needed = _ORDER[:2] if plays else _ORDER[:3]
+    # A header that leaves no column for ratings is that of a log of plays.
+    needed = _ORDER[:2] if plays or (header and len(chosen) == width) else _ORDER[:3]
     if missing := [role.replace("member", "user") for role in needed if role not in chosen]:
-        raise BadInput(t"{name} has {seen}, and it is unclear which is the {missing[0]}; {_HOW_TO_NAME}.")
+        other = t"or use {Parameter('plays')} if each row is a play" if missing == ["rating"] else _RESHAPE
+        raise BadInput(
+            t"{name} has {seen}, and it is unclear which is the {missing[0]}; {_HOW_TO_NAME}, {other}."
+        )
     if len({chosen[role] for role in needed}) < len(needed):
         raise BadInput(t"One column of {name} is given two meanings; {_HOW_TO_NAME}.")
     return chosen
@@ -135,9 +177,9 @@ class _Coder:
     def add(self, cells: Sequence[str]) -> None:
         self._codes.append(np.fromiter(map(self._numbers.__getitem__, cells), np.int32, len(cells)))
 
-    def finish(self) -> Coded:
+    def finish(self, tidy: Callable[[str], str] = str) -> Coded:
         codes, self._codes = np.concatenate(self._codes), []
-        return Coded([whole_id(cell.strip()) for cell in self._numbers], codes)
+        return Coded([tidy(cell.strip()) for cell in self._numbers], codes)
 
 
 def _gather(
@@ -169,11 +211,11 @@ def _gather(
     return RatingsTable(
         name,
         np.concatenate(lines),
-        coders["member"].finish(),
-        coders["item"].finish(),
+        coders["member"].finish(whole_id),
+        coders["item"].finish(whole_id),
         coders["rating"].finish(),
         seconds,
-        plays or ("plays" in found and found["plays"] == chosen["rating"]),
+        plays or "rating" not in chosen or found.get("plays") == chosen["rating"],
         found.get("title") == chosen["item"],
         {
             whole_id(id.strip()): dict(zip(describing, map(str.strip, cells), strict=True))

@@ -70,8 +70,11 @@ def _from_json(name: str, text: str) -> Iterator[Record]:
 
 def _unwrapped(value: object) -> list[object]:
     """An API's answer holds the entries in lists, as in `{"count": 2, "feedback": [...]}`."""
-    if not isinstance(value, dict) or any(isinstance(each, dict) for each in value.values()):
+    if not isinstance(value, dict):
         return [value]
+    if any(isinstance(each, dict) for each in value.values()):
+        # LibraryThing files each book under its number.
+        return list(value.values()) if all(map(str.isdigit, value)) else [value]
     lists = (each for each in value.values() if isinstance(each, list))
     return [entry for each in lists for entry in each if isinstance(entry, dict)] or [value]
 
@@ -80,6 +83,13 @@ def _flatten(value: object, name: str, depth: int) -> Iterator[tuple[str, str]]:
     if isinstance(value, dict):
         for key, inner in value.items() if depth else ():
             yield from _flatten(inner, name + _name(key), depth - 1)
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
+        # Only the entry's own lists, such as its authors, become a column for each key.
+        columns: dict[str, list[str]] = {}
+        for each in value if depth == _DEEPEST_FIELD - 1 else ():
+            for column, text in _flatten(each, name, 1):
+                columns.setdefault(column, []).append(text)
+        yield from ((column, "|".join(texts)) for column, texts in columns.items())
     else:
         parts = value if isinstance(value, list) else [value]
         text = "|".join(str(part) for part in parts if isinstance(part, str | int | float))

@@ -19,6 +19,7 @@ _BLOCK_CHARACTERS = 30_000
 _BLOCK_ROWS = 1_000
 _FOOTER = re.compile(r"\n(```|\"?(grand )?totals?:?\"?[,;\t|][^\n]*)[\s,;]*\Z", re.I)
 _FOOTER_CHARACTERS = 2_000
+_RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 Row = tuple[int, list[str]]
@@ -73,8 +74,8 @@ class Table:
         while some := list(islice(rows, _BLOCK_ROWS)):
             if long := [line for line, cells in some if any(cells[self.width :])]:
                 raise BadInput(
-                    f"{self.name}, line {long[0]} has more than {self.width} cells; remove the extra ones, "
-                    f"or quote the cell that holds '{self.separator}'."
+                    f"{self.name}, line {long[0]} has more than {self.width} cells; give one rating a row, "
+                    f"and quote any cell that holds '{self.separator}'."
                 )
             lines, by_row = zip(*some, strict=True)
             yield lines, list(zip(*by_row, strict=False))
@@ -89,8 +90,8 @@ class Table:
 
 
 def column_name(cell: str) -> str:
-    """`Your Rating`, `your_rating` and `YOUR-RATING` are one name."""
-    return "".join(filter(str.isalnum, cell.casefold()))
+    """`Your Rating`, `your_rating`, `YOUR-RATING` and RecBole's `your_rating:float` are one name."""
+    return "".join(filter(str.isalnum, _RECBOLE_TYPE.sub("", cell.casefold())))
 
 
 def read_table(name: str, text: str, known: Collection[str], separators: Sequence[str] = SEPARATORS) -> Table:

@@ -337,3 +337,19 @@ def test_likemind_s_own_export_and_its_earlier_layout(write):
         "Up (2009)": 4,
         "It": "seen",
     }
+
+
+def test_an_artist_s_spellings_add_up(write):
+    rows = "".join(f"1,{artist},Jóga\n" for artist in ["Björk", "BJÖRK", "Bjo\u0308rk", "Bjork"] * 25)
+    assert states(write("uts,artist,track\n" + rows), plays=True) == {"Björk": 4.5}
+
+
+def test_cells_that_a_spreadsheet_has_respelt(write):
+    path = write('tmdbID,Title,Rating10\n"14,160",Up,7E+00\n６０３,The Matrix,n/a\n1,Heat,8\n')
+    found = [(entry.item.ids, entry.stars) for entry in read_export(path, watchlist=True).entries]
+    assert found == [(("tmdb:14160",), 3.5), (("tmdb:603",), None), (("tmdb:1",), 4)]
+
+
+def test_a_trakt_entry_without_ids_is_still_out_of_ten(write):
+    entry = {"rated_at": "2024-01-03", "rating": 4, "type": "movie", "movie": {"title": "Up"}}
+    assert states(write(json.dumps([entry]))) == {"Up": 2}

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import msgspec
 
-from likemind.catalogue.formats.cells import is_blank, is_rounded, parse_year, unwrap, whole_id
+from likemind.catalogue.formats.cells import is_blank, is_rounded, parse_count, parse_year, unwrap, whole_id
 from likemind.catalogue.formats.files import File
 from likemind.catalogue.formats.tables import Table, column_name, read_table
 from likemind.catalogue.item import SCHEMES, VIDEO, Item, imdb_id, isbn_id, make_item, outside_id, split_year
@@ -60,6 +60,8 @@ ROLES: dict[str, list[str]] = {
 KNOWN_NAMES = frozenset(name for names in ROLES.values() for name in names)
 EPISODE = "episode"
 SERIES_SUFFIX = re.compile(r"\s\(([^()#]+?)(?:,? ?#|,? Book (?=\d))[^()]*\)$")
+# A number as a spreadsheet may respell it: in groups of three, or in full-width digits.
+_SPELT_NUMBER = re.compile(r"\d{1,3}([,.\s]\d{3}){1,3}|[\uff10-\uff19]{1,12}")
 _NO_GENRE = ("(no genres listed)", "unknown")
 _SCREEN_TYPES = (
     dict.fromkeys(("movie", "film"), "film")
@@ -157,7 +159,9 @@ def outside_ids(fields: Mapping[str, str]) -> list[str]:
             elif scheme == "isbn":
                 ids.append(isbn_id(value))
             elif value != "0":
-                ids.append(f"{scheme}:{value}")
+                ids.append(
+                    f"{scheme}:{round(parse_count(value)) if _SPELT_NUMBER.fullmatch(value) else value}"
+                )
     return ids
 
 

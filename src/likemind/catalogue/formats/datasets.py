@@ -217,7 +217,7 @@ def _refuse_rounded_ids(table: RatingsTable, column: Coded) -> None:
 
 
 def _is_filled(column: Coded) -> np.typing.NDArray[np.bool_]:
-    return np.array([bool(cell) for cell in column.cells])[column.codes]
+    return np.array([cell not in ("", "-") for cell in column.cells])[column.codes]
 
 
 def _number(column: Coded, kept: np.typing.NDArray[np.bool_], known: Sequence[str]) -> tuple[list[str], Ints]:

@@ -25,6 +25,7 @@ from likemind.catalogue.formats.services import NETFLIX, NOISE, WATCHED_OR_WANTE
 from likemind.catalogue.item import Item
 from likemind.catalogue.matching import combine, group
 from likemind.catalogue.scale import DEFAULT_SCALE, TOP_STARS, Scale, plays_to_stars
+from likemind.catalogue.titles import words
 from likemind.errors import BadInput, Parameter
 
 _PROFILES_SHOWN = 8
@@ -66,6 +67,7 @@ def read_export(
     _tell_shows_from_films([row.fields for row in rows if row.format and row.format.service == NETFLIX])
     read: list[tuple[Row, Mention]] = []
     counts: Counter[Item] = Counter()
+    artists: dict[tuple[str, ...], Item] = {}
     for row in rows:
         try:
             if row.format is None:
@@ -79,7 +81,11 @@ def read_export(
                 notes = export.episodes if row.rank or row.fields.get("rating") else export.unrated
                 notes.append(Note(row.where, row.fields.get("title") or "An episode or a season"))
             elif _counts_plays(row.format, plays):
-                counts[item_of(row.format, row.fields)] += _plays(row.fields)
+                item = item_of(row.format, row.fields)
+                if row.format.service != PLAIN:
+                    # Scrobblers spell one artist in several ways.
+                    item = artists.setdefault(tuple(words(item.title)), item)
+                counts[item] += _plays(row.fields)
             else:
                 read.append((row, _entry(row, row.format, scale)))
         except BadInput as error:

@@ -158,7 +158,7 @@ def _choose(name: str, header: list[str], width: int, asked: dict[str, str], pla
         else:
             raise BadInput(t"{name} has no column '{column}', only {seen}; {_HOW_TO_NAME}.")
     # A header that leaves no column for ratings is that of a log of plays.
-    needed = _ORDER[:2] if plays or (header and len(chosen) == width) else _ORDER[:3]
+    needed = _ORDER[:2] if plays or (header and len(chosen) == sum(map(bool, header))) else _ORDER[:3]
     if missing := [role.replace("member", "user") for role in needed if role not in chosen]:
         other = t"or use {Parameter('plays')} if each row is a play" if missing == ["rating"] else _RESHAPE
         raise BadInput(

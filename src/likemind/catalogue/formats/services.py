@@ -86,8 +86,10 @@ def _letterboxd(fields: Fields) -> None:
 
 
 def _letterboxd_import(fields: Fields) -> None:
-    if parse_number(fields["out of ten"]) != 0 and fields["out of ten"]:
-        fields["rating"] = f"{fields['out of ten']}/10"
+    if (out_of_ten := parse_number(fields["out of ten"])) > 0:
+        fields["rating"] = str(out_of_ten / 2)
+    else:
+        fields["rating"] = fields["rating"] or fields["out of ten"]
     _letterboxd(fields)
 
 
@@ -187,7 +189,8 @@ def _trakt(thing: str, kind: str) -> Format:
         "finished": "watchedat lastwatchedat",
     }
     ids = "|".join(f"{thing}ids{scheme}" for scheme in ("trakt", "imdb", "tmdb", "slug", ""))
-    marks = f"{thing}title {ids}" if thing else "title type traktid ratedat|listedat|watchedat"
+    in_json = f"{thing}title|{thing}year {ids}|ratedat {ids}|type"
+    marks = in_json if thing else "title type traktid ratedat|listedat|watchedat"
     return Format("Trakt", marks, fields, _TEN, kind, adjust=_numbered_episode)
 
 

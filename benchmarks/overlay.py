@@ -1,4 +1,4 @@
-"""The overlay on loopback UDP: churn, liars, a large bucket beside stock IPv8, and cost by network size.
+"""The overlay on loopback UDP: churn, liars, a spy, a large bucket beside stock IPv8, and cost by size.
 
 Run it from the repository's root with `python -m benchmarks.overlay [PART ...]`. All nodes share one process.
 Waits for silent nodes are skipped rather than slept through.
@@ -27,6 +27,7 @@ from likemind.database import Database
 from likemind.methods.neighbours.overlay import statements
 from likemind.overlay import Overlay, Publication, Roster, new_secret, public_key
 from tests.overlay.network import COMMUNITY, LOOPBACK, Network
+from tests.overlay.spies import best_odds, lookup_trial, renewal_trial
 from tests.overlay.trials import churn_trial, liar_trial
 
 BUCKET_RECORDS = 200
@@ -201,8 +202,28 @@ def liars():
     return [liar_trial(nodes=200, records_each=3, buckets=300, seed=seed) for seed in (2, 3)]
 
 
+def spy():
+    """How often one relay of ten names the owner of a bucket or an alias. Chance is one in nine."""
+
+    def lookups(operation, times, seeds, away):
+        return best_odds([lookup_trial(operation, times, seed, away) for seed in range(seeds)])
+
+    def renewals(away, held):
+        return [renewal_trial(30, 16, seed, away, held) for seed in range(2)]
+
+    return {
+        f"{away} away": {
+            "a month of reads": lookups("get", 720, 3, away),
+            "one put": lookups("put", 1, 30, away),
+            "a month of renewals": renewals(away, held=True),
+            "a month of renewals put at once": renewals(away, held=False),
+        }
+        for away in (0, 3)
+    }
+
+
 def main():
-    parts = {part.__name__: part for part in (bucket, club, churn, liars, scale, upkeep)}
+    parts = {part.__name__: part for part in (bucket, club, churn, liars, scale, spy, upkeep)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; by default all")
     for name in parser.parse_args().parts or parts:

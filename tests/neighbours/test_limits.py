@@ -168,8 +168,9 @@ def test_bad_cards_and_answers_are_left_out(village):
         b"honest": encode(Card(pack_items([1, 2**20]))),
         b"greedy": encode(Card(pack_items(range(3)))),
         b"garbled": b"\xc1",
+        b"elsewhere": encode(Card(pack_items([2]), bucket=1)),
     }
-    sharing.cache.keep_bucket(0, payloads.items(), sharing.settings)
+    sharing.cache.keep_bucket(0, 0, payloads.items(), sharing.settings)
     assert [(met.alias, met.items) for met in sharing.met()] == [(b"honest", [1])]
     assert sharing.cache.keep_answer(b"honest", range(10, 40), sharing.settings) == [10, 11, 12]
 

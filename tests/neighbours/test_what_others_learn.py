@@ -10,8 +10,9 @@ from likemind.methods.neighbours.exchange import due_records
 from likemind.methods.neighbours.overlay import facade
 from likemind.methods.neighbours.overlay.context import OverlaySettings
 from likemind.methods.neighbours.overlay.limits import MIN_RELAYS
+from likemind.methods.neighbours.overlay.lookups import Lookups
 from likemind.methods.neighbours.overlay.peer import Peer
-from likemind.methods.neighbours.records import bucket_key
+from likemind.methods.neighbours.overlay.post import RENEWERS
 from likemind.methods.neighbours.settings import Options
 from likemind.methods.neighbours.sharing import Sharing
 from likemind.methods.registry import method_on
@@ -55,7 +56,7 @@ def test_nobody_who_learns_of_a_member_sees_its_buckets_tips_or_proposals(tap, p
         secret
         for alias in aliases
         for secret in (
-            origin._bucket_id(bucket_key(alias.function, alias.bucket)),
+            origin._bucket_id(alias.key),
             alias.card,
             alias_key(alias.secret),
         )
@@ -74,6 +75,46 @@ def test_nobody_who_learns_of_a_member_sees_its_buckets_tips_or_proposals(tap, p
         assert not tap.showing([session.key], origin)
     assert not any(secret in it.data for it in tap.datagrams for secret in [*records, b"Obscure"])
     assert {it.destination for it in tap.datagrams} <= {peer.address for peer in peers}
+
+
+@pytest.mark.parametrize(("bits", "alike"), [(3, True), (4, False)])
+def test_members_of_opposite_tastes_look_up_the_same_in_a_club(village_with, monkeypatch, bits, alike):
+    members = village_with(bits=bits).join(*(loving(*taste[:8]) for taste in TASTES))
+    read, get = [], Lookups.get
+    monkeypatch.setattr(Lookups, "get", lambda self, bucket: read[-1].add(bucket) or get(self, bucket))
+    for member in members:
+        read.append(set())
+        member.sync()
+
+    assert (read[0] == read[1]) == alike
+    assert len(members[1].neighbours()) < 4 <= len(read[1])
+
+
+def test_renewals_are_left_sealed_with_relays(village):
+    [member] = village.join(loving(*OURS[:8]), hold=Options().hold)
+    member.sync()
+    village.club.clock.skip(days=8)
+    assert member.sync().done[0].endswith("or to renew within a day.")
+
+    sealed = 0
+    for relay in village.relays:
+        with overlay_database(relay.device.home, relay.device.home.joined) as database:
+            sealed += database.value("SELECT count(recipient) FROM overlay_held")
+    assert sealed >= 4 * RENEWERS
+    assert member.sync().done == []
+
+
+def test_one_alias_that_moves_within_a_small_table_is_not_withdrawn(village_with):
+    village = village_with(aliases="one", tips=50)
+    mover, reader = village.join(*(loving(*taste[:8]) for taste in TASTES))
+    mover.sync()
+    for old, new in zip(*(taste[:8] for taste in TASTES), strict=True):
+        mover.unrate(old)
+        mover.rate(new, 5)
+    assert mover.sync().done == ["Sent 4 of 4 records, for relays to publish or withdraw."]
+
+    reader.sync()
+    assert [neighbour.agreements for neighbour in reader.neighbours()] == [4]
 
 
 def test_a_node_with_nothing_turned_on_stays_out_of_the_overlay(peers, village_with):

@@ -1,17 +1,19 @@
 import subprocess
 import sys
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from likemind.methods.neighbours.overlay.circuits import Circuit
-from likemind.methods.neighbours.overlay.limits import DATAGRAM_BYTES, MIN_RELAYS
+from likemind.methods.neighbours.overlay.circuits import Circuit, Route
+from likemind.methods.neighbours.overlay.limits import DATAGRAM_BYTES, MAX_RENEWED_PAYLOAD_BYTES, MIN_RELAYS
 from likemind.methods.neighbours.overlay.statements import Presence
 from likemind.methods.neighbours.overlay.wire import Announce, Done, Index
 from likemind.overlay import Publication, TooFewRelays, alias_key, take_messages
 from tests.overlay.cheats import drop_cells
 from tests.overlay.network import Network
+from tests.overlay.spies import best_odds, lookup_trial
 from tests.overlay.wiretap import Wiretap
 
 BUCKETS = [b"table %d, value 5" % table for table in range(16)]
@@ -67,16 +69,18 @@ def test_no_node_that_learns_of_a_syncing_member_sees_its_buckets_tips_or_aliase
     assert not any(secret in it.data for it in tap.datagrams for secret in secrets)
 
 
-def test_nothing_from_or_about_a_serving_member_carries_its_buckets_tips_or_aliases(tap, network):
-    origin = network.relays[0]
-    # Where it is itself a storer, it is named and answers just as the other storers do.
-    buckets = [bucket for bucket in BUCKETS if origin not in network.closest(bucket)]
-    secrets = share(network, origin, buckets)
+def test_a_serving_member_is_seen_with_its_buckets_only_in_the_roles_that_any_relay_has(tap, paths, network):
+    origin, everything, in_no_role = network.relays[0], [], []
+    for bucket in BUCKETS:
+        paths.clear()
+        secrets = share(network, origin, [bucket])
+        everything += secrets
+        if origin not in network.closest(bucket) and all(origin.context.me not in path for path in paths):
+            in_no_role += secrets
 
-    showing = tap.showing(secrets, origin)
-    assert len(buckets) >= 3 and showing
-    assert not set(showing) & set(tap.naming(origin))
-    assert network.peer(origin.paths.kept_guard()).address not in observers(showing)
+    showing = tap.showing(in_no_role, origin)
+    assert showing and not set(showing) & set(tap.naming(origin))
+    assert network.peer(origin.paths.kept_guard()).address not in observers(tap.showing(everything, origin))
 
 
 @pytest.mark.parametrize("hold", [0, 60])
@@ -167,6 +171,53 @@ def test_each_lookup_and_each_decoy_takes_its_own_circuit_behind_one_guard(netwo
     assert len({guard for guard, _, _ in paths}) == 1
     assert len({last for *_, last in paths}) > 5
     assert all(len({*path, origin.context.me, network.host.context.me}) == 5 for path in paths)
+
+
+def test_a_relay_is_its_own_middle_and_last_hop_as_often_as_any_other_but_its_guard(network):
+    origin = network.relays[0]
+    network.wait(30)
+    paths = [origin.paths.choose(Route(), ()) for _ in range(6_500)]
+
+    [guard] = {path[0] for path in paths}
+    for place in (1, 2):
+        counts = Counter(path[place] for path in paths)
+        assert counts.keys() == {peer.context.me for peer in network.relays} - {guard}
+        assert 400 < min(counts.values()) <= max(counts.values()) < 600
+
+
+def test_circuits_that_pass_through_their_origin_work(network, paths):
+    origin = network.relays[0]
+    network.wait(30)
+    reads = [network.read(origin, b"%d" % number) for number in range(80)]
+
+    assert len(paths) == len(reads)
+    assert {path.index(origin.context.me) for path in paths if origin.context.me in path} == {1, 2}
+
+
+def test_a_relay_that_keeps_count_cannot_pick_out_a_reader():
+    """The reader's guard counts as right, and the rest are told the guard, so a quarter are right."""
+    assert best_odds([lookup_trial("get", times=24, seed=seed) for seed in (0, 1)]) < 0.45
+
+
+def test_no_relay_sees_a_renewal_until_it_has_waited_and_none_puts_it_as_it_arrives(tap, network):
+    origin, payload = network.visitor(), b"tips".ljust(MAX_RENEWED_PAYLOAD_BYTES)
+    assert network.run(origin.renew([Publication(bytes(32), b"bucket", payload)])) == [True]
+    assert not tap.showing([payload], origin)
+    network.vanish(origin)
+
+    first = {}
+    for step in range(60):
+        for peer in network.peers:
+            network.offsets[network.secrets[peer]] = step * 1_800
+        for _ in range(2):
+            network.together(peer.status() for peer in network.relays)
+        network.together(peer.holder.release_due() for peer in network.relays)
+        if tap.showing([payload], origin):
+            first.setdefault("read", step)
+        if network.holders(b"bucket"):
+            break
+    assert 0 < first["read"] < step <= 49
+    assert network.read(network.relays[0], b"bucket") == [payload]
 
 
 def test_the_guard_is_kept_across_runs_and_taken_back_after_an_absence(network, paths):

@@ -140,6 +140,15 @@ def test_relays_check_each_other_unasked():
         assert list(received_proofs(network.host.context.database)) == [key_of(liar)]
 
 
+def test_checks_do_not_fill_a_bucket():
+    with closing(Network(relays=8, check_seconds=20)) as network:
+        network.publish(network.visitor(), b"bucket")
+        network.wait(200)
+
+        storers = network.closest(b"bucket")
+        assert 1 < len(storers[0].storer.holdings(network.bucket_id(b"bucket"))) <= 1 + len(storers)
+
+
 def test_the_host_keeps_no_false_proof(network):
     origin = network.visitor()
     assert not network.run(origin.post.send(network.host.context.me, proof(), 0, is_proof=True))

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from likemind.database import Database
 from likemind.methods.neighbours import schemas
 from likemind.methods.neighbours.overlay.limits import EXPIRY_BLUR, USUAL_LIFETIME_SECONDS
-from likemind.methods.neighbours.records import Card, decode, unpack_items
+from likemind.methods.neighbours.records import Card, bucket_key, decode, unpack_items
+from likemind.methods.neighbours.settings import MOST_BITS_READ_WHOLE
 
 LIFETIME = USUAL_LIFETIME_SECONDS
 LONGEST_LIFE = (1 + EXPIRY_BLUR) * LIFETIME
@@ -32,8 +33,18 @@ class Alias(NamedTuple):
     expires: float | None = None
 
     @property
-    def place(self) -> tuple[int, int, bytes]:
-        return self.function, self.bucket, self.secret
+    def is_read_whole(self) -> bool:
+        return self.bits <= MOST_BITS_READ_WHOLE
+
+    @property
+    def key(self) -> bytes:
+        """Where the overlay stores the record."""
+        return bucket_key(self.function, None if self.is_read_whole else self.bucket)
+
+    @property
+    def place(self) -> tuple[bytes, bytes]:
+        """A record replaces the earlier one in its place."""
+        return self.key, self.secret
 
     @property
     def tips(self) -> list[int]:
@@ -61,6 +72,8 @@ class Aliases:
             for alias in wanted:
                 before = known.pop(alias.place, None)
                 if before is None or (before.card, before.current) != (alias.card, True):
+                    if before:
+                        self._delete(before)
                     expires = before.expires if before else None
                     self._save(alias._replace(publish_at=when(), read_at=when(), expires=expires))
             for alias in known.values():
@@ -108,4 +121,4 @@ class Aliases:
         self._database.run(f"DELETE FROM neighbours_aliases WHERE {_UNCHANGED}", *self._identity(alias))
 
     def _identity(self, alias: Alias) -> tuple[object, ...]:
-        return self._community, *alias.place, alias.card, alias.current
+        return self._community, alias.function, alias.bucket, alias.secret, alias.card, alias.current

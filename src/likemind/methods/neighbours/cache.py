@@ -28,13 +28,15 @@ class NeighbourCache:
         database.ensure(schemas.CACHE)
 
     def keep_bucket(
-        self, table: int, payloads: Iterable[tuple[bytes, bytes]], settings: NeighboursSettings
+        self, table: int, bucket: int, payloads: Iterable[tuple[bytes, bytes]], settings: NeighboursSettings
     ) -> None:
-        """A card that is malformed, or has more tips than the charter allows, is left out."""
+        """Cards that are malformed, of other buckets, or with more tips than allowed, are left out."""
         cards = {
             alias: card
             for alias, payload in payloads
-            if (card := decode(payload, Card)) and len(unpack_items(card.tips)) <= settings.tips
+            if (card := decode(payload, Card))
+            and card.bucket == bucket
+            and len(unpack_items(card.tips)) <= settings.tips
         }
         self._database.run(
             "REPLACE INTO neighbours_buckets VALUES (?, ?, ?)", self._community, table, encode(cards)

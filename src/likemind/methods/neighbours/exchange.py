@@ -47,8 +47,9 @@ class Exchange:
         read = self.look_up(current, 0, min(options.spread, _SECONDS_FOR_LOOKUPS))
         proposed = self.propose()
         later = f" within {math.ceil(options.hold / 60)} min" if options.hold else ""
+        sent = later + ", or to renew within a day" * any(map(self._is_renewal, due))
         notes = {
-            f"Sent {published} of {len(due)} records, for relays to publish or withdraw{later}.": due,
+            f"Sent {published} of {len(due)} records, for relays to publish or withdraw{sent}.": due,
             f"Could read only {read} of {len(current)} buckets; sync again later.": read < len(current),
             f"Sent {proposed} anonymous proposals, for relays to deliver{later}.": proposed,
         }
@@ -72,10 +73,11 @@ class Exchange:
             ]
             sharing.disclosures.mark_sent(tip for alias in attempts for tip in alias.tips)
             self._note_hashes()
-        records = [Publication(alias.secret, _key(alias), alias.card, LIFETIME) for alias in attempts]
-        stored = self._overlay.put(records, hold=hold)
+        renewed = [alias for alias in attempts if self._is_renewal(alias)]
+        changed = [alias for alias in attempts if not self._is_renewal(alias)]
+        stored = self._overlay.put(_records(changed), hold=hold) + self._overlay.renew(_records(renewed))
         with database.transaction():
-            for alias, is_stored in zip(attempts, stored, strict=True):
+            for alias, is_stored in zip(changed + renewed, stored, strict=True):
                 if is_stored:
                     sharing.aliases.confirm(alias, now + LIFETIME * vary(0.2, 0.5))
         return sum(stored)
@@ -88,15 +90,15 @@ class Exchange:
         own = {alias_key(alias.secret) for alias in sharing.aliases.all()}
         decoys = [decoy for alias in due if (decoy := self._decoy(alias))]
         self._note_hashes()
-        buckets = self._overlay.get([_key(alias) for alias in due], decoys, spread)
+        buckets = self._overlay.get([alias.key for alias in due], decoys, spread)
         with sharing.device.home.database.transaction():
             for alias in due:
                 still_wanted = sharing.aliases.change(
                     alias, read_at=now + pause * sharing.random.uniform(0.5, 1.5)
                 )
-                if still_wanted and (records := buckets.get(_key(alias))) is not None:
+                if still_wanted and (records := buckets.get(alias.key)) is not None:
                     others = [(record.alias, record.payload) for record in records if record.alias not in own]
-                    sharing.cache.keep_bucket(alias.table, others, sharing.settings)
+                    sharing.cache.keep_bucket(alias.table, alias.bucket, others, sharing.settings)
             sharing.cache.forget_strangers(sharing.settings)
         self._greet_new_endpoints()
         return len(buckets)
@@ -127,6 +129,10 @@ class Exchange:
         sharing.proposer.mark_sent([m for m, is_saved in zip(messages, saved, strict=True) if is_saved], True)
         return sum(saved)
 
+    def _is_renewal(self, alias: Alias) -> bool:
+        """A member who wants nothing held back has renewals put as changes are."""
+        return bool(alias.published and self._sharing.options.hold)
+
     def _note_hashes(self) -> None:
         home = self._sharing.device.home
         if not home.recall(HASHES_SENT, bool):
@@ -155,8 +161,8 @@ class Exchange:
 
     def _decoy(self, alias: Alias) -> bytes | None:
         """Always the same for one record, or the real bucket would be the one that keeps coming back."""
-        drawn = self._sharing.derived(b"decoy" + _key(alias))
-        if drawn[0] >= 256 * _DECOY_SHARE:
+        drawn = self._sharing.derived(b"decoy" + alias.key)
+        if alias.is_read_whole or drawn[0] >= 256 * _DECOY_SHARE:
             return None
         buckets = 1 << alias.bits
         return bucket_key(
@@ -178,5 +184,5 @@ def due_proposals(sharing: Sharing) -> list[bytes]:
     return sharing.proposer.due(sharing.device.clock()) if sharing.options.proposals else []
 
 
-def _key(alias: Alias) -> bytes:
-    return bucket_key(alias.function, alias.bucket)
+def _records(aliases: list[Alias]) -> list[Publication]:
+    return [Publication(alias.secret, alias.key, alias.card, LIFETIME) for alias in aliases]

@@ -26,10 +26,14 @@ def unpack_items(packed: bytes) -> list[int]:
 
 
 class Card(Struct, frozen=True, array_like=True):
-    """The payload of a record. `endpoint` is where the alias answers live questions, if it does."""
+    """The payload of a record. `endpoint` is where the alias answers live questions, if it does.
+
+    It names its `bucket`, since all those of a small table are stored together.
+    """
 
     tips: Annotated[bytes, Meta(max_length=MOST_TIPS * _ITEM_BYTES)]
     endpoint: Annotated[bytes, Meta(max_length=80)] = b""
+    bucket: int = 0
 
 
 class Estimate(Struct, frozen=True, array_like=True, tag=0):
@@ -48,7 +52,8 @@ Suggestions = Annotated[
 """Tenths of a star, by item."""
 
 
-def bucket_key(function: int, bucket: int) -> bytes:
+def bucket_key(function: int, bucket: int | None) -> bytes:
+    """None stands for all of a function's buckets."""
     return msgspec.msgpack.encode(("neighbours", function, bucket))
 
 

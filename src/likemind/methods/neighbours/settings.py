@@ -21,6 +21,8 @@ MOST_PROPOSALS_AT_ONCE = 100  # from a member: the rest wait for the next sync
 NAME = "neighbours"
 # With fewer, everyone in a small club would get much the same list.
 _FEWEST_BITS = 3
+# A table this small is stored and read whole, so that a lookup says nothing about its reader's taste.
+MOST_BITS_READ_WHOLE = 3
 
 _Positive = Annotated[int, Meta(ge=1, le=10**9)]
 
@@ -103,9 +105,30 @@ def disclosure(settings: NeighboursSettings, options: Options) -> str:
             "cannot if your first relay colludes with the last or with a storer, or if the host invites "
             "puppets. Where little else is sent, timing can also show what is yours."
         )
+    if options.tips:
+        sentences += _one_relay(settings)
     if options.relay:
         sentences.append("While you serve, this device relays and stores for other members.")
     return " ".join(sentences)
+
+
+def _one_relay(settings: NeighboursSettings) -> list[str]:
+    """`benchmarks/overlay.py` measures these odds."""
+    exposed = "if you relay and are sometimes offline, one relay can tell which buckets you look up"
+    if settings.bits is None:
+        # `bits_among` rounds to the nearest.
+        most = int(settings.bucket_size * 2 ** (MOST_BITS_READ_WHOLE + 0.5))
+        lookups = f"Up to {most:,} members, all look up the same records; beyond that, {exposed}."
+    elif settings.bits <= MOST_BITS_READ_WHOLE:
+        lookups = "All members look up the same records."
+    else:
+        lookups = f"Tables are too large to read whole, so {exposed}."
+    return [
+        "Your first relay sees when you publish, and the others when you are online. Among ten relays, one "
+        "that watches for a month names an alias's owner about one time in three, where chance is one in "
+        "nine, and more often if you publish just after coming online, are seldom online, or set hold to 0.",
+        lookups,
+    ]
 
 
 def _tips(settings: NeighboursSettings) -> list[str]:

@@ -97,7 +97,7 @@ class Sharing:
             )
             wanted = [
                 self._alias(
-                    function, buckets[function], Card(pack_items(tips[alias]), endpoints.get(era, b""))
+                    function, Card(pack_items(tips[alias]), endpoints.get(era, b""), buckets[function])
                 )
                 for function, (alias, era) in voices.items()
             ]
@@ -143,8 +143,13 @@ class Sharing:
     def _contact_name(self) -> str:
         return f"overlay of {self.community.hex()}"
 
-    def _alias(self, function: HashFunction, bucket: int, card: Card) -> Alias:
-        name = bucket_key(function.id, bucket) if self.settings.aliases == "per-table" else b""
+    def _alias(self, function: HashFunction, card: Card) -> Alias:
+        name = bucket_key(function.id, card.bucket) if self.settings.aliases == "per-table" else b""
         return Alias(
-            function.id, bucket, function.table, function.bits, self.derived(b"alias" + name), encode(card)
+            function.id,
+            card.bucket,
+            function.table,
+            function.bits,
+            self.derived(b"alias" + name),
+            encode(card),
         )

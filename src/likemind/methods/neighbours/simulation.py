@@ -11,7 +11,7 @@ from likemind.maths.profiles import Floats, Ints, Profiles, likes_of
 from likemind.methods.model.simulation import private_model
 from likemind.methods.neighbours.functions import NO_BUCKET, buckets_of, due_functions, planes_of
 from likemind.methods.neighbours.records import Card, encode, pack_items
-from likemind.methods.neighbours.settings import PAPER, NeighboursSettings
+from likemind.methods.neighbours.settings import MOST_BITS_READ_WHOLE, PAPER, NeighboursSettings
 from likemind.methods.neighbours.tips import (
     UNDISCLOSED,
     NearestAliases,
@@ -55,7 +55,10 @@ class NeighboursSimulation(Simulation):
         sizes = _RECORD_BYTES + len(pack_items([0])) * np.diff(self.tips.starts)
         records = sizes.reshape(train.members, -1).T
         self.bytes_sent = float(np.sum(records * (self._sizes > 0)) / train.members)
-        self.bytes_received = float(np.sum(records * self._sizes) / train.members)
+        placed, readers = self._sizes > 0, self._sizes
+        if settings.bits_among(train.members) <= MOST_BITS_READ_WHOLE:
+            readers = placed * placed.sum(axis=1, keepdims=True)
+        self.bytes_received = float(np.sum(records * readers) / train.members)
 
     def scores(self, members: Ints) -> Floats:
         scores = np.concatenate(

@@ -43,8 +43,7 @@ class Paths:
 
     def relays(self) -> list[bytes]:
         """The other relays that are online, as far as this node knows."""
-        me, is_silent = self._context.me, self._links.is_silent
-        return [member for member in self._directory.online() if member != me and not is_silent(member)]
+        return [member for member in self._answering() if member != self._context.me]
 
     def kept_guard(self, avoid: Collection[bytes] = ()) -> bytes | None:
         usable = self._usable_as_guards(avoid)
@@ -54,8 +53,12 @@ class Paths:
         self._resting[guard] = self._context.loop.time() + GUARD_REST_SECONDS
 
     def choose(self, route: Route, failed: Collection[bytes]) -> tuple[bytes, bytes, bytes]:
-        relays, choice = self.relays(), self._context.random.choice
-        if len(relays) < MIN_RELAYS or (route.last and route.last not in relays):
+        """A relay is its own middle or last hop as often as any other is.
+
+        Otherwise a storer that kept count would know it as the one relay that never brings its bucket.
+        """
+        relays, choice = self._answering(), self._context.random.choice
+        if len(self.relays()) < MIN_RELAYS or (route.last and route.last not in relays):
             raise silence()
         avoid = {*route.avoid, route.last} if route.last else set(route.avoid)
         guard = self.kept_guard(avoid) or self._adopt_guard(avoid)
@@ -65,6 +68,9 @@ class Paths:
         last = route.last or choice(others)
         others = [member for member in others if member != last]
         return guard, choice([member for member in others if member not in route.storers] or others), last
+
+    def _answering(self) -> list[bytes]:
+        return [member for member in self._directory.online() if not self._links.is_silent(member)]
 
     def _usable_as_guards(self, avoid: Collection[bytes]) -> list[bytes]:
         now = self._context.loop.time()
@@ -126,7 +132,8 @@ class Circuit:
         """Has the last hop run an errand at a member."""
         return await self.call(Forward(member, errand), kind)
 
-    def on_cell(self, link: Link, body: bytes) -> None:
+    def on_cell(self, link: Link, cell: Cell) -> None:
+        body = cell.body
         for depth, channel in enumerate(self.channels, 1):
             inside = peel(channel, body)
             if not isinstance(inside, bytes):

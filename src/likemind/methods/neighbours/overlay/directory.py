@@ -49,6 +49,10 @@ class Directory:
         signed = self._presences.get(member)
         return signed.content if signed else None
 
+    def run_of(self, member: bytes) -> int | None:
+        presence = self.find(member)
+        return presence.run if presence else None
+
     def online(self) -> list[bytes]:
         now = self._context.now()
         return [member for member, (it, _) in self._presences.items() if it.address and it.expires > now]

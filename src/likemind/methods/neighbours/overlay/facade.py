@@ -104,6 +104,10 @@ class Overlay:
         """
         return self._run(self._peer.put(publications, spread, hold))
 
+    def renew(self, publications: Sequence[Publication]) -> list[bool]:
+        """Whether relays saved each, to put it within about a day. None learns both what and when."""
+        return self._run(self._peer.renew(publications))
+
     def get(
         self, buckets: Sequence[bytes], decoys: Sequence[bytes], spread: float = 0
     ) -> dict[bytes, list[Record]]:

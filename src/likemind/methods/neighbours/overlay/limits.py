@@ -9,6 +9,8 @@ MIN_RELAYS = 6
 DATAGRAM_BYTES = 1_232
 MAX_PAYLOAD_BYTES = 896
 MAX_MESSAGE_BYTES = 896
+# A renewal travels as a message, which has to hold the whole signed record.
+MAX_RENEWED_PAYLOAD_BYTES = 768
 
 MAX_CLOCK_SKEW_SECONDS = 300
 MAX_PRESENCE_SECONDS = 3_600

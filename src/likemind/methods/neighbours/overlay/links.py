@@ -26,7 +26,7 @@ _CONFIRMATION = wire.Request(2**62, wire.Ping())
 class Passenger(Protocol):
     """One end of a circuit's stretch over one link."""
 
-    def on_cell(self, link: Link, body: bytes) -> None: ...
+    def on_cell(self, link: Link, cell: wire.Cell) -> None: ...
 
     def close(self) -> None: ...
 
@@ -54,7 +54,7 @@ class Link:
         # Cells that were on their way when a circuit ended are no fault.
         if isinstance(frame, wire.Cell):
             if passenger := self.circuits.get(frame.circuit):
-                passenger.on_cell(self, frame.body)
+                passenger.on_cell(self, frame)
         elif isinstance(frame, wire.Destroy):
             if passenger := self.circuits.pop(frame.circuit, None):
                 passenger.close()
@@ -121,7 +121,7 @@ class Links:
 
     def is_silent(self, member: bytes) -> bool:
         until, run = self._silent.get(member, (0.0, None))
-        return until > self._context.loop.time() and run == self._run_of(member)
+        return until > self._context.loop.time() and run == self._directory.run_of(member)
 
     async def serve(self, link: Link, ask: wire.Ask) -> wire.Answer:
         if handler := self.handlers.get(type(ask)):
@@ -156,10 +156,6 @@ class Links:
         link = self._serving.get(member)
         return link if link and self._context.loop.time() - link.heard < FRESH_SECONDS else None
 
-    def _run_of(self, member: bytes) -> int | None:
-        presence = self._directory.find(member)
-        return presence.run if presence else None
-
     async def _dial(self, member: bytes) -> None:
         context, dialled = self._context, self._dials[member]
         try:
@@ -174,7 +170,7 @@ class Links:
                 await asyncio.wait([dialled], timeout=wait * context.settings.patience)
                 if dialled.done():
                     return
-            self._silent[member] = context.loop.time() + SILENT_SECONDS, self._run_of(member)
+            self._silent[member] = context.loop.time() + SILENT_SECONDS, self._directory.run_of(member)
         finally:
             del self._dials[member]
             if not dialled.done():

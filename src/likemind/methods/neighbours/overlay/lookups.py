@@ -50,8 +50,7 @@ class StorerCopy:
         self._courier = courier
         self._bucket = bucket
         # A storer could escape every proof by naming a new run each time, so only the announced one counts.
-        presence = directory.find(storer)
-        self._run = presence.run if presence else None
+        self._run = directory.run_of(storer)
 
     async def store(self, data: bytes) -> bytes:
         """Returns the receipt."""
@@ -142,13 +141,16 @@ class Lookups:
     async def put(
         self, alias_secret: bytes, bucket: bytes, payload: bytes, lifetime: float, hold: float = 0
     ) -> bool:
-        identity = Identity(alias_secret)
-        alias = signing_half(identity.key)
-        expires = self._next_expiry(bucket, alias, lifetime)
-        data = sign(identity, self._context.community, Record(bucket, alias, expires, payload))
+        data = self.sign(alias_secret, bucket, payload, lifetime)
         if hold:
             return await hand_over(self._context, self._circuits, None, data, hold)
         return await self.store(data)
+
+    def sign(self, alias_secret: bytes, bucket: bytes, payload: bytes, lifetime: float) -> bytes:
+        identity = Identity(alias_secret)
+        alias = signing_half(identity.key)
+        expires = self._next_expiry(bucket, alias, lifetime)
+        return sign(identity, self._context.community, Record(bucket, alias, expires, payload))
 
     async def store(self, data: bytes) -> bool:
         """Whether a quorum signed for the record. Their receipts are checked at each later get."""
@@ -172,8 +174,7 @@ class Lookups:
 
     async def get(self, bucket: bytes) -> list[Record] | None:
         """The union of what the storers hold, withdrawn records included. None if no storer was reached."""
-        sql = "SELECT storer, receipt FROM overlay_receipts WHERE bucket = ?"
-        receipts = dict(self._database.rows(sql, bucket))
+        receipts = self._receipts(bucket)
         closest = set(self._directory.closest(bucket, REPLICAS))
         found: dict[bytes, Record] = {}
         read: set[bytes] = set()
@@ -201,9 +202,19 @@ class Lookups:
         await self._circuits.run(read_more, self._route(bucket))
         return [found[slot] for slot in sorted(found)] if read else None
 
+    def has_receipts(self, bucket: bytes) -> bool:
+        """Whether a get would put a quorum of storers to the test. A restart frees one of its receipts."""
+        receipts = (parse(data, Receipt).content for data in self._receipts(bucket).values())
+        return sum(it.run == self._directory.run_of(it.storer) for it in receipts) >= QUORUM
+
     def prune(self) -> None:
         for table in ("overlay_published", "overlay_receipts"):
             self._database.run(f"DELETE FROM {table} WHERE expires <= ?", self._context.now())
+
+    def _receipts(self, bucket: bytes) -> dict[bytes, bytes]:
+        return dict(
+            self._database.rows("SELECT storer, receipt FROM overlay_receipts WHERE bucket = ?", bucket)
+        )
 
     def _next_expiry(self, bucket: bytes, alias: bytes, lifetime: float) -> int:
         """Later than the alias's last one, which it has to replace."""

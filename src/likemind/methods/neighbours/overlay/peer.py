@@ -21,6 +21,7 @@ from .limits import (
     MAX_LIFETIME_SECONDS,
     MAX_MESSAGE_BYTES,
     MAX_PAYLOAD_BYTES,
+    MAX_RENEWED_PAYLOAD_BYTES,
     MIN_RELAYS,
     USUAL_LIFETIME_SECONDS,
 )
@@ -74,6 +75,7 @@ class Peer:
         self.lookups = Lookups(context, self.directory, self.circuits, self.accusations.add)
         self.relay: Relay | None = None
         self.storer: Storer | None = None
+        self.holder: Holder | None = None
         self._listeners: list[Listener] = []
         self._prunings = [self.directory.prune, self.links.prune, self.lookups.prune, self.post.prune]
         # Until its first upkeep, a node may have joined ahead of relays that it has not heard of.
@@ -138,6 +140,16 @@ class Peer:
 
         return await self._each(put_one, publications, spread)
 
+    async def renew(self, publications: Sequence[Publication]) -> list[bool]:
+        for publication in publications:
+            _check_size(publication.payload, MAX_RENEWED_PAYLOAD_BYTES)
+
+        async def renew_one(it: Publication) -> bool:
+            record = self.lookups.sign(it.alias_secret, self._bucket_id(it.bucket), it.payload, it.lifetime)
+            return await self.post.renew(record, self.paths.relays())
+
+        return await self._each(renew_one, publications)
+
     async def get(
         self, buckets: Sequence[bytes], decoys: Sequence[bytes], spread: float = 0
     ) -> dict[bytes, list[Record]]:
@@ -183,7 +195,8 @@ class Peer:
     def _start_relaying(self) -> None:
         context, settings = self.context, self.context.settings
         self.relay = relay = Relay(context, self.links, self.gossip)
-        forwarder, holder = Forwarder(context), Holder(context, self.links, self.lookups.store)
+        forwarder = Forwarder(context)
+        self.holder = holder = Holder(context, self.links, self.lookups.store)
         self.storer = storer = Storer(context, self.links)
         relay.handlers |= {Hold: holder.on_hold, Listen: forwarder.on_listen}
         self.links.handlers[Question] = forwarder.on_question
@@ -195,8 +208,12 @@ class Peer:
 
         async def check_neighbours() -> None:
             if buckets := storer.buckets():
-                pause = context.random.uniform(0, settings.check_seconds / 10)
-                await check(self.lookups, context.random.choice(buckets), pause)
+                bucket = context.random.choice(buckets)
+                # Every reader fetches every planted record, so none is planted while receipts will do.
+                if self.lookups.has_receipts(bucket):
+                    await self.lookups.get(bucket)
+                else:
+                    await check(self.lookups, bucket, context.random.uniform(0, settings.check_seconds / 10))
             await self.accusations.report()
 
         context.repeat(Repair(context, self.directory, self.links, storer).run, settings.upkeep_seconds)

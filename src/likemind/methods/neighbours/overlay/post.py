@@ -2,6 +2,9 @@
 
 A node that only syncs is online for seconds. Whatever appeared in those seconds would be easy to put down to
 it, so it leaves its messages and records with relays that stay.
+
+Renewals recur, so whoever saw them being sent could strike off every member who was away at one of them. A
+renewal therefore waits twice: sealed, at last hops that know when it was sent, then at a relay that reads it.
 """
 
 import secrets
@@ -13,18 +16,21 @@ from likemind.limits import DAY
 from likemind.methods.neighbours import schemas
 
 from .circuits import Circuit, Circuits, Route
-from .context import Context
+from .context import Context, refusal
 from .keys import digest, seal
 from .limits import MAX_MESSAGE_BYTES, MAX_WAITING, MAX_WAITING_PER_HOP
 from .links import Link, Links
 from .relay import Hop
 from .statements import convicted, read_record
-from .wire import Answer, Deliver, Done, Dropped, Hold, Id, Message, decode, encode, pad, unpad
+from .wire import Answer, Delay, Deliver, Done, Dropped, Hold, Id, Message, decode, encode, pad, unpad
 
 # Nothing shows whether a holder passes a thing on. If one in five does not, three lose under 1%.
 HOLDERS = 3
 RELEASES_AT_A_TIME = 256
 RETRY_SECONDS = 7 * DAY
+# The relays that are each sent a renewal, and the longest of each of its two waits.
+RENEWERS = 2
+RENEWAL_WAIT_SECONDS = DAY // 2
 
 
 async def hand_over(
@@ -50,6 +56,17 @@ def check_waiting_quotas(database: Database, table: str, hop: bytes) -> None:
         raise Dropped("over_quota")
 
 
+def _keep(context: Context, hop: bytes, ask: Hold) -> None:
+    """Saves a message or a record until it is due."""
+    if ask.recipient is None:
+        read_record(ask.content, context.community)
+    elif ask.recipient not in context.members.keys:
+        raise Dropped("non_member")
+    check_waiting_quotas(context.database, "overlay_held", hop)
+    row = digest(b"held", ask.content), hop, int(context.now()) + ask.seconds, ask.recipient, ask.content
+    context.database.run("INSERT OR IGNORE INTO overlay_held VALUES (?, ?, ?, ?, ?)", *row)
+
+
 class Holder:
     def __init__(self, context: Context, links: Links, store: Callable[[bytes], Awaitable[bool]]) -> None:
         self._context = context
@@ -58,15 +75,7 @@ class Holder:
         self._store = store
 
     async def on_hold(self, hop: Hop, ask: Hold) -> Answer:
-        context = self._context
-        if ask.recipient is None:
-            read_record(ask.content, context.community)
-        elif ask.recipient not in context.members.keys:
-            raise Dropped("non_member")
-        check_waiting_quotas(self._database, "overlay_held", hop.previous.member)
-        due = int(context.now()) + ask.seconds
-        row = digest(b"held", ask.content), hop.previous.member, due, ask.recipient, ask.content
-        self._database.run("INSERT OR IGNORE INTO overlay_held VALUES (?, ?, ?, ?, ?)", *row)
+        _keep(self._context, hop.previous.member, ask)
         return Done()
 
     async def release_due(self) -> None:
@@ -92,11 +101,15 @@ REMEMBER_SECONDS = 30 * DAY
 
 
 class Mail(Message, tag=62):
-    """The recipient returns `token`, which no last hop can guess, once it has saved the message."""
+    """The recipient returns `token`, which no last hop can guess, once it has saved the message.
+
+    With `put_in`, the body is a record, which the recipient is to put in so many seconds.
+    """
 
     token: Id
     is_proof: bool
     body: bytes
+    put_in: Delay | None = None
 
 
 @contextmanager
@@ -123,8 +136,15 @@ class Post:
         self._circuits = circuits
         self._purpose = b"letter" + context.community
 
-    async def send(self, recipient: bytes, body: bytes, hold: float, is_proof: bool = False) -> bool:
-        mail = Mail(secrets.token_bytes(16), is_proof, body)
+    async def renew(self, record: bytes, relays: list[bytes]) -> bool:
+        random, wait = self._context.random, RENEWAL_WAIT_SECONDS
+        renewers = random.sample(relays, min(RENEWERS, len(relays)))
+        return any([await self.send(it, record, wait, put_in=random.randrange(wait)) for it in renewers])
+
+    async def send(
+        self, recipient: bytes, body: bytes, hold: float, is_proof: bool = False, put_in: int | None = None
+    ) -> bool:
+        mail = Mail(secrets.token_bytes(16), is_proof, body, put_in)
         if recipient == self._context.me:
             self._save(mail, recipient)
             return True
@@ -158,6 +178,10 @@ class Post:
             if key is None:
                 raise Dropped("malformed")
             self._database.run("INSERT OR IGNORE INTO overlay_proofs VALUES (?, ?)", key, mail.body)
+        elif mail.put_in is not None:
+            if not context.relaying:
+                raise refusal()
+            _keep(context, hop, Hold(None, mail.body, mail.put_in))
         else:
             check_waiting_quotas(self._database, "overlay_inbox", hop)
             row = mail.token, hop, int(context.now()), mail.body

@@ -26,11 +26,11 @@ class Hop:
         self._relay = relay
         self._loop = context.loop
 
-    def on_cell(self, link: Link, body: bytes) -> None:
-        if link is not self.previous:
-            self.previous.send(Cell(self.create.circuit, wrap_layer(self._channel, body)))
+    def on_cell(self, link: Link, cell: Cell) -> None:
+        if (link, cell.circuit) == self.following:
+            self.previous.send(Cell(self.create.circuit, wrap_layer(self._channel, cell.body)))
             return
-        inside = peel(self._channel, body)
+        inside = peel(self._channel, cell.body)
         self.heard = self._loop.time()
         if not isinstance(inside, bytes):
             self.calls.receive(inside)
@@ -86,7 +86,8 @@ class Relay:
     async def _extend(self, hop: Hop, ask: Extend) -> Answer:
         if hop.extension and hop.extension[0] == ask:
             return hop.extension[1]
-        if ask.member in (self._context.me, hop.previous.member):
+        # The way back is allowed, since an origin may be its own middle hop.
+        if ask.member == self._context.me:
             raise Dropped("malformed")
         link = await self._gossip.reach(ask.member)
         if hop.following or hop.calls.closed:

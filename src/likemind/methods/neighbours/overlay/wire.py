@@ -27,6 +27,7 @@ After = Annotated[bytes, Meta(max_length=SLOT_BYTES)]
 Bytes32 = Annotated[bytes, Meta(min_length=32, max_length=32)]
 PackedAddress = Annotated[bytes, Meta(min_length=6, max_length=6)]
 Seconds = Annotated[int, Meta(ge=0, lt=2**32)]
+Delay = Annotated[int, Meta(ge=0, le=MAX_HOLD_SECONDS)]
 Number = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 
 Fault = Literal["malformed", "oversized", "replayed", "non_member", "over_quota"]
@@ -121,7 +122,7 @@ class Hold(Message, tag=22):
 
     recipient: Id | None
     content: bytes
-    seconds: Annotated[int, Meta(ge=0, le=MAX_HOLD_SECONDS)]
+    seconds: Delay
 
 
 class Listen(Message, tag=23):

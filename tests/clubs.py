@@ -97,6 +97,12 @@ class Club:
         self.settle()
         return self.state.rounds[round.id]
 
+    def next_round(self):
+        """The open round is released, with whatever the organiser and the trustees must add to its batch."""
+        for node in (self.organiser, *self.trustees):
+            node.sync(ready=True)
+        assert self.finish_round().phase == "released"
+
     @property
     def state(self):
         return self.organiser.device.public.replica.state

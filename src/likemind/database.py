@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from likemind.errors import StorageFailed
+from likemind.schemas import MIGRATIONS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SECONDS_TO_WAIT_FOR_A_WRITER = 60
 
 
@@ -45,6 +46,8 @@ class Database:
         if version == 0:
             with self._unhurried():
                 self.run(f"PRAGMA user_version = {FORMAT_VERSION}")
+        elif version < FORMAT_VERSION:
+            self._migrate()
 
     def ensure(self, schema: str) -> None:
         """Run `CREATE ... IF NOT EXISTS` statements. Where the tables exist, nothing is locked."""
@@ -52,8 +55,7 @@ class Database:
         query = f"SELECT count(*) FROM sqlite_master WHERE name IN ({','.join('?' * len(names))})"
         if self.value(query, *names) < len(names):
             with self._unhurried(), self.transaction():
-                for statement in schema.split(";"):
-                    self.run(statement)
+                self._run_all(schema)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -90,6 +92,19 @@ class Database:
     def close(self) -> None:
         with self._guard:
             self._connection.close()
+
+    def _run_all(self, statements: str) -> None:
+        for statement in statements.split(";"):
+            self.run(statement)
+
+    def _migrate(self) -> None:
+        """The version is read again under the lock, since another process may have been quicker."""
+        with self.transaction():
+            for version in range(self.value("PRAGMA user_version") + 1, FORMAT_VERSION + 1):
+                for table, statements in MIGRATIONS[version].items():
+                    if self.value("SELECT 1 FROM sqlite_master WHERE name = ?", table):
+                        self._run_all(statements)
+                self.run(f"PRAGMA user_version = {version}")
 
     def _use_write_ahead_log(self) -> None:
         """Of two processes that switch a new file at once, SQLite fails one instead of letting it wait."""

@@ -28,6 +28,7 @@ STEPS = {
     "add-items": "add items to the catalogue",
     "invite-trustee": "invite a trustee",
     "replace-trustee": "give the seat to another member",
+    "lower-batch": "lower the minimum batch",
     "serve": "keep the node running",
     "rounds": "see the rounds",
     "open-round": "open a round",

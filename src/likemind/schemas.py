@@ -16,11 +16,14 @@ CREATE TABLE IF NOT EXISTS {name}_keys (
 
 HOME = """
 CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value BLOB);
-CREATE TABLE IF NOT EXISTS charges (round BLOB PRIMARY KEY, account TEXT, charge BLOB);
+-- A round has a row for each version of its contribution. The charge, whose length tells of ratings, is last.
+CREATE TABLE IF NOT EXISTS charges (
+    round BLOB, account TEXT, standing TEXT, member BLOB, blob TEXT, time REAL, charge BLOB);
+CREATE INDEX IF NOT EXISTS charges_by_round ON charges (round);
 CREATE TABLE IF NOT EXISTS outbox (
     author BLOB, sequence INTEGER, method TEXT, entry BLOB, blobs BLOB, PRIMARY KEY (author, sequence));
 CREATE TABLE IF NOT EXISTS sequences (author BLOB PRIMARY KEY, last INTEGER);
-CREATE TABLE IF NOT EXISTS round_keys (round BLOB PRIMARY KEY, secret BLOB)
+CREATE TABLE IF NOT EXISTS round_keys (round BLOB PRIMARY KEY, secret BLOB, fate TEXT)
 """
 LIBRARY = (
     _item_index("library")
@@ -88,3 +91,19 @@ BLOB_INDEX = """
 CREATE TABLE IF NOT EXISTS blobs (cid TEXT PRIMARY KEY, uploader BLOB, size INTEGER, unclaimed_since REAL);
 CREATE INDEX IF NOT EXISTS unclaimed ON blobs (uploader) WHERE unclaimed_since IS NOT NULL
 """
+
+# What brings a file up to each format from the one before, by the table that it must hold for that to apply.
+
+MIGRATIONS = {
+    2: {
+        "charges": """
+ALTER TABLE charges RENAME TO old_charges;
+CREATE TABLE charges (
+    round BLOB, account TEXT, standing TEXT, member BLOB, blob TEXT, time REAL, charge BLOB);
+INSERT INTO charges SELECT round, account, iif(account = '*', 'spent', 'reserved'), NULL, NULL, 0, charge
+    FROM old_charges ORDER BY rowid;
+DROP TABLE old_charges
+""",
+        "round_keys": "ALTER TABLE round_keys ADD COLUMN fate TEXT",
+    },
+}

@@ -12,7 +12,7 @@ from likemind import Item, limits
 from likemind.adapters import crypto
 from likemind.adapters.client import PinnedHttps
 from likemind.adapters.server import listen_on
-from likemind.device.remote_host import TOKEN_HEADER, make_token
+from likemind.device.remote_host import FORMAT_HEADER, TOKEN_HEADER, make_token
 from likemind.errors import BadInput, Missing, Refused, Unreachable, Untrustworthy
 from likemind.protocol.cataloguing import Propose
 from likemind.protocol.crypto import Signer
@@ -25,7 +25,7 @@ from tests.clubs import Club
 def client(club, signer, pin=None):
     real = club.organiser.device.home.joined.pin
     shown = make_token(signer, club.state.community, pin or real) if signer else "zz,é"
-    return closing(PinnedHttps([club.state.address], real, {TOKEN_HEADER: shown}))
+    return closing(PinnedHttps([club.state.address], real, {TOKEN_HEADER: shown, FORMAT_HEADER: "2"}))
 
 
 def test_a_stranger_reads_and_writes_nothing(club):
@@ -79,7 +79,11 @@ def test_an_oversized_upload_is_refused_before_it_is_read(club):
     for path, limit in (("/entries", limits.REQUEST_BYTES), ("/blobs", limits.BLOB_BYTES)):
         context = ssl._create_unverified_context()
         with closing(http.client.HTTPSConnection(*split_address(club.state.address), context=context)) as raw:
-            raw.request("POST", path, headers={TOKEN_HEADER: shown, "content-length": str(limit + 1)})
+            raw.request(
+                "POST",
+                path,
+                headers={TOKEN_HEADER: shown, FORMAT_HEADER: "2", "content-length": str(limit + 1)},
+            )
             assert f"{limit:,}" in raw.getresponse().read().decode()
 
 

@@ -6,7 +6,7 @@ import pytest
 from likemind.adapters import crypto
 from likemind.errors import NotReady, Refused
 from likemind.protocol.rounds import AbandonRound, CloseRound, OpenRound
-from likemind.secure_sum.budget import Budget
+from likemind.secure_sum.budget import Budget, settled_budget
 from likemind.secure_sum.masking import fetch_release, masked_contribution
 from tests.bucket_clubs import EXACT, camp, converse, disclosed, found, sharers, stars, status
 
@@ -136,18 +136,30 @@ def test_an_impossible_sum_is_left_out_and_burns_no_more_budget(club):
         members[0].recommend(method=NAME)
 
 
-def test_a_trustee_who_abandons_a_paid_round_does_not_set_off_another(club):
+@pytest.mark.parametrize("way", ["trustee", "settings"])
+def test_a_lost_round_costs_nothing(club, way):
     found(club, NAME, seats=True, smallest=3, **EXACT)
     members = sharers(club, NAME, FAN, FAN, FAN)
     club.settle()
     members[0].sync()
-    with club.trustees[0].device.session() as session:
-        session.post(AbandonRound(rounds(club)[0].id))
+    [first] = settled_budget(members[0].device, NAME).charges()
+    if way == "trustee":
+        with club.trustees[0].device.session() as session:
+            session.post(AbandonRound(rounds(club)[0].id))
+    else:
+        with pytest.raises(NotReady, match="ends round"):
+            club.organiser.amend(disallow=[NAME])
+        club.organiser.amend(allow={NAME: {"patience": 5}}, abandon=True)
+        for member in members:
+            member.agree()
+            member.sync()
 
-    run_round(club, members, days=5)
+    for _ in range(2):
+        run_round(club, members, days=1)
 
-    assert len(rounds(club)) == 1
-    assert "abandoned round" in status(members[0], NAME)
+    assert [round.phase for round in rounds(club)] == ["abandoned", "released"]
+    [second] = settled_budget(members[0].device, NAME).charges()
+    assert second.items == first.items and second.number > first.number
 
 
 def test_a_new_hash_function_ends_the_old_rounds(club):

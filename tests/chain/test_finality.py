@@ -151,7 +151,9 @@ def test_a_trustee_releases_only_when_the_last_acknowledgement_is_final(anvil, o
     [trustee], round = club.trustees, club.round
 
     def holds_its_key():
-        return bool(trustee.device.home.database.value("SELECT 1 FROM round_keys WHERE round = ?", round.id))
+        return bool(
+            trustee.device.home.database.value("SELECT secret FROM round_keys WHERE round = ?", round.id)
+        )
 
     trustee.servers(confirmations=3)
     anvil("anvil_mine", 3)

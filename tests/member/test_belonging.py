@@ -91,7 +91,7 @@ def test_stricter_terms_apply_at_once_and_going_back_needs_consent(club):
     club.settle()
     member.sync(ready=True)
     assert 0 < member.privacy().epsilon_spent <= member.privacy().epsilon == 1
-    with pytest.raises(NotReady, match="waste the budget"):
+    with pytest.raises(NotReady, match="ends round 2"):
         club.organiser.amend(epsilon=4)
     club.organiser.amend(epsilon=4, abandon=True)
     member.sync()

@@ -58,6 +58,7 @@ class Community(RuleBasedStateMachine):
             rounds.Object(round.id, batch, (other,)),
             rounds.ReleaseShare(round.id, batch, BLOB),
             rounds.AbandonRound(round.id),
+            rounds.DestroyKey(round.id, ("unused", "used", "lost")[whom % 3]),
         ]
         self.order(
             world.sign(world.organiser if by_organiser else self.person(who), actions[what % len(actions)])
@@ -97,10 +98,16 @@ class Community(RuleBasedStateMachine):
         assert all(invitation.uses >= 0 for invitation in state.invitations.values())
         assert sum(round.is_live for round in state.rounds.values()) <= 1
         for round in state.rounds.values():
-            if round.is_live:
-                assert (round.trustees, round.min_batch) == (state.trustees, state.charter.min_batch)
+            if not round.is_live:
+                outcome = encode(replace(round, fates={}, unseated=False))
+                earlier, fates = self.ended.get(round.id, (outcome, {}))
+                assert earlier == outcome and fates.items() <= round.fates.items()
+                self.ended[round.id] = outcome, dict(round.fates)
+            elif round.phase == "acknowledged":
+                assert set(round.awaited_trustees()) <= set(state.trustees)
             else:
-                assert self.ended.setdefault(round.id, encode(round)) == encode(round)
+                assert (round.trustees, round.min_batch) == (state.trustees, state.charter.min_batch)
+            assert not round.is_void or (round.phase == "abandoned" and round.vouchers >= 2)
             if round.shares:
                 assert round.size >= round.min_batch
                 assert round.totals.keys() == set(round.trustees)

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 from likemind import limits
 from likemind.adapters import crypto
 from likemind.catalogue.item import Item
+from likemind.errors import NotReady
 from likemind.limits import DAY
 from likemind.protocol import cataloguing, fold, membership, rounds
 from likemind.protocol.accounting import Privacy
@@ -11,7 +12,7 @@ from likemind.protocol.crypto import Signer
 from likemind.protocol.entries import sign_entry
 from likemind.protocol.layout import Block
 from likemind.protocol.wire import cid_of
-from tests.protocol.world import BLOB, CHARTER, LAYOUT, SEEDS, World
+from tests.protocol.world import BLOB, CHARTER, LAYOUT, ROUND_KEY, SEEDS, World
 
 PROPOSAL = cataloguing.Propose((Item("a"),))
 
@@ -132,7 +133,10 @@ def test_a_round_needs_every_seat_and_a_safe_layout_on_the_charters_terms(world)
 def test_a_batch_has_its_minimum_and_each_member_once(world):
     round = world.open_round()
     member = world.contribute(round)
-    assert "already" in world.attempt(member, rounds.Contribute(round.id, cid_of(b"other"), SEEDS))
+    began = world.time
+    world.time += 50
+    world.do(member, rounds.Contribute(round.id, cid_of(b"other"), SEEDS))
+    assert (world.state.live_blobs(), round.last_contribution) == ({cid_of(b"other")}, began)
     assert "1 of the 2" in world.attempt(world.organiser, rounds.CloseRound(round.id))
 
 
@@ -169,6 +173,84 @@ def test_new_terms_or_a_lost_trustee_abandon_the_round(world, change):
         world.do(world.trustees[1], membership.Leave())
     assert round.phase == "abandoned"
     assert world.state.live_blobs() == set()
+
+
+def test_an_acknowledged_round_ends_only_if_a_share_cannot_come(world):
+    round = world.acknowledged_round()
+    _, b, c = world.trustees
+    assert "being released" in world.attempt(world.organiser, rounds.AbandonRound(round.id))
+    world.do(world.organiser, membership.Amend(replace(CHARTER, min_batch=3)))
+    world.do(b, rounds.ReleaseShare(round.id, round.batch, BLOB))
+    assert world.attempt(b, rounds.DestroyKey(round.id, "unused"))
+    world.do(b, membership.Leave())
+    assert round.phase == "acknowledged"
+    world.do(c, membership.Leave())
+    assert (round.phase, round.fates) == ("abandoned", {b.public: "used"})
+
+
+@pytest.mark.parametrize("third", ["unused", "lost", "replaced"])
+def test_two_trustees_cannot_void_a_round_behind_the_back_of_a_third(world, third):
+    round = world.open_round()
+    a, b, c = world.trustees
+    assert world.attempt(world.contribute(round), rounds.DestroyKey(round.id, "unused"))
+    world.do(a, rounds.DestroyKey(round.id, "unused"))
+    assert world.attempt(a, rounds.DestroyKey(round.id, "unused"))
+    world.do(b, rounds.DestroyKey(round.id, "unused"))
+    assert (round.phase, round.is_void) == ("abandoned", False)
+    if third == "replaced":
+        world.do(world.organiser, membership.FillSeat(2, world.join().public))
+    else:
+        world.do(c, rounds.DestroyKey(round.id, third))
+    assert round.is_void
+
+
+def test_one_trustees_word_never_voids_a_round(world):
+    round = world.open_round()
+    a, b, c = world.trustees
+    world.do(world.organiser, membership.Revoke(b.public))
+    world.do(a, rounds.DestroyKey(round.id, "unused"))
+    world.do(c, rounds.DestroyKey(round.id, "lost"))
+    assert world.attempt(c, rounds.DestroyKey(round.id, "unused"))
+    assert not round.is_void
+    world.do(b, rounds.DestroyKey(round.id, "unused"))
+    assert round.is_void
+
+
+def test_a_trustee_accounts_for_one_key_before_posting_the_next(world):
+    first = world.open_round()
+    world.do(world.organiser, rounds.AbandonRound(first.id))
+    world.do(world.organiser, world.opening())
+    posting = rounds.PostKey(world.state.live_round(rounds.MAIN_TOPIC).id, ROUND_KEY)
+    assert "earlier key" in world.attempt(world.organiser, posting)
+    world.do(world.organiser, rounds.DestroyKey(first.id, "unused"))
+    world.do(world.organiser, posting)
+
+
+def test_a_ledger_keeps_the_first_formats_rules_until_it_is_upgraded():
+    world = World(format=1)
+    round = world.open_round()
+    member, again = world.contribute(round), rounds.Contribute(round.id, cid_of(b"other"), SEEDS)
+    assert "already" in world.attempt(member, again)
+    assert "no such entry" in world.attempt(world.organiser, rounds.DestroyKey(round.id, "lost"))
+    assert world.attempt(world.organiser, membership.Amend(CHARTER))
+    world.do(world.organiser, membership.Upgrade(2))
+    world.do(member, again)
+    assert "already" in world.attempt(world.organiser, membership.Upgrade(1))
+
+    old = World(format=1)
+    round = old.acknowledged_round()
+    old.do(old.organiser, rounds.AbandonRound(round.id))
+    old.time += DAY
+    old.invite()
+    old.time -= DAY
+    old.invite()
+    assert (round.phase, old.state.time) == ("abandoned", old.time + DAY)
+
+
+def test_a_later_format_stops_the_fold(world):
+    assert "Only the organiser" in world.attempt(world.join(), membership.Upgrade(99))
+    with pytest.raises(NotReady, match="format 99; upgrade"):
+        world.attempt(world.organiser, membership.Upgrade(99))
 
 
 def test_a_charter_never_turns_the_noise_off(world):

@@ -2,6 +2,8 @@
 
 from itertools import count
 
+from msgspec.structs import replace
+
 from likemind.adapters import crypto
 from likemind.catalogue.scale import Scale
 from likemind.protocol import membership, rounds
@@ -21,10 +23,12 @@ SEEDS = (bytes(80),) * 3
 
 
 class World:
-    def __init__(self):
+    def __init__(self, format=FORMAT_VERSION):
         self.time, self._sequence = 1_000, count(1)
         self.organiser = Signer(crypto)
-        first = sign_entry(self.organiser, None, 0, membership.Found(CHARTER, "https://host:1", True))
+        first = sign_entry(
+            self.organiser, None, 0, membership.Found(replace(CHARTER, format=format), "https://host:1", True)
+        )
         self.state = FOLD.begin(self.time, first)
         self.records = [Record(self.time, first, self.state.head)]
 
@@ -67,6 +71,14 @@ class World:
         round = self.state.live_round(rounds.MAIN_TOPIC)
         for trustee in self.trustees:
             self.do(trustee, rounds.PostKey(round.id, ROUND_KEY))
+        return round
+
+    def acknowledged_round(self):
+        round = self.open_round()
+        self.contribute(round), self.contribute(round)
+        self.do(self.organiser, rounds.CloseRound(round.id))
+        for trustee in self.trustees:
+            self.do(trustee, rounds.Acknowledge(round.id, round.batch, BLOB))
         return round
 
     def contribute(self, round):

@@ -2,23 +2,39 @@
 
 import json
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from likemind.adapters import crypto
+from likemind.adapters.client import PinnedHttps
 from likemind.adapters.server import listen_on
 from likemind.database import FORMAT_VERSION
+from likemind.device.remote_host import TOKEN_HEADER, token_header
+from likemind.errors import Refused
 from likemind.protocol.invites import join_address
 from tests.samples.make import held_by
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*.tar.xz")), ids=lambda path: path.name)
 def homes(request, club):
-    with tarfile.open(Path(__file__).with_name(f"format-{request.param}.tar.xz")) as archive:
+    with tarfile.open(request.param) as archive:
         archive.extractall(club.folder, filter="data")
     expected = json.loads((club.folder / "expected.json").read_text(encoding="utf-8"))
     club.clock.now = expected["time"]
     return expected["homes"]
+
+
+def carry_on(club, nodes):
+    """Returns a member, who has found the host at its new address."""
+    club.organiser, listener = nodes["organiser"], listen_on("127.0.0.1:0")
+    club.trustees = [node for node in nodes.values() if node.status().member.roles == ["trustee"]]
+    address = join_address(*listener.getsockname())
+    club.start_host(listener)
+    for node in (nodes["member-0"], *club.trustees):
+        assert node.sync(address=address).problems == []
+    return nodes["member-0"]
 
 
 def test_every_home_opens_whole_and_its_round_finishes(club, homes):
@@ -28,16 +44,30 @@ def test_every_home_opens_whole_and_its_round_finishes(club, homes):
     for method in ("model", *homes["member-0"]["sharing"]):
         assert len(member.recommend(3, method=method)) == 3
 
-    club.organiser, listener = nodes["organiser"], listen_on("127.0.0.1:0")
-    club.trustees = [node for node in nodes.values() if node.status().member.roles == ["trustee"]]
-    address = join_address(*listener.getsockname())
-    club.start_host(listener)
-    for node in (member, *club.trustees):
-        node.sync(address=address)
-    assert member.verify().faults == []
+    assert carry_on(club, nodes).verify().faults == []
     club.finish_round()
     member.sync()
+    assert (club.state.charter.format, member.verify().faults) == (FORMAT_VERSION, [])
+    assert [sent.budget for sent in member.privacy().contributions[:2]] == ["spent"] * 2
     assert member.status().rounds_in_model == homes["member-0"]["rounds"] + 1
+
+
+def test_a_round_that_was_open_can_end_at_no_cost(club, homes):
+    member = carry_on(club, {name: club.node(name) for name in homes})
+    club.organiser.abandon_round()
+    club.settle()
+    member.sync()
+    assert [sent.budget for sent in member.privacy().contributions[:2]] == ["spent", "released"]
+
+
+def test_the_host_turns_away_a_node_of_the_first_format(club):
+    membership = club.found().join().device.home.joined
+    headers = {TOKEN_HEADER: token_header(crypto, membership, membership.pin)[TOKEN_HEADER]}
+    with (
+        closing(PinnedHttps(membership.addresses, membership.pin, headers)) as old,
+        pytest.raises(Refused, match="upgrade Likemind"),
+    ):
+        old.request("GET", "/entries/0", limit=10**6)
 
 
 def test_a_backup_restores(club, homes):

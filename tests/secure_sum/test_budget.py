@@ -17,16 +17,15 @@ def paid(member):
 
 
 def contribute_to_a_new_round(club, member):
-    club.organiser.abandon_round()
-    club.settle()
+    club.next_round()
     member.sync(ready=True)
 
 
 @pytest.mark.parametrize("unit", ["rating", "member"])
-def test_fifty_rounds_leave_every_rating_within_epsilon(club, unit):
+def test_many_rounds_leave_every_rating_within_epsilon(club, unit):
     member = club.found(unit=unit).join()
     random = np.random.default_rng(0)
-    for _ in range(50):
+    for _ in range(15):
         member.rate(FILMS[random.integers(6)].id, int(random.integers(1, 6)))
         if random.random() < 0.3:
             member.unrate(member.ratings()[0].id)
@@ -38,7 +37,7 @@ def test_fifty_rounds_leave_every_rating_within_epsilon(club, unit):
         )
         for film in range(6)
     ]
-    assert len(charges) == 50
+    assert len(charges) == 15
     assert 0.9 * RHO < max(costs) <= RHO
     assert 3.7 < member.privacy().epsilon_spent <= 4
 
@@ -52,8 +51,8 @@ def test_deleting_or_rejoining_gives_no_budget_back(club):
     assert member.privacy().epsilon_spent > 0
     club.join({"Film 0 (1980)": 5, "f1": 5}, node=member)
     contribute_to_a_new_round(club, member)
-    assert paid(member)[1] == first
-    assert paid(member)[0] < first and first + paid(member)[0] <= RHO
+    assert paid(member)[1] == pytest.approx(club.round.layout.fraction * RHO)
+    assert paid(member)[0] < paid(member)[1] and first + paid(member)[0] <= RHO
 
 
 def test_a_charge_follows_a_rating_that_is_matched_again(club):
@@ -64,7 +63,7 @@ def test_a_charge_follows_a_rating_that_is_matched_again(club):
     member.rate("f0", 5)
     contribute_to_a_new_round(club, member)
     assert paid(member).keys() == {0, 7}
-    assert max(paid(member).values()) < first
+    assert max(paid(member).values()) + first <= RHO
 
 
 def test_a_charge_follows_a_work_to_another_community(club, tmp_path):

@@ -87,7 +87,7 @@ def test_an_organiser_creates_and_runs_a_community_while_serving(club, api):
             lambda: trustee.sync() and "released" in [each["phase"] for each in ok(client.get("rounds"))]
         )
         assert api(trustee).post("invite").status_code == 403
-        ok(client.post("revoke", json={"member": "Trustee"}))
+        ok(client.post("revoke", json={"member": "Trustee", "abandon": True}))
         assert [member["standing"] for member in ok(client.get("members"))] == ["active", "revoked"]
 
 

@@ -20,6 +20,7 @@ PANEL = "Belong"
 app = Commands()
 
 Yes = Annotated[bool, Option("--yes", "-y", help="Agree without being asked.")]
+Abandon = Annotated[bool, Option("--abandon", help="Even if it ends a round with contributions.")]
 Address = Annotated[str | None, Option(metavar="URL", help="Where the host is now, if it has moved.")]
 Method = Annotated[str, Argument(help="An opt-in method, such as neighbours.")]
 
@@ -110,6 +111,7 @@ def leave(
     force: Annotated[
         bool, Option("--force", help="Do not tell the host, which may be gone for good.")
     ] = False,
+    abandon: Abandon = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
@@ -118,7 +120,7 @@ def leave(
         click.confirm(
             f"Leave {plain(node.terms().community)}? Coming back needs an invite.", abort=True, err=True
         )
-    left = node.leave(force)
+    left = node.leave(force, abandon)
     later = (
         "Sharing has stopped. The host is away, so run `likemind sync` later, or `likemind leave --force`."
     )
@@ -133,12 +135,16 @@ def privacy_lines(report: PrivacyReport) -> Iterator[str]:
     unit = "for all your ratings together" if report.unit == "member" else "for the item that has cost most"
     spent = f"ε = {report.epsilon_spent:.2f} of {report.epsilon:g} (δ = {report.delta:g})"
     yield f"Spent on sums: {spent}, {unit}."
+    if report.epsilon_spent > report.epsilon:
+        yield "That was spent under weaker terms, before these. Such an item spends nothing more."
+    if report.epsilon_two_seats:
+        yield f"Against two trustees who collude, that is ε = {report.epsilon_two_seats:.2f}."
     if report.contributions:
         rows = [
-            (c.round, c.time, f"{c.bytes:,}", "all" if c.ratings is None else c.ratings)
+            (c.round, c.time, f"{c.bytes:,}", "all" if c.ratings is None else c.ratings, c.versions, c.budget)
             for c in report.contributions
         ]
-        yield from table(["Round", "When", "Masked bytes", "Ratings counted"], rows)
+        yield from table(["Round", "When", "Masked bytes", "Ratings counted", "Times sent", "Budget"], rows)
     else:
         yield "No contribution has left this device."
     yield f"Opt-in methods turned on: {', '.join(report.sharing) or 'none'}."

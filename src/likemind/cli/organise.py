@@ -1,9 +1,12 @@
 """The organiser's commands."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from likemind.cli.belong import show_status
+import click
+
+from likemind.cli.belong import Abandon, Yes, show_status
 from likemind.cli.commands import Argument, Commands, Option
 from likemind.cli.output import Confirmations, Ipfs, Json, Ledger, Set, by_method, show, table, warn
 
@@ -16,6 +19,7 @@ round_app = Commands("round", help="See or force the rounds of the secure sum.")
 
 Address = Annotated[str | None, Option(metavar="URL", help="Where members reach the host.")]
 Allow = Annotated[list[str] | None, Option(metavar="METHOD", help="Let members turn on an opt-in method.")]
+RoundNumber = Annotated[int | None, Argument(metavar="[ROUND]", help="Its number; by default, the model's.")]
 EPSILON = "The lifetime privacy budget; lower is more private."
 DELTA = "The δ that goes with ε."
 MIN_BATCH = "The fewest contributions in a sum."
@@ -40,7 +44,7 @@ def create(
     unit: Annotated[Literal["rating", "member"], Option(help="What ε protects.")] = "rating",
     trustees: Annotated[int, Option(help="The number of trustee seats.")] = 3,
     seat: Annotated[bool, Option("--seat/--no-seat", help="Take the first trustee seat yourself.")] = True,
-    min_batch: Annotated[int, Option(help=MIN_BATCH)] = 30,
+    min_batch: Annotated[int, Option(help=MIN_BATCH)] = 8,
     allow: Allow = None,
     settings: Set = None,
     ledger: Ledger = None,
@@ -101,16 +105,22 @@ def open_round(node: Node, as_json: Json = False) -> None:
 
 
 @round_app.add(name="close")
-def close_round(node: Node, as_json: Json = False) -> None:
+def close_round(node: Node, round: RoundNumber = None, as_json: Json = False) -> None:
     """Close the round now. It needs its minimum batch."""
-    node.close_round()
+    node.close_round(round)
     round_status(node, as_json)
 
 
 @round_app.add(name="abandon")
-def abandon_round(node: Node, as_json: Json = False) -> None:
-    """Give up the round. What members paid into it stays spent."""
-    node.abandon_round()
+def abandon_round(node: Node, round: RoundNumber = None, yes: Yes = False, as_json: Json = False) -> None:
+    """End the round without a sum. Its members get their budget back, and contribute again."""
+    for each in node.rounds():
+        if each.if_ended and (each.topic == "model" if round is None else each.number == round):
+            round = each.number
+            warn(each.if_ended)
+            if not yes and sys.stdin.isatty():
+                click.confirm("Abandon it?", abort=True, err=True)
+    node.abandon_round(round)
     round_status(node, as_json)
 
 
@@ -148,6 +158,7 @@ def members(node: Node, as_json: Json = False) -> None:
 def revoke(
     node: Node,
     who: Annotated[str, Argument(metavar="MEMBER|INVITE", help="A member's id or name, or an invite.")],
+    abandon: Abandon = False,
     as_json: Json = False,
 ) -> None:
     """Shut out a member, or cancel an invite."""
@@ -158,7 +169,7 @@ def revoke(
         node.cancel_invite(who)
         show({"revoked": "invite"}, as_json, ["The invite no longer works."])
     else:
-        label = node.revoke(who)
+        label = node.revoke(who, abandon)
         show({"revoked": label}, as_json, [f"Revoked {label}. The invite that they came by no longer works."])
 
 
@@ -175,7 +186,7 @@ def amend(
     address: Address = None,
     trustee: Annotated[str | None, Option(metavar="MEMBER", help="Give this member a seat.")] = None,
     replacing: Annotated[str | None, Option(metavar="MEMBER", help="The trustee who loses it.")] = None,
-    abandon: Annotated[bool, Option("--abandon", help="Even if it ends a round with contributions.")] = False,
+    abandon: Abandon = False,
     as_json: Json = False,
 ) -> None:
     """Change the terms, the methods, the address or a trustee."""

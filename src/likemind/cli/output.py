@@ -39,6 +39,7 @@ COMMANDS = {
     "add-items": "catalogue add FILE",
     "invite-trustee": "invite --trustee",
     "replace-trustee": "amend --trustee",
+    "lower-batch": "amend --min-batch N --abandon",
     "serve": "serve",
     "rounds": "round status",
     "open-round": "round open",

@@ -89,8 +89,8 @@ class Membership(Struct, frozen=True, kw_only=True):
     sharing: dict[str, Consent] = {}
 
     def is_ready(self, now: float) -> bool:
-        """A newcomer gets a day to import and correct their ratings, since a round takes them only once."""
-        return self.ready or now >= self.joined + limits.DAY
+        """A newcomer gets a day to import and correct their ratings, before any can be summed."""
+        return self.ready or abs(now - self.joined) >= limits.DAY  # the clock may have been put back
 
 
 class Home:
@@ -134,8 +134,10 @@ class Home:
 
     @property
     def privacy(self) -> Privacy:
-        """As agreed or, outside a community, the default."""
-        return membership.terms.privacy if (membership := self.membership) else Privacy()
+        """As last agreed, or the default."""
+        if membership := self.membership:
+            return membership.terms.privacy
+        return self.recall("last privacy", Privacy) or Privacy()
 
     def change(self, **changes: object) -> None:
         with self.database.transaction():

@@ -11,11 +11,13 @@ from likemind import limits
 from likemind.device.home import Membership
 from likemind.device.ports import Blobs, Ledger, Transport, check_size, checked
 from likemind.errors import Missing, Refused, Untrustworthy
+from likemind.protocol.charter import FORMAT_VERSION
 from likemind.protocol.crypto import Crypto, Signer, is_signed
 from likemind.protocol.entries import Record
 from likemind.protocol.wire import cid_of, decode, encode
 
 TOKEN_HEADER = "likemind-pass"
+FORMAT_HEADER = "likemind-format"
 TOKEN_LENGTH = 2 * (32 + 64)
 
 
@@ -27,7 +29,8 @@ def make_token(signer: Signer, community: bytes, pin: bytes) -> str:
 def token_header(crypto: Crypto, membership: Membership, pin: bytes) -> dict[str, str]:
     """A newcomer shows the invite's token too."""
     signers = [Signer(crypto, secret) for secret in (membership.secret, membership.invite) if secret]
-    return {TOKEN_HEADER: ",".join(make_token(signer, membership.community, pin) for signer in signers)}
+    tokens = ",".join(make_token(signer, membership.community, pin) for signer in signers)
+    return {TOKEN_HEADER: tokens, FORMAT_HEADER: str(FORMAT_VERSION)}
 
 
 @lru_cache(maxsize=20_000)

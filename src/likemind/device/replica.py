@@ -14,7 +14,7 @@ from likemind.protocol.state import NO_HEAD, State
 from likemind.protocol.wire import encode
 
 # A snapshot only saves time. Raise this when `State` changes, and it is folded anew from the records.
-SNAPSHOT_VERSION = 2
+SNAPSHOT_VERSION = 3
 RECORDS_BETWEEN_SNAPSHOTS = 500
 
 
@@ -71,7 +71,7 @@ class Replica:
             if self._state is None:
                 self._state = self._begin(time, entry)
             else:
-                time = max(time, self._state.time)
+                time = self._state.time_of(time)
                 try:
                     self.fold.apply(self._state, time, entry)
                     extend(self._state, time, entry)
@@ -168,7 +168,7 @@ class Replica:
         self._database.run("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?)", *row)
 
     def _catch_up(self) -> None:
-        """Stored records were checked when they were stored."""
+        """Only a record with a fault is checked again: an older version may not have understood it."""
         if self._state is None:
             saved = self._database.value("SELECT state FROM snapshot WHERE version = ?", SNAPSHOT_VERSION)
             self._state = self.fold.resume(saved) if saved else None
@@ -177,10 +177,8 @@ class Replica:
         for time, entry, head, fault in self._database.rows(query, self._state.height if self._state else 0):
             if self._state is None:
                 self._state = self._begin(time, entry)
-            elif fault:
-                extend(self._state, time, entry)
             else:
-                self.fold.take(self._state, Record(time, entry, head), verify=False)
+                self.fold.take(self._state, Record(time, entry, head), verify=bool(fault))
 
     def _is_snapshot_due(self) -> bool:
         """The gap grows with the ledger, so that saving costs a constant for each record."""

@@ -1,7 +1,7 @@
 """A member at work on the ledger. What it posts waits in a durable outbox until the ledger shows it."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Annotated, Any
 
 import msgspec
@@ -11,12 +11,14 @@ from likemind.catalogue.item import Item
 from likemind.database import Database
 from likemind.device.ports import Blobs, Ledger
 from likemind.device.public_state import PublicState
-from likemind.errors import Refused, Step, Unreachable, Untrustworthy
+from likemind.errors import NotReady, Parameter, Refused, Step, Unreachable, Untrustworthy
 from likemind.protocol.cataloguing import Renaming
 from likemind.protocol.crypto import Signer
-from likemind.protocol.entries import Action, sign_entry
+from likemind.protocol.entries import Act, Action, sign_entry
 from likemind.protocol.state import State
 from likemind.protocol.wire import decode, encode
+
+ROUNDS_NAMED = 3
 
 
 class LedgerSession:
@@ -45,6 +47,11 @@ class LedgerSession:
     @property
     def organises(self) -> bool:
         return self.key == self.state.organiser
+
+    @property
+    def now(self) -> float:
+        """For measuring from times on the ledger. A chain's clock may be ahead of this device's."""
+        return max(self.clock(), self.state.time)
 
     def follow(self) -> None:
         self.public.replica.follow(self.ledger)
@@ -80,14 +87,32 @@ class LedgerSession:
         if refusal := self.deliver().get(entry):
             raise Refused(refusal)
 
+    def spare_rounds(self, *actions: Action) -> None:
+        """Raise if these would end a round that has contributions. They are tried on a copy of the state."""
+        state = self.state
+        after = self.public.replica.fold.resume(encode(state))
+        for action in actions:
+            action.apply(after, Act(self.key, state.time, b"", self.crypto))
+        if ended := [r for r in state.rounds.values() if r.contributions and not after.rounds[r.id].is_live]:
+            warning = " ".join(round.loss_in_words() for round in ended[:ROUNDS_NAMED])
+            raise NotReady(t"{warning} To go ahead, pass {Parameter('abandon')}.")
+
     def queued(self) -> int:
         return int(self.database.value("SELECT count(*) FROM outbox WHERE author = ?", self.key))
 
-    def discard(self, method: str | None = None) -> None:
-        """Drop one method's queued entries, or all."""
-        self.database.run(
-            "DELETE FROM outbox WHERE author = ?1 AND (?2 IS NULL OR method = ?2)", self.key, method
-        )
+    def discard(self, method: str) -> None:
+        self.database.run("DELETE FROM outbox WHERE author = ? AND method = ?", self.key, method)
+
+    def discard_all(self, but: str = "") -> None:
+        self.database.run("DELETE FROM outbox WHERE author = ? AND method IS NOT ?", self.key, but)
+
+    def send_last(self) -> None:
+        """For a member who is out once these are sent, and so cannot read them back. Refusals are final."""
+        query = "SELECT sequence, entry FROM outbox WHERE author = ? ORDER BY sequence"
+        for sequence, entry in self.database.rows(query, self.key):
+            with suppress(Refused):
+                self._send(sequence, entry)
+        self.discard_all()
 
     def deliver(self) -> dict[bytes, str]:
         """Send the outbox in order and read the result. Returns why each refused entry was refused."""

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from likemind.device.device import Calls, Device
 from likemind.device.home import TO_THE_TERMS, Consent, Membership, Servers
-from likemind.errors import BadInput, NotReady, Parameter, Refused, Step, Unreachable
+from likemind.device.session import LedgerSession
+from likemind.errors import BadInput, NotReady, Parameter, Refused, Step, Unreachable, Untrustworthy
 from likemind.limits import NAME_LENGTH
 from likemind.member.sync import Syncing
 from likemind.methods import DEFAULT_METHOD
@@ -16,7 +17,7 @@ from likemind.methods.registry import method_class, opt_in_class, runnable
 from likemind.protocol.charter import Charter, Settings
 from likemind.protocol.crypto import Signer, new_secret
 from likemind.protocol.invites import InviteCode, public_url
-from likemind.protocol.membership import Join, usable_invitation
+from likemind.protocol.membership import Join, Leave, usable_invitation
 from likemind.protocol.state import State
 
 
@@ -186,16 +187,19 @@ class Belonging(Calls):
             session.discard(method)
             self.home.change(sharing={m: c for m, c in self.home.joined.sharing.items() if m != method})
 
-    def leave(self, force: bool = False) -> bool:
+    def leave(self, force: bool = False, abandon: bool = False) -> bool:
         """Sharing stops at once; ratings and spent budget stay. Returns whether the leaving is complete.
 
         If the host is away, the next sync completes it. `force` completes it without the host.
+        A trustee's leaving ends the rounds under way: if one has contributions, that needs `abandon`.
         """
         with self.device.session() as session:
             if session.organises:
                 raise Refused(
                     "The organiser cannot leave, as the community lives in this home; stop serving instead."
                 )
+            if not (abandon or self.home.joined.leaving):
+                _warn_trustee(session, force)
         self.home.change(leaving=True)
         with self.device.sync_lock():
             if self.home.membership and force:
@@ -213,7 +217,7 @@ class Belonging(Calls):
         with self.device.session(draft) as session:
             session.follow()
             state, inviter = session.state, Signer(session.crypto, draft.invite)
-            as_trustee = usable_invitation(state, inviter.public, state.time).trustee
+            as_trustee = usable_invitation(state, inviter.public, min(state.time, session.clock())).trustee
             sharing = {method: _consent(state.charter, method, options) for method, options in wanted.items()}
             _ask(confirm, offer(state, draft.servers, sharing, as_trustee, []))
             terms = state.terms
@@ -236,6 +240,16 @@ class Belonging(Calls):
             f"the settings of {m} changed" for m in sharing if sharing[m].settings != agreed[m].settings
         ]
         return offer(state, membership.servers, sharing, False, changes), sharing
+
+
+def _warn_trustee(session: LedgerSession, offline: bool) -> None:
+    if not offline:
+        with suppress(Unreachable, Refused, Untrustworthy, NotReady):
+            session.follow()
+    # A share that is due is given before leaving, and then the round goes on.
+    paid = [round for round in session.state.rounds.values() if round.contributions]
+    if session.key in session.state.seats and (offline or any(r.phase != "acknowledged" for r in paid)):
+        session.spare_rounds(Leave())
 
 
 def _consent(charter: Charter, method: str, options: Settings) -> Consent:

@@ -10,9 +10,9 @@ from likemind.methods import DEFAULT_METHOD
 from likemind.methods.registry import method_on, opt_in
 from likemind.protocol.state import MAIN_TOPIC, Round, State
 from likemind.protocol.wire import short, when
-from likemind.secure_sum.budget import Budget, epsilon_spent
-from likemind.secure_sum.contributor import takes_contribution
-from likemind.secure_sum.scheduler import contributions_wanted, spoiled_round
+from likemind.secure_sum.budget import epsilon_against_two_seats, epsilon_spent, settled_budget
+from likemind.secure_sum.contributor import is_due
+from likemind.secure_sum.scheduler import WAIT_FOR_NEWCOMERS, contributions_wanted, spoiled_round
 
 TRUSTEE_STEPS = {"keys": "a key", "closed": "a check of the batch", "acknowledged": "a share"}
 
@@ -34,7 +34,11 @@ class MemberInfo(Struct, frozen=True):
 
 
 class RoundInfo(Struct, frozen=True):
-    """`phase` is keys, open, closed, acknowledged, released, abandoned or set aside."""
+    """`phase` is keys, open, closed, acknowledged, released, abandoned or set aside.
+
+    `awaiting` are the trustees whose step is due, or whose word would give an abandoned round's budget back.
+    `if_ended` says what ending it now would cost.
+    """
 
     number: int
     topic: str
@@ -45,6 +49,7 @@ class RoundInfo(Struct, frozen=True):
     opened: str
     ended: str | None
     awaiting: list[str]
+    if_ended: str | None
 
 
 class Status(Struct, frozen=True, kw_only=True):
@@ -67,20 +72,28 @@ class Status(Struct, frozen=True, kw_only=True):
 
 
 class Sent(Struct, frozen=True):
+    """A round's contribution, sent in this many `versions`. Its `budget` is reserved, spent or released."""
+
     community: str
     round: int
     time: str
     bytes: int
     ratings: int | None
+    versions: int
+    budget: str
 
 
 class PrivacyReport(Struct, frozen=True):
-    """`epsilon_spent` is that of the dearest item. `disclosed` is outside it, by opt-in method."""
+    """`epsilon_spent` is that of the dearest item, with what is reserved. `disclosed` is outside it.
+
+    It holds against one trustee seat. `epsilon_two_seats` holds against two, where there are more than two.
+    """
 
     epsilon: float
     delta: float
     unit: str
     epsilon_spent: float
+    epsilon_two_seats: float | None
     contributions: list[Sent]
     sharing: list[str]
     disclosed: dict[str, list[str]]
@@ -120,11 +133,19 @@ class Reports(Calls):
 
     def privacy(self) -> PrivacyReport:
         device = self.device
-        membership, budget = device.home.membership, Budget(device.home.database, DEFAULT_METHOD)
+        membership, budget = device.home.membership, settled_budget(device, DEFAULT_METHOD)
         terms = device.home.privacy
         sent = [
-            Sent(short(c.community), c.number, when(c.time), c.size, None if c.rho else len(c.items))
-            for c in budget.charges()
+            Sent(
+                short(c.community),
+                c.number,
+                when(c.time),
+                c.size,
+                None if c.rho else len(c.items),
+                c.versions,
+                "released" if standing == "vouched" else standing,
+            )
+            for standing, c in budget.history()
             if c.size
         ]
         disclosed = {
@@ -136,6 +157,7 @@ class Reports(Calls):
             terms.delta,
             terms.unit,
             epsilon_spent(device, DEFAULT_METHOD),
+            epsilon_against_two_seats(device, DEFAULT_METHOD),
             sent,
             list(membership.sharing) if membership else [],
             {name: lines for name, lines in disclosed.items() if lines},
@@ -168,17 +190,19 @@ def round_info(session: LedgerSession, round: Round) -> RoundInfo:
         [block.kind for block in round.layout.blocks],
         when(round.opened),
         None if round.ended is None else when(round.ended),
-        [session.state.label(trustee) for trustee in round.awaited_trustees()],
+        [session.state.label(trustee) for trustee in round.awaited_trustees() or _awaited_words(round)],
+        round.loss_in_words() if round.contributions else None,
     )
+
+
+def _awaited_words(round: Round) -> list[bytes]:
+    return list(filter(round.owes_fate, round.trustees)) if round.size and not round.is_void else []
 
 
 def _clock_warnings(session: LedgerSession) -> list[str]:
     if session.state.time < session.clock() + DAY:
         return []
-    return [
-        f"The ledger's time, {when(session.state.time)}, is ahead of this device's; check both clocks. "
-        "Until then, the organiser may have to close rounds by hand."
-    ]
+    return [f"The ledger's time, {when(session.state.time)}, is ahead of this device's; check both clocks."]
 
 
 def awaited(device: Device, session: LedgerSession) -> list[Awaited]:
@@ -196,11 +220,7 @@ def _from_member(device: Device, session: LedgerSession) -> list[Awaited]:
     if session.queued():
         awaited.append(Awaited(f"delivery of {session.queued()} queued entries", "you", "sync"))
     round = state.live_round(MAIN_TOPIC)
-    if (
-        round
-        and takes_contribution(round, session.key)
-        and not Budget(session.database, DEFAULT_METHOD).has_paid(round.id)
-    ):
+    if round and session.key not in round.contributions and is_due(device, session, round, DEFAULT_METHOD):
         what = f"your contribution to round {round.number}"
         if membership.is_ready(session.clock()):
             awaited.append(Awaited(what, "you", "sync"))
@@ -236,12 +256,22 @@ def _for_a_model(session: LedgerSession) -> Awaited:
 
 def _for_a_batch(session: LedgerSession, round: Round) -> Awaited:
     state, organiser = session.state, _organiser(session)
-    if round.left_out and len(set(state.active_members()) - set(round.left_out)) < round.min_batch:
-        what = f"new members or a new round, because too many were left out of round {round.number}"
-        return Awaited(what, organiser, "abandon-round")
-    wanted = contributions_wanted(round, session)
-    if (missing := wanted - len(round.contributions)) > 0:
-        return Awaited(f"{missing} more contributions to round {round.number}", "members", "sync")
+    able = len(set(state.active_members()).union(round.contributions) - set(round.left_out))
+    if able < round.min_batch:
+        if len(state.active_members()) >= round.min_batch:
+            what = f"new members or a new round, because too many were left out of round {round.number}"
+            return Awaited(what, organiser, "abandon-round")
+        if session.now >= state.last_join + WAIT_FOR_NEWCOMERS or len(round.contributions) == able:
+            what = f"new members, or a minimum batch below {round.min_batch}, which costs no budget"
+            return Awaited(what, organiser, "lower-batch")
+    count, wanted = len(round.contributions), contributions_wanted(round, session)
+    if count < round.min_batch:
+        return Awaited(
+            f"{round.min_batch - count} more contributions to round {round.number}", "members", "sync"
+        )
+    if count < wanted:
+        what = f"the close of round {round.number}, which waits a while for {wanted} contributions"
+        return Awaited(what, organiser, "close-round")
     what = f"the close of round {round.number}, which comes by itself once most members are in"
     return Awaited(what, organiser, "close-round")
 

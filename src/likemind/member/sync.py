@@ -9,14 +9,25 @@ from msgspec import Struct
 from likemind.device.device import Calls, Device
 from likemind.device.home import TO_THE_TERMS, Membership
 from likemind.device.session import LedgerSession
-from likemind.errors import BadInput, LikemindError, Refused, Step, StorageFailed, Unreachable
+from likemind.errors import (
+    BadInput,
+    LikemindError,
+    NotReady,
+    Refused,
+    Step,
+    StorageFailed,
+    Unreachable,
+    Untrustworthy,
+)
 from likemind.methods import DEFAULT_METHOD
 from likemind.methods.registry import method_on, opt_in
+from likemind.protocol.charter import FORMAT_VERSION
 from likemind.protocol.fold import FORKED
 from likemind.protocol.invites import public_url
-from likemind.protocol.membership import Leave
+from likemind.protocol.membership import Leave, Upgrade
 from likemind.protocol.state import MAIN_TOPIC
-from likemind.secure_sum.trustee import destroy_every_key, destroy_spent_keys, do_trustee_steps
+from likemind.secure_sum.budget import settled_budget
+from likemind.secure_sum.trustee import DUTY, account_for_keys, destroy_every_key, do_trustee_steps, step_down
 
 
 class SyncReport(Struct, frozen=True):
@@ -83,10 +94,15 @@ class Syncing(Calls):
     def finish_leaving(self) -> None:
 
         with self.device.session() as session:
-            session.discard()
+            session.discard_all(but=DUTY)
             # A member who was revoked, or whose leaving was heard before, is refused and is out all the same.
-            with suppress(Refused):
-                session.ledger.append(session.queue(Leave()))
+            with suppress(Refused, Untrustworthy, NotReady):
+                session.follow()
+                if session.state.is_member(session.key):
+                    step_down(session, self.device.randomness)
+            account_for_keys(session)
+            session.queue(Leave())
+            session.send_last()
         self.forget_community()
 
     def forget_community(self) -> None:
@@ -95,7 +111,10 @@ class Syncing(Calls):
         community = self.home.joined.community
         self.device.unpin_all()
         with self.device.session() as session, self.home.database.transaction():
-            session.discard()
+            session.discard_all()
+            for (account,) in self.home.database.rows("SELECT DISTINCT account FROM charges"):
+                settled_budget(self.device, account)
+            self.home.remember("last privacy", self.home.privacy)
             self.home.remember("membership", None)
             self.home.remember("last sync", None)
             destroy_every_key(session)
@@ -139,7 +158,6 @@ def do_what_is_due(device: Device, session: LedgerSession) -> None:
                 return
             refused |= refusals
             continue
-        destroy_spent_keys(session)
         session.read()
         for step in _steps(device, session):
             step()
@@ -164,14 +182,23 @@ def remember_address(device: Device, address: str) -> None:
 def _steps(device: Device, session: LedgerSession) -> Iterator[Callable[[], None]]:
     membership, allowed = device.home.joined, session.state.charter.methods
     default = method_on(device, DEFAULT_METHOD)
+    if session.organises and session.state.charter.format < FORMAT_VERSION:
+        yield partial(_upgrade, session)
+    # A round whose key is gone must end before this node, too, pays into it.
+    yield partial(account_for_keys, session)
     if not membership.unagreed:
         yield partial(default.sync, session, TO_THE_TERMS)
-        yield partial(do_trustee_steps, session, membership.terms, device.randomness)
+    yield partial(do_trustee_steps, session, membership.terms, device.randomness)
     if session.organises:
         yield partial(default.organise, session)
     for name in opt_in():
         if name in allowed or name in membership.sharing:
             yield partial(_run_method, device, session, name)
+
+
+def _upgrade(session: LedgerSession) -> None:
+    session.queue(Upgrade(FORMAT_VERSION))
+    session.notes.append(f"Upgraded the community to format {FORMAT_VERSION}; members must upgrade Likemind.")
 
 
 def _run_method(device: Device, session: LedgerSession, name: str) -> None:
@@ -194,6 +221,9 @@ def heed_ledger(device: Device, session: LedgerSession) -> None:
     """Take up a new address or stricter terms. Under weaker ones, stop sharing, even what is queued."""
     state, membership = session.state, device.home.joined
     if not state.is_member(session.key):
+        session.discard_all()
+        account_for_keys(session)
+        session.send_last()
         raise Refused(t"This member was revoked by the organiser; {Step('leave')}, and ask for a new invite.")
     if state.address and state.address not in membership.addresses:
         with suppress(BadInput):

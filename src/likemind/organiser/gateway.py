@@ -22,6 +22,7 @@ from likemind.device.device import Device
 from likemind.device.ports import Ledger
 from likemind.device.replica import EmbeddedLedger
 from likemind.errors import LikemindError, Missing, Refused, StorageFailed, Unreachable, Untrustworthy
+from likemind.protocol.charter import needs_upgrade
 from likemind.protocol.membership import usable_invitation
 from likemind.protocol.state import State
 from likemind.protocol.wire import Cid, decode, encode
@@ -58,13 +59,17 @@ class Gateway:
 
     def _ledger_routes(self, ledger: Ledger) -> list[Route]:
         async def read(request: Request) -> Response:
-            self._caller(request, invited_too=True)
+            caller = self._state().members.get(self._caller(request, for_entries=True))
             if not re.fullmatch("[0-9]{1,12}", start := request.path_params["start"]):
                 raise Refused("That is no place in the ledger.")
-            return Response(encode(ledger.read(int(start))))
+            page = ledger.read(int(start))
+            # A former trustee sees the ledger only as far as their own removal.
+            return Response(
+                encode(page[: max(0, caller.removed - int(start))] if caller and caller.removed else page)
+            )
 
         async def append(request: Request) -> Response:
-            self._caller(request, invited_too=True)
+            self._caller(request, for_entries=True)
             _declared_size(request, limits.REQUEST_BYTES)
             entries = decode(await request.body(), Entries, "The list of entries")
             with ledger.together():
@@ -103,7 +108,7 @@ class Gateway:
             Route("/parcels", get_many, methods=["POST"]),
         ]
 
-    def _caller(self, request: Request, invited_too: bool = False) -> bytes:
+    def _caller(self, request: Request, for_entries: bool = False) -> bytes:
         state = self._state()
         shown = request.headers.get(remote_host.TOKEN_HEADER, "").split(",")[:2]
         holders = (
@@ -111,12 +116,15 @@ class Gateway:
             for text in shown
         )
         for key in filter(None, holders):
-            if state.is_member(key):
+            # The first format's nodes name no format, and would take later entries for invalid ones.
+            if remote_host.FORMAT_HEADER not in request.headers and not state.is_first_format:
+                raise Refused(needs_upgrade(state.charter.format))
+            if state.is_member(key) or (for_entries and state.owes_fate(key)):
                 return key
             if key in state.members:
                 what = "has left" if state.members[key].standing == "left" else "was revoked by the organiser"
                 raise Refused(f"This member {what}; leave the community, and ask for a new invite.")
-            if invited_too and key in state.invitations:
+            if for_entries and key in state.invitations:
                 usable_invitation(state, key, self._clock())
                 return key
         raise Refused("Only members may use this host; ask the organiser for an invite.")

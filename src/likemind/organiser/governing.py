@@ -35,8 +35,8 @@ class Governing(Calls):
                 raise BadInput(
                     t"Every trustee seat is taken; to replace a trustee, {Step('replace-trustee')}."
                 )
-            expires = int(max(self.device.clock(), session.state.time) + days * limits.DAY)
             key, own = Signer(session.crypto), self.home.joined
+            expires = int((session.now if own.chain else session.clock()) + days * limits.DAY)
             session.ledger.open_invite(key, uses, expires)
             session.post(Invite(key.public, uses, expires, trustee))
             address, on_ipfs = session.state.address if own.pin else "", own.servers.ipfs is not None
@@ -47,11 +47,16 @@ class Governing(Calls):
         with self.device.organising() as session:
             session.post(CancelInvite(session.crypto.signing_key(InviteCode.parse(invite).secret)))
 
-    def revoke(self, member: str) -> str:
-        """Shut out the member with this id or name, and cancel the invite that they came by."""
+    def revoke(self, member: str, abandon: bool = False) -> str:
+        """Shut out the member with this id or name, and cancel the invite that they came by.
+
+        Revoking a trustee ends the rounds under way: if one has contributions, that needs `abandon`.
+        """
 
         with self.device.organising() as session:
             key = find_member(session.state, member)
+            if not abandon:
+                session.spare_rounds(Revoke(key))
             session.post(Revoke(key))
             label = session.state.label(key)
         Syncing(self.device).sync()
@@ -73,8 +78,8 @@ class Governing(Calls):
     ) -> None:
         """Change the charter, the host's address or a seat. `trustee` takes an empty seat, or `replacing`'s.
 
-        New privacy terms or trustees end the rounds under way. If members have already paid into one,
-        that needs `abandon`.
+        New privacy terms or trustees end the rounds under way, and a method's withdrawal or new settings
+        end its own: if one has contributions, that needs `abandon`.
         """
 
         with self.device.organising() as session:
@@ -93,8 +98,8 @@ class Governing(Calls):
                 actions.insert(0, FillSeat(_seat_to_fill(state, replacing), find_member(state, trustee)))
             if not actions:
                 raise BadInput("That changes nothing; give a new name, term, method, address or trustee.")
-            if not abandon and (trustee or (privacy, charter.min_batch) != (old.privacy, old.min_batch)):
-                _spare_contributions(state)
+            if not abandon:
+                session.spare_rounds(*actions)
             for action in actions:
                 session.post(action)
         Syncing(self.device).sync()
@@ -107,23 +112,28 @@ class Governing(Calls):
                 session.post(next_round(session))
         Syncing(self.device).sync()
 
-    def close_round(self) -> None:
-        """Close the round now, if it has its minimum batch."""
-
-        Syncing(self.device).sync()
-        with self.device.organising() as session:
-            round = _round_under_way(session.state)
-            if round.phase == "keys":
-                raise NotReady(t"Round {round.number} still awaits its trustees' keys; {Step('rounds')}.")
-            if round.phase == "open":
-                session.post(CloseRound(round.id))
-        Syncing(self.device).sync()
-
-    def abandon_round(self) -> None:
-        """Give up the round. The budget that members paid into it stays spent."""
+    def close_round(self, round: int | None = None) -> None:
+        """Close the round with this number, or else the model's, if it has its minimum batch."""
 
         with self.device.organising() as session:
-            session.post(AbandonRound(_round_under_way(session.state).id))
+            id = _round_under_way(session.state, round).id
+        Syncing(self.device).sync()
+        with self.device.organising() as session:
+            named = session.state.rounds[id]
+            if named.phase == "keys":
+                raise NotReady(t"Round {named.number} still awaits its trustees' keys; {Step('rounds')}.")
+            if named.phase in ("open", "abandoned"):
+                session.post(CloseRound(id))
+        Syncing(self.device).sync()
+
+    def abandon_round(self, round: int | None = None) -> None:
+        """End the round with this number, or else the model's, without a sum.
+
+        Its members must contribute again, and have their budget back once the trustees have synced.
+        """
+
+        with self.device.organising() as session:
+            session.post(AbandonRound(_round_under_way(session.state, round).id))
         Syncing(self.device).sync()
 
 
@@ -151,17 +161,10 @@ def _seat_to_fill(state: State, replacing: str | None) -> int:
     return state.seats.index(holder)
 
 
-def _spare_contributions(state: State) -> None:
+def _round_under_way(state: State, number: int | None) -> Round:
     for round in state.rounds.values():
-        if round.contributions:
-            raise NotReady(
-                t"That would end round {round.number} and waste the budget of its {len(round.contributions)} "
-                t"contributions; let it finish first, or pass {Parameter('abandon')}."
-            )
-
-
-def _round_under_way(state: State) -> Round:
-
-    if (round := state.live_round(MAIN_TOPIC)) is None:
+        if round.is_live and (round.topic == MAIN_TOPIC if number is None else round.number == number):
+            return round
+    if number is None:
         raise NotReady(t"No round is under way; {Step('status')} for what is awaited.")
-    return round
+    raise NotReady(t"Round {number} is not under way; {Step('rounds')}.")

@@ -12,9 +12,9 @@ from likemind.errors import BadInput, Refused
 from likemind.protocol.accounting import Privacy
 from likemind.protocol.wire import Name
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DEFAULT_SEATS = 3
-DEFAULT_MIN_BATCH = 30
+DEFAULT_MIN_BATCH = 8
 
 Setting = bool | int | float | Name | None
 Settings = Annotated[dict[Name, Setting], Meta(max_length=limits.SETTINGS)]
@@ -33,8 +33,8 @@ class Charter(Struct, frozen=True, forbid_unknown_fields=True):
     methods: Annotated[dict[Name, Settings], Meta(max_length=16)]
 
     def check(self) -> None:
-        if self.format != FORMAT_VERSION:
-            raise Refused(f"This community uses format {self.format}; upgrade Likemind to take part.")
+        if not 1 <= self.format <= FORMAT_VERSION:
+            raise Refused(needs_upgrade(self.format))
         if not (self.name.strip() and len(self.name) <= limits.NAME_LENGTH and _can_be_stored(self.name)):
             raise Refused(
                 f"A community needs a name; give it one of at most {limits.NAME_LENGTH} characters."
@@ -68,6 +68,10 @@ class Terms(Struct, frozen=True):
             "a trustee was replaced": self.replacements > agreed.replacements,
         }
         return [change for change, happened in changes.items() if happened]
+
+
+def needs_upgrade(format: int) -> str:
+    return f"This community uses format {format}; upgrade Likemind to take part."
 
 
 def _can_be_stored(text: str) -> bool:

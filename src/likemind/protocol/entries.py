@@ -28,7 +28,8 @@ class Act(NamedTuple):
 class Action(Struct, frozen=True, forbid_unknown_fields=True, tag_field="do", tag=True):
     """A subclass's name is its tag on the wire, so it can never be renamed."""
 
-    by: ClassVar[Literal["organiser", "member", "newcomer"]] = "member"
+    by: ClassVar[Literal["organiser", "member", "newcomer", "past or present member"]] = "member"
+    since_format: ClassVar[int] = 1
 
     def apply(self, state: State, act: Act) -> None:
         """Make every check first: an action that raises `Refused` must have changed nothing."""

@@ -4,7 +4,8 @@
 2. Every record extends the chain. An entry that breaks a rule changes nothing else.
 3. An entry is signed, names this community, and names a head of this history.
 4. Its author may take its action, and has not used its sequence number or a later one.
-5. The ledger's clock never runs backwards.
+5. The ledger's clock never runs backwards, except to be put right by more than an hour.
+6. Each entry is judged by the rules of the format that the ledger had when it was ordered.
 """
 
 from collections.abc import Collection, Sequence
@@ -67,19 +68,26 @@ class Fold:
 
     def apply(self, state: State, time: int, entry: bytes, verify: bool = True) -> None:
         """Carry out the entry, or raise `Refused` and change nothing."""
-        time = max(state.time, time)
+        time = state.time_of(time)
         body = self.read(entry, verify)
         require(body.community == state.community, "The entry belongs to another community.")
         require(body.height > 0 and state.head_at(body.height) == body.head, FORKED)
-        day = time // limits.DAY
-        if body.action.by == "newcomer":
+        require(
+            body.action.since_format <= state.charter.format,
+            "The community's format has no such entry; the organiser must upgrade Likemind.",
+        )
+        day, by = time // limits.DAY, body.action.by
+        if by == "newcomer":
             require(body.author not in state.members, "This key has joined before; join with a new one.")
         else:
             require(
-                state.is_member(body.author), "This node is not a member; ask the organiser for an invite."
+                body.author in state.members
+                if by == "past or present member"
+                else state.is_member(body.author),
+                "This node is not a member; ask the organiser for an invite.",
             )
             author, organises = state.members[body.author], body.author == state.organiser
-            require(organises or body.action.by == "member", "Only the organiser can do that; ask them.")
+            require(organises or by != "organiser", "Only the organiser can do that; ask them.")
             require(body.sequence > author.sequence, "The entry was sent before, or has been overtaken.")
             require(
                 organises or author.day != day or author.entries_that_day < limits.ENTRIES_A_DAY,
@@ -113,7 +121,7 @@ class Fold:
 
 def extend(state: State, time: int, entry: bytes) -> None:
     state.heads += next_head(state.head, time, entry)
-    state.time = max(state.time, time)
+    state.set_clock(state.time_of(time))
 
 
 def _claim(body: Body[Action], entry: bytes) -> Claim:

@@ -3,10 +3,11 @@
 from typing import Annotated, Literal
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from likemind import limits
-from likemind.errors import Refused
-from likemind.protocol.charter import Charter
+from likemind.errors import NotReady, Refused
+from likemind.protocol.charter import FORMAT_VERSION, Charter, needs_upgrade
 from likemind.protocol.crypto import is_signed
 from likemind.protocol.entries import Act, Action, require
 from likemind.protocol.state import Invitation, Member, State
@@ -42,14 +43,36 @@ class Amend(Action, frozen=True):
         old, new = state.charter, self.charter
         new.check()
         require(
-            (old.kind, old.scale, old.seats, old.privacy.unit)
-            == (new.kind, new.scale, new.seats, new.privacy.unit),
+            (old.format, old.kind, old.scale, old.seats, old.privacy.unit)
+            == (new.format, new.kind, new.scale, new.seats, new.privacy.unit),
             "The kind, the scale, the unit and the number of seats are fixed; create another community.",
         )
+        revised = [name for name, settings in old.methods.items() if new.methods.get(name) != settings]
+        for name in revised:
+            state.revisions[name] = state.revisions.get(name, 0) + 1
         # Members contributed on the old terms, which are the only ones that their sum may be opened on.
-        if (old.privacy, old.min_batch) != (new.privacy, new.min_batch):
-            _abandon_live_rounds(state, act.time)
+        new_terms = (old.privacy, old.min_batch) != (new.privacy, new.min_batch)
+        for round in state.rounds.values():
+            if state.is_first_format:
+                ends = new_terms
+            else:
+                ends = (new_terms or round.method in revised) and round.phase != "acknowledged"
+            if ends and round.is_live:
+                round.end("abandoned", act.time)
         state.charter = new
+
+
+class Upgrade(Action, frozen=True):
+    """Later entries follow the rules of `format`. Its shape is fixed, so that any version can read it."""
+
+    by = "organiser"
+    format: Count
+
+    def apply(self, state: State, act: Act) -> None:
+        require(self.format > state.charter.format, "The community has that format already.")
+        if self.format > FORMAT_VERSION:  # not a refusal, after which the fold would go on and misread
+            raise NotReady(needs_upgrade(self.format))
+        state.charter = replace(state.charter, format=self.format)
 
 
 class Move(Action, frozen=True):
@@ -69,7 +92,7 @@ class Invite(Action, frozen=True):
 
     def apply(self, state: State, act: Act) -> None:
         require(self.key not in state.invitations, "That invite exists already; make a new one.")
-        state.invitations[self.key] = Invitation(self.uses, self.expires, self.trustee)
+        state.invitations[self.key] = Invitation(self.uses, self.expires, self.trustee, act.time)
 
 
 class CancelInvite(Action, frozen=True):
@@ -149,25 +172,28 @@ def usable_invitation(state: State, key: bytes, time: float) -> Invitation:
 
 
 def _seat(state: State, seat: int, member: bytes, time: int) -> None:
-    _abandon_live_rounds(state, time)
+    _vacate(state, seat, time)
     state.replacements += state.used_seats[seat]
     state.seats[seat], state.used_seats[seat] = member, True
 
 
 def _remove(state: State, member: bytes, standing: Literal["left", "revoked"], time: int) -> None:
-    state.members[member].standing = standing
+    state.members[member].standing, state.members[member].removed = standing, state.height + 1
     if member in state.seats:
-        state.seats[state.seats.index(member)] = None
-        _abandon_live_rounds(state, time)
+        _vacate(state, state.seats.index(member), time)
     state.proposals = {n: proposal for n, proposal in state.proposals.items() if proposal.member != member}
     for part in state.parts.values():
         part.forget(member)
 
 
-def _abandon_live_rounds(state: State, time: int) -> None:
+def _vacate(state: State, seat: int, time: int) -> None:
+    """A round goes on only if it has this trustee's share already."""
+    holder, state.seats[seat] = state.seats[seat], None
     for round in state.rounds.values():
-        if round.is_live:
-            round.end("abandoned", time)
+        if holder in round.trustees and round.phase != "released":
+            round.unseated = True
+            if round.is_live and (holder not in round.shares or state.is_first_format):
+                round.end("abandoned", time)
 
 
-ACTIONS = (Found, Amend, Move, Invite, CancelInvite, Join, FillSeat, Leave, Revoke)
+ACTIONS = (Found, Amend, Upgrade, Move, Invite, CancelInvite, Join, FillSeat, Leave, Revoke)

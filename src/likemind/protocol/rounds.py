@@ -3,8 +3,9 @@
     keys -> open -> closed -> acknowledged -> released
               ^--------'  an objection leaves contributions out, and a new batch is named
 
-A live round can be abandoned in any phase. Every step names the round by the hash of its opening
-entry, and so binds the layout, the scale, the privacy terms and the trustees.
+A live round can be abandoned; an acknowledged one only by the loss of a trustee or of a key, since a share
+may be out. Its trustees then say what became of their keys, which can make it void. Every step names the
+round by the hash of its opening entry, and so binds the layout, the scale, the terms and the trustees.
 """
 
 from hashlib import sha256
@@ -16,7 +17,7 @@ from likemind import limits
 from likemind.protocol.accounting import Privacy
 from likemind.protocol.entries import Act, Action, require
 from likemind.protocol.layout import Layout
-from likemind.protocol.state import MAIN_TOPIC, MaskedContribution, Phase, Round, State
+from likemind.protocol.state import MAIN_TOPIC, KeyFate, MaskedContribution, Phase, Round, State
 from likemind.protocol.wire import Cid, Digest, Key, Name, encode
 
 SEALED_SEED_BYTES = 80
@@ -84,27 +85,34 @@ class PostKey(RoundStep, frozen=True):
     def apply(self, state: State, act: Act) -> None:
         round = self._due(state, act, "keys")
         require(act.crypto.can_seal_to(self.key), "Nothing can be sealed to that key; make another.")
+        # So members have their budget back before they can pay into the next round.
+        require(not state.owes_fate(act.author), "This trustee must first account for an earlier key; sync.")
         round.keys[act.author] = self.key
         if not round.awaited_trustees():
             round.phase = "open"
 
 
 class Contribute(RoundStep, frozen=True):
+    """A member's later contribution replaces their earlier one, and does not put off the close."""
+
     blob: Cid
     seeds: Annotated[tuple[SealedSeed, ...], Meta(max_length=limits.SEATS)]
 
     def apply(self, state: State, act: Act) -> None:
         round = self._round(state, "open")
+        replaces = act.author in round.contributions
         require(
-            act.author not in round.contributions and act.author not in round.left_out,
+            act.author not in round.left_out and not (replaces and state.is_first_format),
             "This member has contributed to the round already.",
         )
         require(len(self.seeds) == len(round.trustees), "A contribution needs one seed for each trustee.")
         require(
-            len(round.contributions) < round.layout.largest_batch, "The round is full; wait for the next."
+            replaces or len(round.contributions) < round.layout.largest_batch,
+            "The round is full; wait for the next.",
         )
         round.contributions[act.author] = MaskedContribution(self.blob, self.seeds)
-        round.last_contribution = act.time
+        if not replaces:
+            round.last_contribution = act.time
         if round.quorate is None and len(round.contributions) >= round.min_batch:
             round.quorate = act.time
 
@@ -175,9 +183,45 @@ class AbandonRound(RoundStep, frozen=True):
             act.author == state.organiser or act.author in round.trustees,
             "Only the organiser or a trustee can abandon a round.",
         )
-        if round.contributions and act.author != state.organiser:
-            round.abandoned_by = act.author
-        round.end("abandoned", act.time)
+        require(
+            round.phase != "acknowledged" or state.is_first_format,
+            f"Round {round.number} is being released, and ending it would waste its members' budget; "
+            "wait for its trustees, or replace one who is gone.",
+        )
+        _abandon(round, act, by_trustee=act.author != state.organiser)
 
 
-ACTIONS = (OpenRound, PostKey, Contribute, CloseRound, Object, Acknowledge, ReleaseShare, AbandonRound)
+class DestroyKey(RoundStep, frozen=True):
+    """A trustee's word on a key that they no longer hold. A round that still needed it ends."""
+
+    by, since_format = "past or present member", 2
+    fate: KeyFate
+
+    def apply(self, state: State, act: Act) -> None:
+        round = self._round(state, "keys", "open", "closed", "acknowledged", "abandoned")
+        require(
+            round.needs_key_of(act.author) or round.owes_fate(act.author),
+            "The round awaits nothing from this member.",
+        )
+        if round.is_live:
+            _abandon(round, act, by_trustee=True)
+        round.fates[act.author] = self.fate
+
+
+def _abandon(round: Round, act: Act, by_trustee: bool) -> None:
+    if round.contributions and by_trustee:
+        round.abandoned_by = act.author
+    round.end("abandoned", act.time)
+
+
+ACTIONS = (
+    OpenRound,
+    PostKey,
+    Contribute,
+    CloseRound,
+    Object,
+    Acknowledge,
+    ReleaseShare,
+    AbandonRound,
+    DestroyKey,
+)

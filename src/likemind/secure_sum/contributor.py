@@ -1,4 +1,4 @@
-"""Turns the member's ratings into one masked contribution, and pays for it."""
+"""Turns the member's ratings into a masked contribution, renews it each week, and reserves its cost."""
 
 from collections.abc import Callable
 
@@ -6,11 +6,14 @@ import numpy as np
 
 from likemind.device.device import Device
 from likemind.device.session import LedgerSession
+from likemind.limits import DAY
 from likemind.maths.profiles import Floats, Profiles
 from likemind.protocol.state import Round
-from likemind.secure_sum.budget import Budget, Charge, ItemCost, exhaust_backdated
+from likemind.secure_sum.budget import Budget, Charge, ItemCost, exhaust_backdated, restored_at
 from likemind.secure_sum.encoding import Contribution
 from likemind.secure_sum.masking import masked_contribution
+
+RENEWAL = 7 * DAY
 
 
 def contribute_to(
@@ -20,17 +23,19 @@ def contribute_to(
     method: str,
     encode: Callable[[Profiles, Floats], Contribution],
 ) -> None:
-    """Once for each round, from `method`'s own budget. The caller has checked the round's terms.
+    """If one is due, from `method`'s own budget. The caller has checked the round's terms.
 
     The charge and the entry are stored together, before anything is sent.
     """
-    budget, community = Budget(session.database, method), session.state.community
-    if not takes_contribution(round, session.key) or budget.has_paid(round.id):
+    if not is_due(device, session, round, method):
         return
+    # Only one version can be summed, so each may use all that the round allows.
+    budget, community = Budget(session.database, method, apart_from=round.id), session.state.community
     library = device.library
     with session.database.transaction():
         if device.home.joined.leaving:  # since this sync began
             return
+        budget.settle(session.state.rounds)
         exhaust_backdated(device)
         profile, works = library.profile(), library.works_by_position()
         if round.privacy.unit == "member":
@@ -43,16 +48,26 @@ def contribute_to(
             priced = zip(positions, made.costs.tolist(), labels, strict=True)
             rho, items = 0.0, [ItemCost(at, works[at], cost, label) for at, cost, label in priced if cost]
         action, blob = masked_contribution(session.crypto, round, session.key, made.vector)
-        budget.pay(round.id, Charge(community, round.number, session.clock(), len(blob), rho, items))
+        charge = Charge(community, round.number, session.clock(), len(blob), rho, items)
+        budget.reserve(round, session.key, action.blob, charge)
         session.queue(action, [blob], method)
-    session.notes.append(f"Contributed to round {round.number}: {len(blob):,} masked bytes.")
+    done = "Renewed the contribution" if session.key in round.contributions else "Contributed"
+    session.notes.append(f"{done} to round {round.number}: {len(blob):,} masked bytes.")
 
 
-def takes_contribution(round: Round, member: bytes) -> bool:
-    has_room = len(round.contributions) < round.layout.largest_batch
-    return (
-        round.phase == "open"
-        and has_room
-        and member not in round.contributions
-        and member not in round.left_out
+def is_due(device: Device, session: LedgerSession, round: Round, method: str) -> bool:
+    """By the ledger and the calendar alone: a renewal is sent whether or not any rating has changed."""
+    if round.phase != "open" or session.key in round.left_out:
+        return False
+    versions, shown = (
+        Budget(session.database, method).versions(round.id),
+        round.contributions.get(session.key),
     )
+    if shown is None:
+        # Under two keys, a member who left and came back would be summed twice.
+        has_room = len(round.contributions) < round.layout.largest_batch
+        return has_room and all(version.member == session.key for version in versions)
+    if not versions or session.state.is_first_format or (restored_at(device) or -1) >= round.opened:
+        return False  # a restored home has less to give than its original gave
+    sent = next((version.time for version in versions if version.blob == shown.blob), 0)
+    return abs(session.clock() - sent) >= RENEWAL

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from likemind.device.public_state import PublicState
 from likemind.device.session import LedgerSession
 from likemind.limits import DAY
+from likemind.protocol.charter import DEFAULT_MIN_BATCH
 from likemind.protocol.rounds import AbandonRound, CloseRound, OpenRound
 from likemind.protocol.state import MAIN_TOPIC, Round, State
 
@@ -16,6 +17,8 @@ TURNOUT = 0.9
 QUIET_SECONDS = 10
 WAIT_FOR_STRAGGLERS = 3 * DAY
 SMALL_COMMUNITY = 100
+GOOD_BATCH = 30
+WAIT_FOR_NEWCOMERS = 7 * DAY
 
 
 class Topic(NamedTuple):
@@ -39,7 +42,7 @@ def schedule(session: LedgerSession, topic: Topic) -> Literal["opened", "closed"
         if topic.plan and None not in state.seats:
             session.queue(topic.plan())
             return "opened"
-    elif round.phase == "open" and worth_closing(round, topic, session.clock()):
+    elif round.phase == "open" and worth_closing(round, topic, session):
         session.queue(CloseRound(round.id))
         return "closed"
     elif is_outgrown(state, round):
@@ -47,8 +50,8 @@ def schedule(session: LedgerSession, topic: Topic) -> Literal["opened", "closed"
     return None
 
 
-def worth_closing(round: Round, topic: Topic, now: float) -> bool:
-    count = len(round.contributions)
+def worth_closing(round: Round, topic: Topic, session: LedgerSession) -> bool:
+    count, now = len(round.contributions), session.clock()
     if round.quorate is None or count < round.min_batch:
         return False
     if round.batch is not None or count == round.layout.largest_batch:  # closed once already, or full
@@ -57,9 +60,9 @@ def worth_closing(round: Round, topic: Topic, now: float) -> bool:
         return False
     expected = topic.expected - set(round.left_out)
     turned_out = len(expected & round.contributions.keys()) >= TURNOUT * len(expected)
-    # The ledger's time never runs back, so a clock that was once wrong leaves it in the future.
+    # Until the next entry puts it right, a clock that was wrong leaves the ledger's time in the future.
     quiet = abs(now - max(round.last_contribution, topic.last_arrival)) >= min(QUIET_SECONDS, topic.patience)
-    return quiet and (turned_out or now >= round.quorate + topic.patience)
+    return quiet and (turned_out or session.now >= round.quorate + topic.patience)
 
 
 def worth_another_sum(earlier: int, since: int, now: float) -> int:
@@ -73,21 +76,33 @@ def spoiled_round(state: State, public: PublicState) -> Round | None:
     Opening another by itself would let one member or trustee burn everyone's budget.
     """
     for round in state.rounds_on(MAIN_TOPIC)[-1:]:
-        if round.abandoned_by or (round.phase == "released" and not public.is_plausible(round.id)):
+        if round.was_wasted or (round.phase == "released" and not public.is_plausible(round.id)):
             return round
     return None
 
 
+def expected_members(state: State) -> set[bytes]:
+    """The host and the trustees are often servers with nothing to contribute, so nobody awaits them."""
+    return set(state.active_members()) - {state.organiser, *state.trustees}
+
+
 def contributions_wanted(round: Round, session: LedgerSession) -> int:
     """For a round of the whole community, which stays open until it is worth its sum."""
-    earlier = [each for each in session.state.rounds_on(MAIN_TOPIC) if session.public.is_plausible(each.id)]
-    if not earlier or earlier[-1].layout.preliminary:
-        return round.min_batch
-    return max(round.min_batch, worth_another_sum(earlier[-1].size, round.opened, session.clock()))
+    state, now, wanted = session.state, session.now, round.min_batch
+    earlier = [each for each in state.rounds_on(MAIN_TOPIC) if session.public.is_plausible(each.id)]
+    if earlier and not earlier[-1].layout.preliminary:
+        wanted = max(wanted, worth_another_sum(earlier[-1].size, round.opened, now))
+    # A rating's first sum takes most of its budget, so a small one is for a club that has stopped growing.
+    # An organiser who went below the default minimum has asked for small sums.
+    if round.min_batch >= DEFAULT_MIN_BATCH and now < round.opened + SEASON:
+        is_growing = now < state.last_join + WAIT_FOR_NEWCOMERS
+        most = math.ceil(2 / 3 * len(expected_members(state)))
+        wanted = max(wanted, GOOD_BATCH if is_growing else min(GOOD_BATCH, most))
+    return wanted
 
 
 def is_outgrown(state: State, round: Round) -> bool:
-    """Until someone has contributed, planning a round again costs no budget."""
+    """Once someone has contributed, planning a round again would make them sync once more."""
     if round.contributions or round.left_out:
         return False
     planned_for = max(round.members_at_opening, round.min_batch)

@@ -1,7 +1,8 @@
 """A trustee's steps in a round: post a key, check the batch, release one noisy share.
 
-Each step stores its outcome and queues its entry in one transaction. Releasing deletes the round's key in
-that transaction, so no crash, retry or lying host can draw a second share.
+Each step stores its outcome and queues its entry in one transaction. A key is destroyed in the transaction
+that decides its fate, so no crash, retry or lying host can draw a second share, or draw both a share and
+the word that the key went unused.
 """
 
 from collections.abc import Callable
@@ -13,40 +14,65 @@ from likemind.errors import Late, Missing, Untrustworthy
 from likemind.protocol import rounds
 from likemind.protocol.charter import Terms
 from likemind.protocol.crypto import new_secret
-from likemind.protocol.state import MAIN_TOPIC, Round
+from likemind.protocol.state import MAIN_TOPIC, KeyFate, Round
 from likemind.protocol.wire import cid_of
 from likemind.secure_sum import masking
 from likemind.secure_sum.masking import seed_context
 from likemind.secure_sum.noise import trustee_noise
 
+DUTY = "trustee"
+"""Marks the queued entries that other members' budgets depend on, which even a leaver sends."""
+
 
 def do_trustee_steps(session: LedgerSession, agreed: Terms, randomness: Callable[[int], bytes]) -> None:
+    """Posting a key accepts the round's terms. The later steps follow, whatever the charter becomes."""
     state = session.state
-    if state.terms.weakenings(agreed):
-        return
     for round in [round for round in state.rounds.values() if session.key in round.awaited_trustees()]:
-        if round.topic == MAIN_TOPIC and (
-            round.privacy != agreed.privacy or round.min_batch < agreed.min_batch
-        ):
-            continue
         if round.phase == "keys":
-            _post_key(session, round)
-        elif (secret := _secret(session, round)) is None:
-            session.queue(rounds.AbandonRound(round.id))
-            session.notes.append(f"Abandoned round {round.number}: this home does not hold its key.")
-        elif round.phase == "closed":
-            _check_batch(session, round, secret)
-        else:
-            _release(session, round, secret, randomness)
+            is_as_agreed = round.privacy == agreed.privacy and round.min_batch >= agreed.min_batch
+            if not state.terms.weakenings(agreed) and (is_as_agreed or round.topic != MAIN_TOPIC):
+                _post_key(session, round)
+        elif secret := _secret(session, round):
+            if round.phase == "closed":
+                _check_batch(session, round, secret)
+            else:
+                _release(session, round, secret, randomness)
 
 
-def destroy_spent_keys(session: LedgerSession) -> None:
-    """A key that outlived its round could still unmask the round's contributions."""
-    known = session.state.rounds
-    for (round,) in session.database.rows("SELECT round FROM round_keys"):
-        if round not in known or not known[round].is_live:
-            session.database.run("DELETE FROM round_keys WHERE round = ?", round)
-            session.database.erase_deleted()
+def account_for_keys(session: LedgerSession) -> None:
+    """Destroy the keys of rounds that have ended, and say so. End at once any round whose key is gone."""
+    state, database = session.state, session.database
+    for id, is_held in database.rows("SELECT round, secret IS NOT NULL FROM round_keys"):
+        round = state.rounds.get(id)
+        if round is None or not (round.is_live or round.owes_fate(session.key)):
+            database.run("DELETE FROM round_keys WHERE round = ?", id)
+            database.erase_deleted()
+        elif is_held and not round.is_live:
+            _destroy(session, round, "unused")
+            database.erase_deleted()
+    for round in [] if state.is_first_format else state.rounds.values():
+        if round.owes_fate(session.key) or (round.needs_key_of(session.key) and not _secret(session, round)):
+            # A restored home cannot know what its original did with the key.
+            fate: KeyFate = database.value("SELECT fate FROM round_keys WHERE round = ?", round.id) or "lost"
+            session.queue(rounds.DestroyKey(round.id, fate), method=DUTY)
+            if round.is_live:
+                session.notes.append(f"Ended round {round.number}: this home does not hold its key.")
+            elif fate == "unused":
+                session.notes.append(f"Signed that the key of round {round.number} was destroyed unused.")
+
+
+def step_down(session: LedgerSession, randomness: Callable[[int], bytes]) -> None:
+    """Before leaving: give the shares that are due, and destroy the other keys unused."""
+    for round in session.state.rounds.values():
+        if round.needs_key_of(session.key) and (secret := _secret(session, round)):
+            if round.phase == "acknowledged":
+                _release(session, round, secret, randomness)
+            else:
+                _destroy(session, round, "unused")
+    # A share is read back first, or its key would pass for one that the round still needs.
+    session.deliver()
+    account_for_keys(session)
+    session.deliver()
 
 
 def destroy_every_key(session: LedgerSession) -> None:
@@ -58,10 +84,16 @@ def _secret(session: LedgerSession, round: Round) -> bytes | None:
     return secret
 
 
+def _destroy(session: LedgerSession, round: Round, fate: KeyFate) -> bool:
+    """Whether the key was still there. Its fate is decided once."""
+    query = "UPDATE round_keys SET secret = NULL, fate = ? WHERE round = ? AND secret IS NOT NULL"
+    return bool(session.database.run(query, fate, round.id).rowcount)
+
+
 def _post_key(session: LedgerSession, round: Round) -> None:
     with session.database.transaction():
         secret = _secret(session, round) or new_secret()
-        session.database.run("REPLACE INTO round_keys VALUES (?, ?)", round.id, secret)
+        session.database.run("REPLACE INTO round_keys VALUES (?, ?, NULL)", round.id, secret)
         session.queue(rounds.PostKey(round.id, session.crypto.sealing_key(secret)))
     session.notes.append(f"Posted a trustee's key for round {round.number}.")
 
@@ -101,8 +133,8 @@ def _release(session: LedgerSession, round: Round, secret: bytes, randomness: Ca
     noise = trustee_noise(round.layout, round.privacy, len(round.trustees), randomness)
     share = masking.noisy_share(session.crypto, seeds, noise)
     with session.database.transaction():
-        if session.database.run("DELETE FROM round_keys WHERE round = ?", round.id).rowcount:
-            session.queue(rounds.ReleaseShare(round.id, round.batch, cid_of(share)), [share])
+        if _destroy(session, round, "used"):
+            session.queue(rounds.ReleaseShare(round.id, round.batch, cid_of(share)), [share], DUTY)
     session.database.erase_deleted()
     session.notes.append(f"Released a noisy share of round {round.number}.")
 

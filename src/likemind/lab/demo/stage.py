@@ -21,10 +21,10 @@ from likemind.device.replica import Replica
 from likemind.errors import NotFinal, Untrustworthy
 from likemind.node import Node
 from likemind.organiser.gateway import hosting
-from likemind.protocol.charter import DEFAULT_MIN_BATCH, Settings
+from likemind.protocol.charter import Settings
 from likemind.protocol.invites import join_address
 from likemind.protocol.state import MAIN_TOPIC
-from likemind.secure_sum.scheduler import QUIET_SECONDS
+from likemind.secure_sum.scheduler import GOOD_BATCH, QUIET_SECONDS
 
 AT_ONCE = 4
 MOST_IN_AN_OPT_IN_METHOD = 1_000
@@ -131,7 +131,7 @@ class Stage:
                     catalogue=self.dataset.items,
                     kind=self.dataset.items[0].kind if self.dataset.items[0].kind in KINDS else DEFAULT_KIND,
                     scale=self.dataset.scale,
-                    min_batch=min(DEFAULT_MIN_BATCH, self.members),
+                    min_batch=min(GOOD_BATCH, self.members),
                     allow=allow,
                     ledger=self._servers.ledger,
                     ipfs=self._servers.ipfs,

@@ -121,7 +121,7 @@ def run_rounds(session: LedgerSession, settings: BucketAverageSettings) -> None:
         ):
             session.queue(AbandonRound(round.id))
             continue
-        is_due = size >= settings.smallest and _worth_opening(rounds[name], size, session.clock())
+        is_due = size >= settings.smallest and _worth_opening(rounds[name], size, session.now)
         topic = Topic(
             round,
             partial(plan, name) if is_due else None,
@@ -208,7 +208,7 @@ def describe_rounds(device: Device, state: State, settings: BucketAverageSetting
     elif round:
         trustees = ", ".join(map(state.label, round.awaited_trustees()))
         lines.append(f"Round {round.number} awaits a sync by {trustees}.")
-    elif latest and latest[0].abandoned_by:
+    elif latest and latest[0].was_wasted and latest[0].abandoned_by:
         lines.append(
             f"{state.label(latest[0].abandoned_by)} abandoned round {latest[0].number}; the next comes in a "
             "season, or with a new hash function."
@@ -231,7 +231,7 @@ def _rounds_by_topic(state: State) -> dict[str, list[Round]]:
 
 
 def _worth_opening(earlier: list[Round], members: int, now: float) -> bool:
-    if earlier and earlier[-1].abandoned_by:  # or one trustee could drain the bucket's budgets
+    if earlier and earlier[-1].was_wasted:
         return now >= earlier[-1].opened + SEASON
     if not (released := [round for round in earlier if round.phase == "released"]):
         return True

@@ -6,8 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from likemind.device.home import Consent
-from likemind.device.ports import Blobs
-from likemind.device.public_state import PublicState
 from likemind.device.session import LedgerSession
 from likemind.errors import Missing, Untrustworthy
 from likemind.limits import MOST_STARTER_BYTES
@@ -17,12 +15,18 @@ from likemind.methods.contract import Method, Opinion, Stage
 from likemind.methods.model.model import stored_model
 from likemind.methods.model.planning import ModelSettings, contribute, plan_round
 from likemind.protocol.rounds import OpenRound
-from likemind.protocol.state import MAIN_TOPIC, State
+from likemind.protocol.state import MAIN_TOPIC
 from likemind.secure_sum.budget import sums_disclosed
 from likemind.secure_sum.contributor import contribute_to
 from likemind.secure_sum.encoding import is_plausible
 from likemind.secure_sum.masking import fetch_release, release_of
-from likemind.secure_sum.scheduler import Topic, contributions_wanted, schedule, spoiled_round
+from likemind.secure_sum.scheduler import (
+    Topic,
+    contributions_wanted,
+    expected_members,
+    schedule,
+    spoiled_round,
+)
 
 if TYPE_CHECKING:
     from likemind.methods.simulation import Simulation, Trial
@@ -52,7 +56,7 @@ class PrivateModel(Method[ModelSettings]):
                 else:
                     row = round.id, is_plausible(release), release.total.tobytes()
                     public.database.run("REPLACE INTO sums VALUES (?, ?, ?)", *row)
-        _rebuild_model(public, session.state, session.blobs)
+        _rebuild_model(session)
 
     def organise(self, session: LedgerSession) -> None:
         state = session.state
@@ -60,8 +64,7 @@ class PrivateModel(Method[ModelSettings]):
         topic = Topic(
             round,
             None if spoiled_round(state, session.public) else partial(next_round, session),
-            # The host and the trustees are often servers with nothing to contribute, so nobody awaits them.
-            set(state.active_members()) - {state.organiser, *state.trustees},
+            expected_members(state),
             state.last_join,
             wanted=contributions_wanted(round, session) if round else 0,
         )
@@ -117,21 +120,40 @@ def next_round(session: LedgerSession) -> OpenRound:
     return OpenRound(MAIN_TOPIC, layout, charter.privacy, charter.min_batch, state.trustees)
 
 
-def _rebuild_model(public: PublicState, state: State, blobs: Blobs) -> None:
+def _rebuild_model(session: LedgerSession) -> None:
+    public, state, database = session.public, session.state, session.public.database
     rounds = [round for round in state.rounds_on(MAIN_TOPIC) if public.is_plausible(round.id)]
-    recipe = f"{state.starter} {[round.number for round in rounds]} {state.catalogue_size}"
-    if recipe == public.recipe or not (state.starter or rounds):
+    sources = f"{[round.number for round in rounds]} {state.catalogue_size}"
+    if f"{state.starter} {sources}" == public.recipe:
+        return
+    starter = _usable_starter(session)
+    recipe = f"{state.starter if starter else None} {sources}"
+    if recipe == public.recipe or not (starter or rounds):
         return
     from likemind.methods.model.building import build_model
 
-    database = public.database
-    starter = database.value("SELECT starter FROM starters WHERE cid = ?", state.starter)
-    if state.starter and starter is None:
-        starter = blobs.get(state.starter, MOST_STARTER_BYTES)
-        database.run("REPLACE INTO starters VALUES (?, ?)", state.starter, starter)
     releases = [release_of(r, database.value("SELECT total FROM sums WHERE round = ?", r.id)) for r in rounds]
     items = public.catalogue.get(range(state.catalogue_size))
     model = build_model(starter, releases, state.catalogue_size, state.charter.scale.lowest, items)
     with database.transaction():
         database.run("DELETE FROM model")
         database.run("INSERT INTO model VALUES (?, ?)", recipe, model.to_bytes())
+
+
+def _usable_starter(session: LedgerSession) -> bytes | None:
+    """Without one, the model comes from the rounds alone, and the rest of the sync goes on."""
+    from likemind.methods.model.starter import decode_starter
+
+    cid, database = session.state.starter, session.public.database
+    if cid is None:
+        return None
+    try:
+        starter: bytes | None = database.value("SELECT starter FROM starters WHERE cid = ?", cid)
+        if starter is None:
+            starter = session.blobs.get(cid, MOST_STARTER_BYTES)
+            database.run("REPLACE INTO starters VALUES (?, ?)", cid, starter)
+        decode_starter(starter)
+    except (Missing, Untrustworthy) as error:
+        session.problems.append(f"The starter is left out of the model. {error}")
+        return None
+    return starter

@@ -40,6 +40,17 @@ export async function consent(path, body, title, yes) {
   return true;
 }
 
+/** The node refuses an act that would end a round, and says what that costs. Resolves to null on a no. */
+export async function sparingRounds(path, body) {
+  try {
+    return await post(path, body);
+  } catch (error) {
+    if (!error.parts?.some(({ parameter }) => parameter === "abandon")) throw error;
+    const yes = await ask("End the round?", [error.parts[0].text], "End it");
+    return yes ? post(path, { ...body, abandon: true }) : null;
+  }
+}
+
 const shortlistKey = () => `likemind shortlist ${node.status.id} ${node.status.member?.id}`;
 
 export const shortlist = {

@@ -17,7 +17,7 @@ import {
   row,
   toast,
 } from "../parts.js";
-import { go, node, redraw } from "../state.js";
+import { go, node, redraw, sparingRounds } from "../state.js";
 import { agreeButton, readyButton } from "./privacy.js";
 
 const SERVERS = { ledger: "Your Ethereum node's URL", ipfs: "Your IPFS node's API URL" };
@@ -59,7 +59,8 @@ async function leave() {
     ? "The host has not heard that you are leaving, and may go on listing you."
     : "Your ratings stay here, and so does the budget that they have spent. Coming back needs an invite.";
   if (!(await ask(`Leave ${node.status.community}?`, [warning], "Leave"))) return;
-  const left = await post("leave", { force });
+  const left = await sparingRounds("leave", { force });
+  if (left === null) return;
   toast(
     left
       ? "You have left. Your ratings are still here."

@@ -19,13 +19,13 @@ import {
   tick,
   toast,
 } from "../parts.js";
-import { node, redraw } from "../state.js";
+import { node, redraw, sparingRounds } from "../state.js";
 
 const ENDED = ["released", "abandoned", "set aside"];
 const PHASES = { keys: "Awaiting keys", closed: "Being checked", acknowledged: "Being released" };
 const LOCAL = "The host's address is a loopback one, so this invite works on this computer only.";
 
-const act = (path, body) => () => post(path, body).then(redraw);
+const act = (path, body) => () => sparingRounds(path, body).finally(redraw);
 const confirmed = (question, warning, yes, work) => async () =>
   (await ask(question, [warning], yes)) && work();
 
@@ -130,16 +130,16 @@ function rounds(all, emptySeats) {
       badge(PHASES[phase] ?? capital(phase), { released: "good", open: "warm" }[phase]),
     );
   const close = confirmed(
-    "Close the round now?",
+    `Close round ${live?.number} now?`,
     "A small sum is noisier, and costs its members the same budget.",
     "Close it",
-    act("close-round"),
+    act("close-round", { round: live?.number }),
   );
   const abandon = confirmed(
-    "Abandon the round?",
-    "The budget that members paid into it stays spent.",
+    `Abandon round ${live?.number}?`,
+    live?.if_ended ?? "Any contributions must be sent again, and their budget comes back.",
     "Abandon it",
-    act("abandon-round"),
+    act("abandon-round", { round: live?.number }),
   );
   return panel(
     "Rounds",
@@ -148,7 +148,7 @@ function rounds(all, emptySeats) {
     row(
       live?.phase === "open" && live.contributions >= live.min_batch && button("Close now", close),
       live
-        ? button("Abandon", abandon, { class: "danger" })
+        ? live.phase !== "acknowledged" && button("Abandon", abandon, { class: "danger" })
         : !emptySeats && button("Open a round", act("open-round")),
     ),
   );

@@ -21,7 +21,7 @@ import {
 import { consent, node, redraw } from "../state.js";
 
 const READY =
-  "Each round takes your ratings once. From now on they join the open round, masked, without waiting a day.";
+  "From now on they join the open round, masked, without waiting a day. Later changes follow within a week.";
 
 const OPTIONS = {
   tips: "Publish tips, and gather those of others",
@@ -50,16 +50,17 @@ function budget({ epsilon, epsilon_spent: spent, delta, unit }) {
     html("p.amount", `ε = ${spent.toFixed(2)}`, html("small", ` of ${epsilon}`)),
     html("progress", { max: epsilon, value: spent, "aria-label": "Budget spent" }),
     note(
-      `For ${whose}, over all rounds (δ = ${delta.toExponential()}). ε bounds what the sums can reveal of you: lower is more private, and it never passes ${epsilon}.`,
+      `For ${whose}, over all rounds (δ = ${delta.toExponential()}). ε bounds what the sums can reveal of you: lower is more private, and ${spent > epsilon ? "this was spent under weaker terms, before these" : `it never passes ${epsilon}`}.`,
     ),
   );
 }
 
 function sent({ contributions, disclosed }) {
-  const contribution = ({ round, time, bytes, ratings }) =>
+  const contribution = ({ round, time, bytes, ratings, budget }) =>
     line(
       `Round ${round}`,
       `${time} · ${number(bytes)} masked bytes, covering ${ratings === null ? "all your ratings" : count(ratings, "rating")}`,
+      badge(`Budget ${budget}`, { released: "good", reserved: "warm" }[budget]),
     );
   const waiting = node.community && !node.community.ready;
   return panel(

@@ -1,15 +1,18 @@
 """Each attack must succeed on output that leaks, and fall to its chance level on output that cannot."""
 
+import json
 import math
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from likemind import Item
 from likemind.lab.audit import attack, audit, worst_case
+from likemind.lab.audit.padding import pad_batches
 from likemind.lab.audit.shilling import Shilling
 from likemind.lab.baselines import BASELINES
-from likemind.maths.profiles import likes_of
+from likemind.maths.profiles import Profiles, likes_of
 from likemind.methods.registry import METHODS
 from likemind.methods.simulation import Hashing, Published, Records, Trial
 from likemind.protocol.accounting import Privacy
@@ -78,6 +81,24 @@ def test_shills_move_an_item_up():
     assert stars.success.low > stars.chance + 0.5
 
 
+def test_a_padded_batch_shows_more_of_a_longer_history_and_nothing_under_heavy_noise():
+    random, sizes = np.random.default_rng(0), np.repeat([5, 100], 100)
+    # Each member rates mostly within one half of the catalogue, which is a genre.
+    leanings = np.repeat(random.dirichlet([0.5, 0.5], len(sizes)) + 0.01, 150, axis=1)
+    rated = [random.choice(300, n, False, p / p.sum()) for n, p in zip(sizes, leanings, strict=True)]
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    profiles = Profiles.from_ratings(owners, np.concatenate(rated), [5] * len(owners), len(sizes), 300)
+    trial = Trial(profiles, items=[Item(str(n), genres=("ab"[n // 150],)) for n in range(300)])
+
+    short, long, *_ = pad_batches(trial)
+    assert (short.most, long.most, long.chance) == (5, 100, 1 / 200)
+    assert short.picked_out.high < 0.5 < 0.9 < long.picked_out.low
+    assert short.genres < 0.4 < 0.7 < long.genres
+    for each in pad_batches(replace(trial, privacy=Privacy(0.01))):
+        assert each.picked_out.low <= each.chance and abs(each.genres) < 0.25
+    assert all(each.genres is None for each in pad_batches(replace(trial, items=())))
+
+
 @pytest.mark.parametrize("unit", ["rating", "member"])
 def test_the_worst_case_is_near_epsilon_and_alarms_with_half_the_noise_or_none(unit):
     real, halved, off = worst_case.lower_bounds(replace(TRIAL, privacy=Privacy(unit=unit)), [1, 0.5, 0])
@@ -113,6 +134,8 @@ def test_the_audit_attacks_every_method_and_tells_the_papers_settings_from_ours(
     assert list(ours.findings) == list(METHODS)
     assert not ours.alarm
     assert [control.alarm for control in ours.controls] == [True, True]
+    assert json.loads(ours.json())["padded_batch"][0]["picked_out"]["low"] > 0.1
+    assert "one member in a padded batch" in ours.html() and not paper.padded_batch
     assert "repeated queries" in {finding.attack for finding in ours.findings["private-knn"]}
     learnt = [result.findings["neighbours"][1].success for result in (ours, paper)]
     assert learnt[0].high < 1 < learnt[1].low

@@ -1,6 +1,6 @@
 import math
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import msgspec
 import numpy as np
@@ -15,6 +15,7 @@ from likemind.methods.model.planning import contribute, pair_weights, plan_round
 from likemind.methods.model.simulation import seeded_noise
 from likemind.protocol.accounting import Privacy, epsilon_of
 from likemind.protocol.layout import Block, Layout
+from likemind.secure_sum import encoding
 from likemind.secure_sum.encoding import Release, encode, is_plausible, pair_matrix
 from tests.planted import planted
 
@@ -55,6 +56,14 @@ members = st.lists(st.tuples(items, values, values, values, spending), min_size=
 )
 
 
+@pytest.fixture(scope="class", params=[encoding.CAP, 1.2])
+def caps(request):
+    """Generated members are too small to reach the real cap."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(encoding, "CAP", request.param)
+        yield
+
+
 def encoded(ratings, layout, privacy, spent=None):
     table = np.array([rating[1:] for rating in ratings]).reshape(-1, 4)
     profile = Profiles.single([rating[0] for rating in ratings], np.zeros(len(ratings)), SIZE)
@@ -68,7 +77,8 @@ def price(one, other, layout, privacy):
     return difference @ difference / (2 * 2 * layout.trustee_sigma(privacy, 3) ** 2)
 
 
-@settings(max_examples=400)
+@pytest.mark.usefixtures("caps")
+@settings(max_examples=250)
 @given(layouts(), members)
 def test_no_rating_moves_the_vector_by_more_than_it_pays(layout, ratings):
     whole = encoded(ratings, layout, RATING)
@@ -80,7 +90,8 @@ def test_no_rating_moves_the_vector_by_more_than_it_pays(layout, ratings):
         assert (np.delete(whole.costs, place) == without.costs).all()
 
 
-@settings(max_examples=400)
+@pytest.mark.usefixtures("caps")
+@settings(max_examples=250)
 @given(layouts(), members, st.data())
 def test_no_change_of_stars_moves_the_vector_by_more_than_the_rating_pays(layout, ratings, data):
     place = data.draw(st.integers(0, len(ratings) - 1))
@@ -146,10 +157,34 @@ def test_equal_ratings_whose_pairs_all_round_at_once_stay_within_their_price(sca
             assert price(present, sent(fewer, privacy), layout, privacy) <= present.costs[-1]
 
 
+@pytest.mark.parametrize("fraction", [0.01, 1])
+@pytest.mark.parametrize("kinds", [["counts"], ["sums"], ["pairs"], ["counts", "sums", "pairs"]])
+def test_no_layout_gets_more_than_the_cap_out_of_a_member(kinds, fraction):
+    blocks = [Block(kind, 1 / len(kinds), tuple(range(600)) * (kind == "pairs")) for kind in kinds]
+    layout = Layout.scaled(blocks, fraction, 600, 100, RATING, 3)
+    few, many = (
+        contribute(Profiles.single(range(count), [5] * count, 600), np.zeros(count), layout, RATING, 1)
+        for count in (20, 600)
+    )
+    assert 0.99 < np.sum((many.vector / layout.scale) ** 2) / (100 * fraction) <= 1
+    assert (many.costs[:20] == few.costs).all()
+
+
+@pytest.mark.parametrize("scale", [200, 1000, 10**6])
+def test_equal_ratings_that_all_round_at_once_under_the_cap_stay_within_their_price(scale):
+    layout = Layout((Block("counts", 1.0),), 1.0, 300, 100, scale)
+    sent = [
+        contribute(Profiles.single(range(count), [5] * count, 300), np.zeros(count), layout, RATING, 1)
+        for count in range(90, 300)
+    ]
+    assert sent[-1].vector[0] < sent[0].vector[0]
+    assert all(price(more, fewer, layout, RATING) <= more.costs[-1] for fewer, more in pairwise(sent))
+
+
 @pytest.mark.parametrize("stars", [4, 5])
 def test_a_like_among_many_uses_nearly_all_that_it_pays_for(stars):
-    layout, others = usual_layout(200, range(200)), Profiles.single(range(1, 200), [5] * 199, 200)
-    both = Profiles.single(range(200), [stars] + [5] * 199, 200)
+    layout, others = usual_layout(200, range(200)), Profiles.single(range(1, 100), [5] * 99, 200)
+    both = Profiles.single(range(100), [stars] + [5] * 99, 200)
     present, absent = (
         contribute(each, np.zeros(len(each.items)), layout, RATING, 1) for each in (both, others)
     )

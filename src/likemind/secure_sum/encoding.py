@@ -20,6 +20,9 @@ _ROWS_AT_ONCE, _COLUMNS_AT_ONCE = 1024, 256
 # Honest noise passes this many deviations in fewer than one cell in 10^15.
 _DEVIATIONS = 8
 
+CAP = 100.0
+"""A member's vector is at most as long as this many fresh ratings could make it. No layout changes that."""
+
 ByKind = Mapping[Kind, Floats]
 
 
@@ -79,7 +82,8 @@ def encode(
     Adding, removing or changing one rating moves the vector by at most its cost, whatever the others are:
 
     1. Its entries move by at most its weight × √price, and no other rating's entries or cost move at all.
-    2. Adding the entries at one item, clipping them and forming the pairs bring no two vectors further apart.
+    2. Adding the entries at one item, clipping them, forming the pairs and projecting the whole onto the ball
+       of the cap bring no two vectors further apart.
     3. Cutting to whole numbers adds less than 1 in each cell, and the weight has left room for that.
     """
     by_member = privacy.unit == "member"
@@ -101,6 +105,8 @@ def encode(
         prices = np.where(in_pairs, layout.price(True), layout.price(False))
         weights, charged = _weights(allowances, prices * (profiles.items < layout.items), layout)
         entries = _rating_entries(profiles, bounded, weights, layout)
+        if privacy.sigma:
+            entries = _capped(profiles, entries, CAP * layout.fraction)
     parts = []
     for block in layout.blocks:
         where, what = places[block.kind], entries[block.kind]
@@ -151,6 +157,17 @@ def _rating_entries(profiles: Profiles, values: ByKind, weights: Floats, layout:
             most *= math.sqrt(2)  # no cell of the pairs exceeds the largest entry over √2
         entries[block.kind] = _merged(profiles, weights * np.sqrt(share) * values[block.kind], most)
     return entries
+
+
+def _capped(profiles: Profiles, entries: ByKind, most: float) -> ByKind:
+    """Shrink each member's vector until its squared length is at most `most`.
+
+    The pairs of x have a squared length of ‖x‖²/2 and shrink in step with x, so they need not be formed yet.
+    """
+    squares = sum(each**2 / (2 if kind == "pairs" else 1) for kind, each in entries.items())
+    lengths = np.bincount(profiles.owners, squares, profiles.members)
+    factors = 1 / np.sqrt(np.maximum(lengths / (most * _MARGIN), 1))[profiles.owners]
+    return {kind: each * factors for kind, each in entries.items()}
 
 
 def _member_entries(

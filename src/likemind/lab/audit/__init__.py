@@ -7,6 +7,7 @@ from likemind.catalogue.formats.datasets import Source
 from likemind.catalogue.formats.ratings_table import Columns
 from likemind.catalogue.scale import Scale
 from likemind.errors import BadInput, Parameter
+from likemind.lab.audit.padding import pad_batches
 from likemind.lab.audit.profiles import (
     attack_profiles,
     follow_history,
@@ -62,13 +63,15 @@ def audit(
             continue
         shilled = shilling.findings(honest, simulate(name, shilling.attacked))
         findings[name] = attack(trial, honest.published()) + shilled
-    bound, controls = None, []
+    bound, controls, padded = None, [], []
     if DEFAULT_METHOD in names:
+        progress("Padding the batch")
+        padded = pad_batches(trial)
         progress("Testing the worst case")
         weaker = [share for share in (0.5, 0.0) if share < noise and terms.privacy.sigma]
         bound, *controls = lower_bounds(trial, [noise if terms.privacy.sigma else 0.0, *weaker])
     summary, alarm = DataSummary.of(data, dataset), bound is not None and bound.alarm
-    return Audit(version("likemind"), summary, terms, findings, waiting, bound, controls, alarm)
+    return Audit(version("likemind"), summary, terms, findings, waiting, bound, controls, alarm, padded)
 
 
 def attack(trial: Trial, published: Published) -> list[Finding]:

@@ -35,6 +35,19 @@ class Finding:
         return [cls(attack, measure, success, float(np.mean(np.asarray(chance))), is_share)]
 
 
+@dataclass(frozen=True)
+class Exposure:
+    """What padded batches show of the members who have from `fewest` to `most` ratings."""
+
+    rounds: str
+    fewest: int
+    most: int
+    picked_out: Estimate
+    chance: float
+    genres: float | None
+    """The correlation of guessed with true counts. None if the data has no genres."""
+
+
 def victims(trial: Trial, eligible: NDArray[np.bool_] | None = None) -> Ints:
     """A sample of the members who have ratings, or of the eligible ones, in ascending order."""
     members = np.flatnonzero(np.diff(trial.train.starts) if eligible is None else eligible)
@@ -82,6 +95,8 @@ class Audit(Report):
     controls: list[Bound]
     """The same test with less noise, to show that it can raise the alarm."""
     alarm: bool
+    padded_batch: list[Exposure]
+    """Empty unless `model` was audited."""
 
     def title(self) -> str:
         return f"What Likemind discloses of {self.data.name}"
@@ -91,7 +106,23 @@ class Audit(Report):
         notes.append("Chance is the result without the published data, or without shills.")
         notes += (f"{method} could not start. {reason}" for method, reason in self.waiting.items())
         methods = [_section(method, findings) for method, findings in self.findings.items()]
-        return [Section("Data", notes=notes), *methods, *self._worst_case()]
+        return [Section("Data", notes=notes), *methods, *self._padded_batch(), *self._worst_case()]
+
+    def _padded_batch(self) -> list[Section]:
+        rows = [
+            [
+                each.rounds,
+                f"{each.fewest:,} to {each.most:,}",
+                f"{each.picked_out.mean:.1%}",
+                f"{each.picked_out.low:.1%} to {each.picked_out.high:.1%}",
+                f"{each.chance:.2%}",
+                "-" if each.genres is None else f"{each.genres:.2f}",
+            ]
+            for each in self.padded_batch
+        ]
+        headings = ["Organiser sees", "Ratings", "Picked out", "95% interval", "Chance", "Genre correlation"]
+        note = "The organiser fills the batch with puppets. ε covers any one rating, not a taste as a whole."
+        return [Section("model: one member in a padded batch", headings, rows, [note])] if rows else []
 
     def _worst_case(self) -> list[Section]:
         if self.worst_case is None:

@@ -14,10 +14,12 @@ from scipy.optimize import brentq
 from scipy.special import betaincinv, log_ndtr, ndtr, ndtri
 
 from likemind.maths.profiles import LIKED, Floats, Ints, Profiles
-from likemind.methods.model.planning import contribute
+from likemind.methods.model.model import Model
+from likemind.methods.model.planning import contribute, plan_round
 from likemind.methods.model.simulation import private_rounds
 from likemind.methods.simulation import Trial, seeded
 from likemind.protocol.accounting import Privacy
+from likemind.protocol.charter import DEFAULT_MIN_BATCH
 from likemind.protocol.layout import Layout
 from likemind.secure_sum.noise import trustee_noise
 
@@ -75,12 +77,13 @@ def _candidates(trial: Trial, layouts: list[Layout]) -> list[list[Ints]]:
         worlds.append(Profiles.single(rated[1:], likes, size))
         if trial.privacy.unit == "member":
             worlds.append(Profiles.single(spare, [highest] * len(spare), size))
-        for one, other in combinations([_lifetime(trial, world, layouts) for world in worlds], 2):
+        for one, other in combinations([lifetime(trial, world, layouts) for world in worlds], 2):
             candidates.append([(a - b).astype(np.int32) for a, b in zip(one, other, strict=True)])
     return candidates
 
 
-def _lifetime(trial: Trial, member: Profiles, layouts: list[Layout]) -> list[Ints]:
+def lifetime(trial: Trial, member: Profiles, layouts: list[Layout]) -> list[Ints]:
+    """What the real encoder sends for one member in each of these rounds."""
     spent = np.zeros(1 if trial.privacy.unit == "member" else len(member.items))
     vectors: list[Ints] = []
     for layout in layouts:
@@ -88,6 +91,12 @@ def _lifetime(trial: Trial, member: Profiles, layouts: list[Layout]) -> list[Int
         spent = spent + sent.costs
         vectors.append(sent.vector)
     return vectors
+
+
+def club_layout(trial: Trial) -> Layout:
+    """The first round of a club of the least size."""
+    size = trial.train.catalogue_size
+    return plan_round(Model.empty(), size, DEFAULT_MIN_BATCH, trial.privacy, trial.trustees)
 
 
 def _unscaled(differences: list[Ints], layouts: list[Layout]) -> list[Floats]:

@@ -8,9 +8,9 @@ import msgspec
 
 from likemind.catalogue.formats.cells import is_blank, is_rounded, parse_count, parse_year, unwrap, whole_id
 from likemind.catalogue.formats.files import File
-from likemind.catalogue.formats.tables import Table, column_name, read_table
+from likemind.catalogue.formats.tables import Table, read_table
 from likemind.catalogue.item import SCHEMES, VIDEO, Item, imdb_id, isbn_id, make_item, outside_id, split_year
-from likemind.catalogue.titles import split_brackets
+from likemind.catalogue.titles import split_brackets, words
 from likemind.errors import BadInput
 from likemind.limits import MAX_EXPORT_BYTES, MAX_ID_LENGTH
 
@@ -92,7 +92,7 @@ def find_roles(columns: Sequence[str]) -> dict[str, int]:
 
 
 def kind_of(fields: Mapping[str, str], usual: str) -> str:
-    typed = _SCREEN_TYPES.get(column_name(fields["type"])) if "type" in fields else ""
+    typed = _SCREEN_TYPES.get("".join(words(fields["type"]))) if "type" in fields else ""
     return fields.get("kind", "").casefold() or typed or usual
 
 
@@ -123,7 +123,8 @@ def item_from(fields: Mapping[str, str], kind: str = "", movielens: bool = False
     others = [fields.get("other_title", "")]
     if movielens:
         title, others = split_brackets(title)
-    genres = [each for each in re.split(r"[|,;]", fields.get("genres", "")) if each not in _NO_GENRE]
+    listed = fields.get("genres")
+    genres = [each for each in re.split(r"[|,;]", listed) if each not in _NO_GENRE] if listed else []
     creator = fields.get("creator", "")
     credits = _names(fields["credits"], True) if fields.get("credits") else _names(creator, False)
     if not (creator or year or ids or fields.get("id")):
@@ -153,15 +154,16 @@ def outside_ids(fields: Mapping[str, str]) -> list[str]:
     ids = []
     for role, cell in fields.items():
         scheme = role.partition(" ")[0]
-        if scheme in SCHEMES and not is_blank(value := whole_id(unwrap(cell))) and not is_rounded(value):
+        if not (cell and scheme in SCHEMES):
+            continue
+        if not is_blank(value := whole_id(unwrap(cell))) and not is_rounded(value):
             if scheme == "imdb":
                 ids.append(outside_id(value) or imdb_id(value))
             elif scheme == "isbn":
                 ids.append(isbn_id(value))
             elif value != "0":
-                ids.append(
-                    f"{scheme}:{round(parse_count(value)) if _SPELT_NUMBER.fullmatch(value) else value}"
-                )
+                number = round(parse_count(value)) if _SPELT_NUMBER.fullmatch(value) else value
+                ids.append(f"{scheme}:{number}")
     return ids
 
 

@@ -239,7 +239,7 @@ def _keep_latest(name: str, read: list[tuple[Row, Mention]], export: Export) -> 
         works.setdefault(first, []).append(pair)
     for pairs in works.values():
         rated = [(row, entry) for row, entry in pairs if entry.stars is not None]
-        wanted = [(row, entry) for row, entry in pairs if entry.wanted]
+        wanted = [pair for pair in pairs if pair[1].wanted]
         choices = [_latest(rated or wanted or pairs, times) for times in readings]
         row, kept = choices[0]
         if kept.stars != choices[-1][1].stars:
@@ -249,19 +249,17 @@ def _keep_latest(name: str, read: list[tuple[Row, Mention]], export: Export) -> 
             )
         time = min(times[row.fields.get("time", "")] for times in readings)
         kept.time = None if math.isnan(time) else time
-        rank = min(other.rank for other, _ in rated or pairs)
+        rank = (rated or pairs)[0][0].rank  # files are read in the order of their ranks
         for other, entry in pairs:
             kept.item = combine(kept.item, entry.item)
-            # The other files of an archive list the same films again, as a matter of course, and a
-            # watchlist's rows lack no rating.
-            if other.rank != rank or (
-                entry.wanted and entry.stars is None and not other.fields.get("status")
-            ):
+            # The other files of an archive list the same films again, as a matter of course.
+            if other.rank != rank:
                 continue
-            if entry.stars is None:
-                export.unrated.append(Note(entry.where, entry.item.label))
-            elif entry is not kept:
+            if entry.stars is not None and entry is not kept:
                 export.repeats.append(Note(entry.where, entry.item.label))
+            # A file that is nothing but a watchlist lacks no ratings.
+            elif entry.stars is None and (other.fields.get("status") or not entry.wanted):
+                export.unrated.append(Note(entry.where, entry.item.label))
         kept.wanted = bool(wanted)
         kept.seen = kept.seen or (not rated and any(entry.seen for _, entry in pairs))
         if rated or kept.seen or kept.hidden or kept.wanted:
@@ -273,4 +271,4 @@ def _latest(pairs: list[tuple[Row, Mention]], times: dict[str, float]) -> tuple[
         time = times[pair[0].fields.get("time", "")]
         return -pair[0].rank, -math.inf if math.isnan(time) else time
 
-    return max(reversed(pairs), key=recency)
+    return pairs[0] if len(pairs) == 1 else max(reversed(pairs), key=recency)

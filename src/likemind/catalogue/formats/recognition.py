@@ -104,16 +104,15 @@ def rows_of(name: str, text: str, rank: int = 0, prefix: str = "", watchlist: bo
         found = records.from_document(name, text)
     recognised, strange = False, None
     for line, cells, fault in found:
-        format = None if fault else format_of(tuple(cells))
+        format = None if fault else format_of(names := tuple(cells))
         if format is None:
             strange = strange or list(cells)
             yield Row(f"{prefix}line {line}", rank, None, {}, fault or "It does not describe a rated item.")
             continue
         recognised = True
-        fields = {
-            role: next(filter(None, map(cells.get, names.split())), "")
-            for role, names in format.fields.items()
-        }
+        fields = dict.fromkeys(format.fields, "")
+        for role, column in _sources(names):
+            fields[role] = fields[role] or cells[column]
         if format.adjust:
             format.adjust(fields)
         yield Row(f"{prefix}line {line}", rank, format, fields, "", on_watchlist)
@@ -138,6 +137,14 @@ def format_of(columns: tuple[str, ...]) -> Format | None:
         fields["rating"], scale = stated[0], Scale(0, int(stated["top"]))
     plays = "plays" in fields and "rating" not in fields
     return Format(PLAIN, "", fields, scale, zero_is_unrated=False, plays=plays)
+
+
+@lru_cache(maxsize=256)
+def _sources(columns: tuple[str, ...]) -> list[tuple[str, str]]:
+    """Each role of the columns' format with each column that may fill it, the preferred first."""
+    format = format_of(columns)
+    roles = format.fields.items() if format else ()
+    return [(role, name) for role, names in roles for name in names.split() if name in columns]
 
 
 def _columns(table: Table) -> Sequence[str]:

@@ -99,10 +99,10 @@ def _numbered_episode(fields: Fields) -> None:
 
 
 def _yamtrack(fields: Fields) -> None:
-    type, id = fields.pop("type").casefold(), whole_id(fields.pop("number"))
+    type, id = "".join(words(fields.pop("type"))), whole_id(fields.pop("number"))
     kind = fields["kind"] = _YAMTRACK_KINDS.get(type, type if type in (*KINDS, EPISODE) else "")
     # Older exports name no source, as each type had only one.
-    source = fields["source"].casefold() or ("mal" if kind in ("anime", "manga") else "tmdb")
+    source = "".join(words(fields["source"])) or ("mal" if kind in ("anime", "manga") else "tmdb")
     if source in ("tmdb", "mal", "bgg"):
         fields["mal-manga" if kind == "manga" else source] = id
     else:

@@ -1,12 +1,14 @@
 """`serve`: the host's gateway, the methods' standing duties, and a sync every few seconds."""
 
 import logging
+import socket
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from msgspec.structs import replace
 
+from likemind.adapters.native import serving_alone
 from likemind.adapters.server import listen_on
 from likemind.device.device import Calls, Device
 from likemind.errors import BadInput, LikemindError, Parameter
@@ -16,6 +18,8 @@ from likemind.organiser.gateway import hosting
 
 # Others wait for the host and the trustees, so those look more often.
 HOST_SECONDS, TRUSTEE_SECONDS, MEMBER_SECONDS = 1.0, 3.0, 15.0
+# After Ctrl-C. A sync may be waiting for a frozen host, and can safely be cut off anywhere.
+SECONDS_TO_STOP = 1.0
 
 log = logging.getLogger("likemind")
 
@@ -38,25 +42,33 @@ class Serving(Calls):
 def _serving(
     device: Device, listen: str | None, every: float | None, tell: Callable[[str], None]
 ) -> Iterator[str | None]:
-    listener, stop = None, threading.Event()
-    if listen:
-        if (hosted := device.home.joined.hosting) is None:
-            raise BadInput(t"Only a host listens for members; leave out {Parameter('listen')}.")
-        listener = listen_on(listen)
-        device.home.change(hosting=replace(hosted, listen=listen))
     with (
-        hosting(device, listener) as address,
-        # The thread has a node of its own, so that the caller's stays free.
-        type(device.node)(device.home.folder, device.clock, device.randomness) as worker,
+        serving_alone(device.home.folder / "serve.lock"),
+        hosting(device, _listener(device, listen)) as address,
     ):
-        loop = _Loop(worker.device, every, tell, address is not None)
+        # The thread has a node of its own, so that the caller's stays free.
+        worker = type(device.node)(device.home.folder, device.clock, device.randomness)
+        loop, stop, patience = _Loop(worker.device, every, tell, address is not None), threading.Event(), None
         thread = threading.Thread(target=loop.run, args=(stop,), name="likemind sync", daemon=True)
         thread.start()
         try:
             yield address
+        except KeyboardInterrupt:
+            patience = SECONDS_TO_STOP
+            raise
         finally:
             stop.set()
-            thread.join()
+            thread.join(patience)
+
+
+def _listener(device: Device, listen: str | None) -> socket.socket | None:
+    if not listen:
+        return None
+    if (hosted := device.home.joined.hosting) is None:
+        raise BadInput(t"Only a host listens for members; leave out {Parameter('listen')}.")
+    listener = listen_on(listen)
+    device.home.change(hosting=replace(hosted, listen=listen))
+    return listener
 
 
 class _Loop:
@@ -69,7 +81,7 @@ class _Loop:
         self._reported: list[str] = []
 
     def run(self, stop: threading.Event) -> None:
-        with self._duties:
+        with self._device.node, self._duties:
             while True:
                 problems: list[str] = []
                 for step in (self._keep_duties, self._sync):

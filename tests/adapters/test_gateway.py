@@ -19,7 +19,7 @@ from likemind.protocol.crypto import Signer
 from likemind.protocol.invites import InviteCode, join_address, public_url, split_address
 from likemind.protocol.membership import Move
 from likemind.protocol.wire import encode
-from tests.clubs import Club
+from tests.clubs import Club, raises_on_the_command_line
 
 
 def client(club, signer, pin=None):
@@ -71,6 +71,11 @@ def test_another_server_at_the_address_is_not_trusted(club, tmp_path):
             member.sync(address=other.state.address)
         with pytest.raises(Untrustworthy, match="certificate differs"):
             club.node().join(invite, address=other.state.address)
+
+        with raises_on_the_command_line(Untrustworthy, "run `likemind leave` with `--force`"):
+            member.leave()
+        assert member.leave(force=True)
+        assert member.join(other.organiser.invite()).id == other.state.community.hex()
 
 
 def test_an_oversized_upload_is_refused_before_it_is_read(club):

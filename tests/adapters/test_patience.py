@@ -12,6 +12,7 @@ from likemind import limits
 from likemind.adapters.client import PinnedHttps
 from likemind.adapters.crypto import new_certificate, pin_of
 from likemind.adapters.server import listen_on
+from likemind.device.ports import when_overdue
 from likemind.errors import Unreachable
 from likemind.protocol.invites import join_address, split_address
 
@@ -44,6 +45,17 @@ def test_a_host_that_is_slow_to_shake_hands_is_not_taken_to_be_away(tmp_path, mo
     monkeypatch.setattr(limits, "CONNECT_SECONDS", 0.2)
     with client_of_a_slow_host(tmp_path, handshake_after=0.6, pause_between_bytes=0) as client:
         assert client.request("GET", "/", limit=2) == b"hi"
+
+
+def test_a_late_handshake_is_reported_and_still_completed(tmp_path, monkeypatch):
+    monkeypatch.setattr("likemind.adapters.client.OVERDUE_SECONDS", 0.1)
+    heard = []
+    with (
+        client_of_a_slow_host(tmp_path, handshake_after=0.6, pause_between_bytes=0) as client,
+        when_overdue.set(heard.append),
+    ):
+        assert client.request("GET", "/", limit=2) == b"hi"
+    assert ["does not answer" in str(error) for error in heard] == [True]
 
 
 def test_a_host_that_drips_its_headers_is_given_up(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 import http.client
 import json
+import os
 import re
 import subprocess
 from urllib.parse import urlsplit
@@ -107,13 +108,23 @@ def test_homes_share_a_computer_and_keep_their_port_and_token(club, monkeypatch)
         assert renewed.token != other.token
 
 
-def test_serve_prints_a_working_link_in_a_home_that_has_joined_nothing(terminal):
-    with subprocess.Popen(terminal.command("new", "serve"), stdout=subprocess.PIPE, text=True) as process:
+def test_a_token_that_an_earlier_version_may_have_logged_is_replaced(club):
+    node, url = club.node(), f"http://{free_address()}"
+    (node.device.home.folder / "api.json").write_text(json.dumps({"url": url, "token": "a" * 64}))
+    with serving_page(node) as access:
+        assert access.url == url and access.token != "a" * 64
+
+
+def test_at_a_terminal_serve_prints_a_working_link_in_a_home_that_has_joined_nothing(terminal):
+    screen, line = os.openpty()
+    with (
+        os.fdopen(screen) as shown,
+        subprocess.Popen(terminal.command("new", "serve"), stdout=line) as process,
+    ):
         try:
-            assert process.stdout.readline().endswith(" Serving.\n")
-            url, token = re.search(
-                r"(http://127\.0\.0\.1:\d+)/#token=(\w+)$", process.stdout.readline()
-            ).groups()
+            os.close(line)
+            assert shown.readline().endswith(" Serving.\n")
+            url, token = re.search(r"(http://127\.0\.0\.1:\d+)/#token=(\w+)$", shown.readline()).groups()
             status = httpx.get(
                 f"{url}/api/status",
                 headers={"Authorization": f"Bearer {token}"},
@@ -122,7 +133,7 @@ def test_serve_prints_a_working_link_in_a_home_that_has_joined_nothing(terminal)
             )
             assert status.json()["community"] is None
             file = terminal.folder / "new" / "api.json"
-            assert json.loads(file.read_text()) == {"url": url, "token": token}
+            assert json.loads(file.read_text()) == {"url": url, "token": token, "format": 2}
             assert file.stat().st_mode & 0o777 == 0o600
             assert "--port" in terminal.error("other", "serve", "--port", urlsplit(url).port)
         finally:

@@ -6,12 +6,13 @@ Every reply has a limit on its size and its time. No proxy is used, and no redir
 import base64
 import http.client
 import math
+import re
 import socket
 import ssl
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cache
 from hashlib import sha256
 from string.templatelib import Template
@@ -19,6 +20,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from likemind import limits
+from likemind.device.ports import when_overdue
 from likemind.errors import (
     BadInput,
     LikemindError,
@@ -44,6 +46,9 @@ TURNED_AWAY = {
     429: ("is getting too many requests", "try again later"),
     **dict.fromkeys((502, 503, 504), ("is down or busy behind its proxy", "check the node")),
 }
+OVERDUE_SECONDS = 3
+# A shorter part of a URL is no key, and could be a word of a message.
+_SHORTEST_SECRET = 8
 ERRORS: dict[int, type[LikemindError]] = {403: Refused, 404: Missing, 413: Refused}
 
 
@@ -143,7 +148,9 @@ class PinnedHttps:
             status, reply = self._connection.exchange(
                 method, path, body, self._headers, limit_for, limits.SILENCE_SECONDS
             )
-        except (OSError, Silent) as error:
+        except Silent as error:
+            raise _host_silent(self._addresses[0]) from error
+        except OSError as error:
             raise _host_away(self._addresses[0]) from error
         if status != 200:
             self.close()
@@ -163,25 +170,41 @@ class PinnedHttps:
             host, port = split_address(address)
             connection = http.client.HTTPSConnection(host, port, context=_tls())
             connection.auto_open = False  # it would connect again without this check
-            with suppress(OSError):
-                connection.sock = _shake_hands(host, port)
+            try:
+                connection.sock = _shake_hands(address)
+            except Silent as silence:
+                failure = silence if address == self._addresses[0] else failure
+            except OSError:
+                pass
+            else:
                 if sha256(connection.sock.getpeercert(binary_form=True) or b"").digest() == self._pin:
                     return connection
                 if address == self._addresses[0]:
                     failure = Untrustworthy(
                         t"The server at {address} is not this community's host (its certificate differs); "
-                        t"ask the organiser for the address and pass it with {Parameter('address')}."
+                        t"ask the organiser for the address and pass it with {Parameter('address')}. "
+                        t"If the community is gone for good, {Step('leave')} with {Parameter('force')}."
                     )
             connection.close()
         raise failure
 
 
-def _shake_hands(host: str, port: int) -> ssl.SSLSocket:
-    """A host that is away shows at once. One that is busy with a crowd is waited for."""
-    with socket.create_connection((host, port), limits.CONNECT_SECONDS) as plain:
+def _shake_hands(address: str) -> ssl.SSLSocket:
+    """A host that is away shows at once. One that is busy with a crowd is waited for, as a frozen one is."""
+    host, port = split_address(address)
+    with socket.create_connection((host, port), limits.CONNECT_SECONDS) as plain, ExitStack() as on_failure:
         plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        plain.settimeout(limits.SILENCE_SECONDS)
-        return _tls().wrap_socket(plain, server_hostname=host)
+        link = on_failure.enter_context(
+            _tls().wrap_socket(plain, server_hostname=host, do_handshake_on_connect=False)
+        )
+        for seconds in (OVERDUE_SECONDS, limits.SILENCE_SECONDS):
+            with suppress(TimeoutError):
+                link.settimeout(seconds)
+                link.do_handshake()
+                on_failure.pop_all()
+                return link
+            when_overdue.get()(_host_silent(address))
+        raise _host_silent(address)
 
 
 @cache
@@ -198,6 +221,10 @@ def _host_away(address: str) -> Unreachable:
     return Unreachable(
         f"The host at {address} cannot be reached; try again when its organiser has it running."
     )
+
+
+def _host_silent(address: str) -> Silent:
+    return Silent(f"The host at {address} does not answer; if that lasts, ask its organiser to restart it.")
 
 
 class Daemon:
@@ -222,10 +249,12 @@ class Daemon:
         self.name = f"The {kind} node at {origin_of(url)}"
         self.path = parts.path + "?" * bool(parts.query) + parts.query
         self._parameter, self._connection = parameter, _Connection(self._connect)
+        self._secrets = re.findall(rf"[^/?&=]{{{_SHORTEST_SECRET},}}", self.path)
         self._headers = {}
         if parts.username:
             login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
             self._headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+            self._secrets += [self._headers["Authorization"], unquote(parts.password or parts.username)]
 
     def post(self, path: str, body: bytes, media: str, limit: int, silence: float) -> tuple[int, bytes]:
         """The status, and the reply cut to one byte over `limit`."""
@@ -247,6 +276,9 @@ class Daemon:
         return status, reply
 
     def complaint(self, trouble: str, cure: str = "check the node") -> Template:
+        """`trouble` may quote the node, whose words can repeat the URL's secrets."""
+        for secret in self._secrets:
+            trouble = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "...", trouble)
         return t"{self.name} {trouble}; {cure}, or {Step('servers')} and correct {self._parameter}."
 
     def close(self) -> None:

@@ -2,14 +2,14 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from likemind.device.device import Platform
 from likemind.device.home import Membership
 from likemind.device.public_state import PublicState
-from likemind.errors import Unreachable
+from likemind.errors import NotReady, Parameter, Unreachable
 
 if TYPE_CHECKING:
     from likemind.device.ports import Blobs, Ledger, Transport
@@ -17,6 +17,29 @@ if TYPE_CHECKING:
     from likemind.protocol.crypto import Crypto
 
 SECONDS_TO_WAIT_FOR_A_SYNC = 600
+# `is_served` holds the lock for a moment.
+_SECONDS_TO_WAIT_FOR_A_GLANCE = 0.2
+
+
+@contextmanager
+def serving_alone(lock: Path) -> Iterator[None]:
+    """The system frees the lock when its process ends, however that happens."""
+    from filelock import FileLock, Timeout
+
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(lock, _SECONDS_TO_WAIT_FOR_A_GLANCE, mode=0o600, thread_local=False))
+        except Timeout:
+            raise NotReady(
+                t"This home is being served already; stop that first, or use another {Parameter('home')}."
+            ) from None
+        yield
+
+
+def is_served(lock: Path) -> bool:
+    with suppress(NotReady), serving_alone(lock):
+        return False
+    return True
 
 
 class Native(Platform):

@@ -12,6 +12,7 @@ import click
 from likemind.cli import belong, catalogue, choose, neighbours, organise, rate, study, upkeep
 from likemind.cli.commands import Commands, Option, parts
 from likemind.cli.output import warn, worded
+from likemind.cli.upkeep import without_secrets
 from likemind.errors import LikemindError
 
 
@@ -41,8 +42,10 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")  # a title must not stop a terminal that cannot show it
     try:
         sys.exit(app(standalone_mode=False, prog_name="likemind"))
+    except KeyboardInterrupt:
+        sys.exit(130)
     except LikemindError as error:
-        warn(worded(error))
+        warn(without_secrets(worded(error)))
         sys.exit(1)
     except click.Abort as error:
         if isinstance(error.__cause__, KeyboardInterrupt):
@@ -50,8 +53,8 @@ def main() -> None:
         warn("Stopped; nothing was changed.")
         sys.exit(1)
     except click.ClickException as error:
-        warn(f"{error.format_message()} See `likemind --help`.")
+        warn(f"{without_secrets(error.format_message())} See `likemind --help`.")
         sys.exit(2)
     except OSError as error:
-        warn(f"{error}; check the path, its permissions and the disk's free space.")
+        warn(without_secrets(f"{error}; check the path, its permissions and the disk's free space."))
         sys.exit(1)

@@ -1,5 +1,7 @@
-"""Commands that keep a home running and safe: `serve`, `verify`, `servers`, `backup` and `restore`."""
+"""Commands that keep a home running and safe."""
 
+import os
+import re
 import signal
 import sys
 import time
@@ -33,22 +35,58 @@ def serve(
     ] = None,
 ) -> None:
     """Serve your page, and keep doing this node's duties as host, trustee or member."""
+    import logging
+    import threading
+
+    from likemind.serving import SECONDS_TO_STOP
     from likemind.web.serving import serving_page
 
     # News from the syncs waits here until everything listens. None ends the command.
     news: SimpleQueue[str | None] = SimpleQueue()
+
+    def stop(*_: object) -> None:
+        """Whatever is still at work after a moment is cut off, which every step is made to survive."""
+        news.put(None)
+        deadline = threading.Timer(SECONDS_TO_STOP, os._exit, [0])
+        deadline.daemon = True
+        deadline.start()
+
+    class WithoutSecrets(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            return without_secrets(super().format(record))
+
+    logging.basicConfig()
+    logging.root.handlers[0].setFormatter(WithoutSecrets())
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: news.put(None))
+        signal.signal(number, stop)
     with node.serve(listen, every, news.put) as address, serving_page(node, port) as access:
         _log(f"Listening for members on {address}." if address else "Serving.")
-        _log(f"Your page, for you alone: {access.link}")
+        # Anything but a terminal may be a log, and the link holds the token.
+        if sys.stdout.isatty():
+            _log(f"Your page, for you alone: {access.link}")
+        else:
+            _log(f"Your page is on {access.url}; `likemind page` prints the link that opens it.")
         for line in iter(news.get, None):
-            _log(line)
+            _log(without_secrets(line))
 
 
 def _log(line: str) -> None:
     say(f"{time.strftime('%H:%M:%S')} {line}")
     sys.stdout.flush()
+
+
+def without_secrets(text: str) -> str:
+    """For text that may repeat an argument or come from a library. It loses invites and URLs' logins."""
+    return re.sub(r"(?i)(?<=likemind1)[a-z2-7]{16,}|(?<=://)[^\s/]+(?=@)|(?<=#token=)\w+", "...", text)
+
+
+@app.add(PANEL)
+def page(node: Node, as_json: Json = False) -> None:
+    """Print the link to your page, while `serve` runs. It is a secret: whoever has it can act as you."""
+    from likemind.web.serving import page_of
+
+    access = page_of(node)
+    show({"link": access.link}, as_json, [access.link])
 
 
 @app.add(PANEL)

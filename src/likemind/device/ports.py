@@ -1,12 +1,13 @@
 """What the core needs of a ledger, a blob store and a way to the host."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Set
 from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from typing import Protocol
 
 from likemind.database import Database
-from likemind.errors import Refused, Untrustworthy
+from likemind.errors import Refused, Unreachable, Untrustworthy
 from likemind.limits import BLOB_BYTES
 from likemind.protocol.crypto import Signer
 from likemind.protocol.entries import Record
@@ -74,6 +75,10 @@ class Transport(Protocol):
         """At most `limit` bytes. Raises `Refused`, `Missing`, `Unreachable` or `Untrustworthy`."""
 
     def close(self) -> None: ...
+
+
+when_overdue: ContextVar[Callable[[Unreachable], None]] = ContextVar("when_overdue", default=lambda _: None)
+"""A transport calls this when the host has been silent for a few seconds, and then goes on waiting."""
 
 
 def checked(data: bytes, cid: str, limit: int) -> bytes:

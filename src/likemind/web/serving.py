@@ -3,7 +3,7 @@
 import secrets
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -11,18 +11,22 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, Struct
 
+from likemind.adapters.native import is_served, serving_alone
 from likemind.adapters.server import listen_on, running
-from likemind.errors import BadInput
+from likemind.errors import BadInput, NotReady, Step
 from likemind.node import Node
 from likemind.web.app import local_app
 
 DEFAULT_PORT = 18470
 ACCESS_FILE = "api.json"
+# A token of format 1 may be in a system log, so it is replaced.
+ACCESS_FORMAT = 2
 
 
 class Access(Struct, frozen=True):
     url: Annotated[str, Meta(pattern=r"\Ahttp://127\.0\.0\.1:\d{1,5}\Z")]
     token: Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+    format: int = 1
 
     @property
     def link(self) -> str:
@@ -34,12 +38,17 @@ class Access(Struct, frozen=True):
 def serving_page(node: Node, port: int | None = None) -> Iterator[Access]:
     """Without a `port`, the home's last one is tried first, so that bookmarks keep working."""
     file = node.device.home.folder / ACCESS_FILE
-    earlier = _read(file)
-    with _listener(earlier) if port is None else listen_on(f"127.0.0.1:{port}", "port") as listener:
+    with ExitStack() as stack:
+        stack.enter_context(serving_alone(file.with_suffix(".lock")))
+        earlier = _read(file)
+        listener = stack.enter_context(
+            _listener(earlier) if port is None else listen_on(f"127.0.0.1:{port}", "port")
+        )
         port = int(listener.getsockname()[1])
-        url = f"http://127.0.0.1:{port}"
+        access = Access(f"http://127.0.0.1:{port}", secrets.token_hex(32), ACCESS_FORMAT)
         # A bookmark or an open tab gives the token to whatever listens on the earlier port.
-        access = earlier if earlier and earlier.url == url else Access(url, secrets.token_hex(32))
+        if earlier and (earlier.url, earlier.format) == (access.url, access.format):
+            access = earlier
         if access != earlier:
             draft = file.with_suffix(f".{port}")
             draft.touch(0o600)
@@ -47,6 +56,14 @@ def serving_page(node: Node, port: int | None = None) -> Iterator[Access]:
             draft.replace(file)
         with running(local_app(node, port, access.token), listener):
             yield access
+
+
+def page_of(node: Node) -> Access:
+    """Only while it is served, since another program may have its port otherwise."""
+    file = node.device.home.folder / ACCESS_FILE
+    if is_served(file.with_suffix(".lock")) and (access := _read(file)):
+        return access
+    raise NotReady(t"This home's page is not being served; {Step('serve')}.")
 
 
 def _read(file: Path) -> Access | None:

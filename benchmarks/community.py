@@ -93,7 +93,7 @@ def whole_round(count):
                 own = profiles.rows([member])
                 with Node(folder / str(member), public=shared) as node:
                     node.join(invite)
-                    with node.device.library.transaction():
+                    with node.device.home.database.transaction():
                         for item, stars in zip(own.items, own.stars.tolist(), strict=True):
                             node.rate(f"i{item}", stars)
             trustees = seat_trustees(folder, organiser)

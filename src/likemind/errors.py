@@ -21,6 +21,7 @@ STEPS = {
     "search": "search",
     "ratings": "see your ratings",
     "hidden": "see what you have hidden",
+    "watchlist": "see your watchlist",
     "doubts": "see the doubtful matches",
     "servers": "see your servers",
     "members": "see the list of members",

@@ -48,6 +48,7 @@ SETTLED_PROPOSALS = 5_000  # in one entry
 # Files, and the items that files and peers describe.
 # Sizes are after unpacking. An IMDb export of 100,000 ratings is 20 MiB; MovieLens 32M is 840 MiB.
 MAX_EXPORT_BYTES = 128 * MIB
+MAX_HISTORY_BYTES = 512 * MIB  # Spotify's
 MAX_DATASET_BYTES = 2048 * MIB
 MAX_ARCHIVE_FILES = 20_000
 MAX_EXPORT_ROWS = 1_000_000
@@ -69,6 +70,8 @@ MAX_YEAR = 9999
 
 # Where more items than this share a title, only those with the same year and creator are compared.
 MAX_NAMESAKES = 40
+CHANGES_KEPT = 20  # for undoing
+MAX_KEYS_SCANNED = 1_000  # in search of another spelling of one title
 
 
 # A round's layout, a starter and a taste space, which all come from the host.

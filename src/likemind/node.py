@@ -15,6 +15,7 @@ from likemind.methods import registry
 if TYPE_CHECKING:
     from likemind.member.backup import Backups
     from likemind.member.consent import Belonging
+    from likemind.member.matches import Matches
     from likemind.member.picks import Picks
     from likemind.member.proposals import Proposals
     from likemind.member.ratings import Ratings
@@ -51,6 +52,7 @@ class _Part[P]:
 
 
 _ratings: _Part[Ratings] = _Part("likemind.member.ratings:Ratings")
+_matches: _Part[Matches] = _Part("likemind.member.matches:Matches")
 _picks: _Part[Picks] = _Part("likemind.member.picks:Picks")
 _belonging: _Part[Belonging] = _Part("likemind.member.consent:Belonging")
 _syncing: _Part[Syncing] = _Part("likemind.member.sync:Syncing")
@@ -107,8 +109,15 @@ class Node:
     search = _ratings(lambda part: part.search)
     import_file = _ratings(lambda part: part.import_file)
     export = _ratings(lambda part: part.export)
-    doubts = _ratings(lambda part: part.doubts)
-    match = _ratings(lambda part: part.match)
+    want = _ratings(lambda part: part.want)
+    unwant = _ratings(lambda part: part.unwant)
+    watchlist = _ratings(lambda part: part.watchlist)
+    undo = _ratings(lambda part: part.undo)
+
+    doubts = _matches(lambda part: part.doubts)
+    matches = _matches(lambda part: part.matches)
+    match = _matches(lambda part: part.match)
+    match_all = _matches(lambda part: part.match_all)
 
     recommend = _picks(lambda part: part.recommend)
     estimate = _picks(lambda part: part.estimate)

@@ -36,7 +36,10 @@ CREATE INDEX IF NOT EXISTS works_by_position ON works (position);
 CREATE INDEX IF NOT EXISTS works_by_own_id ON works (own_id) WHERE own_id IS NOT NULL;
 CREATE TABLE IF NOT EXISTS library_matched (id INTEGER PRIMARY KEY, community TEXT, changes INTEGER);
 CREATE TABLE IF NOT EXISTS library_imported (record BLOB PRIMARY KEY, work INTEGER NOT NULL, stars REAL)
-    WITHOUT ROWID
+    WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS watchlist (work INTEGER PRIMARY KEY, wanted_at REAL NOT NULL);
+-- The latest changes, each with its works as they were before.
+CREATE TABLE IF NOT EXISTS library_changes (number INTEGER PRIMARY KEY, act TEXT, works BLOB)
 """
 )
 

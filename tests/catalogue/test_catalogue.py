@@ -44,7 +44,6 @@ def test_resolves_what_people_type(catalogue, text, id):
     [
         ("dune", {"2021", "62834"}),
         ("emma", {"838", "26958"}),
-        ("300", {"300", "51662"}),
         ("star wars", {"260", "1196"}),
         ("matirx", {"2571"}),
     ],

@@ -91,7 +91,7 @@ def test_a_work_keeps_its_number_through_any_spelling_service_or_unrating(fan):
 def test_two_works_at_one_position_are_one_rating(loner):
     loner.rate("tt0133093", 2)
     loner.device.clock = lambda: NOW + 1
-    loner.rate("the matrix", 5)
+    loner.rate("the matrix (1999)", 5)
     loner.catalogue.extend(FILMS)
     assert stars_of(loner) == {"The Matrix (1999)": 5} and loner.device.library.profile().stars.tolist() == [
         5
@@ -144,29 +144,31 @@ def test_an_apps_own_ids_come_back_exactly(fan, loner):
 
 def test_a_number_is_an_id_among_ids_a_title_among_titles_and_else_doubtful(fan, write):
     fan.import_file(write("item,rating\n300,1\n47,2\n"))
-    fan.import_file(write("title,rating\n300,5\n"))
+    fan.import_file(write("title,year,rating\n300,2007,5\n"))
     assert stars_of(fan) == {"Quiz Show (1994)": 1, "Seven (1995)": 2, "300 (2007)": 5}
+    assert fan.import_file(write("title,rating\n300,5\n")).matched == 0
+    assert [each.label for each in fan.doubts()[0].candidates] == ["300 (2007)"]
     assert len(fan.import_file(write("item,rating\n300,3\nToy Story,3\n")).doubtful) == 1
 
 
 def test_a_doubtful_match_is_offered_and_can_be_accepted(fan):
     report = fan.import_file(EXPORTS / "netflix_Ratings.csv")
-    assert [str(note) for note in report.doubtful] == ["line 5: Dune"]
-    [doubt] = fan.doubts()
+    assert [str(note) for note in report.doubtful] == ["line 2: The Matrix", "line 4: Seven", "line 5: Dune"]
+    *_, doubt = fan.doubts()
     assert [each.year for each in doubt.candidates] == [1984, 2000]
     fan.match(doubt.item.id, doubt.candidates[1].id)
     fan.import_file(EXPORTS / "netflix_Ratings.csv")
-    assert fan.doubts() == [] and stars_of(fan)["Dune (2000)"] == 5
+    assert len(fan.doubts()) == 2 and stars_of(fan)["Dune (2000)"] == 5
 
 
 def test_a_wrong_match_can_be_corrected_for_good(fan, write):
-    path = write(LETTERBOXD + "2024-01-01,Dune,1985,https://boxd.it/a,2\n")
-    assert "Dune (1984)" in fan.import_file(path).loose[0].text
-    fan.match("Dune (1984)", None)
-    fan.rate("Dune (1984)", 5)
+    path = write(LETTERBOXD + "2024-01-01,The Matrix,2000,https://boxd.it/a,2\n")
+    assert "The Matrix (1999)" in fan.import_file(path).loose[0].text
+    fan.match("The Matrix (1999)", None)
+    fan.rate("The Matrix (1999)", 5)
     fan.import_file(path)
     fan.catalogue.extend([Item("6", "Heat", 1995)])
-    assert stars_of(fan) == {"Dune (1985)": 2, "Dune (1984)": 5} and fan.doubts() == []
+    assert stars_of(fan) == {"The Matrix (2000)": 2, "The Matrix (1999)": 5} and fan.doubts() == []
 
 
 def test_two_films_with_one_title_and_year_stay_apart(fan, write):
@@ -217,7 +219,8 @@ def test_an_export_is_safe_in_a_spreadsheet_and_reads_back_exactly(loner, tmp_pa
 def test_a_backup_restores_every_work_under_its_number(fan, tmp_path):
     fan.import_file(EXPORTS / "netflix_Ratings.csv")
     fan.match("Dune", "2021")
-    fan.unrate("the matrix")
+    fan.unrate("jaws")
+    fan.want("toy story")
     with Node.open(fan.device.home.folder) as original, Node.open(tmp_path / "copy") as copy:
         original.backup(tmp_path / "backup")
         copy.restore(tmp_path / "backup")
@@ -259,13 +262,13 @@ def test_what_was_typed_before_joining_is_read_as_it_would_be_after(loner):
 
 @pytest.mark.parametrize("has_rival", [False, True])
 def test_a_namesake_never_decides_whether_another_position_is_filled(loner, write, has_rival):
-    loner.catalogue.extend([make_item("early", "Swan Song", 2020)])
-    loner.import_file(write(LETTERBOXD + "2024-01-01,Swan Song,2021,a,4\n"))
+    loner.catalogue.extend([make_item("early", "Swan Songs", 2020)])
+    loner.import_file(write(LETTERBOXD + "2024-01-01,Swan Songs,2021,a,4\n"))
     if has_rival:
-        loner.import_file(write(LETTERBOXD + "2024-01-01,Swan Song,2021,b,2\n"))
-    assert loner.device.library.profile().items.tolist() == [0]
-    loner.catalogue.extend([make_item("exact", "Swan Song", 2021)])
-    assert 0 not in loner.device.library.profile().items
+        loner.import_file(write(LETTERBOXD + "2024-01-01,Swan Songs,2021,b,2\n"))
+    assert loner.device.library.payers()[0].items.tolist() == [0] * (1 + has_rival)
+    loner.catalogue.extend([make_item("exact", "Swan Songs", 2021)])
+    assert loner.device.library.payers()[0].items.tolist() == [1] * (1 + has_rival)
 
 
 def test_own_ids_are_found_by_position(fan):

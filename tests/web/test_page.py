@@ -85,7 +85,8 @@ def test_from_an_invite_and_an_export_to_picks(club, serve, browser):
         press(page, "Undo")
         expect(titles(page)).to_have_text(names(best))
         for pick in (best[9], best[0]):
-            press(page, f"Shortlist: {pick.label}")
+            press(page, f"Watchlist: {pick.label}")
+            expect(page.get_by_role("button", name=f"Watchlist: {pick.label}", pressed=True)).to_be_visible()
         page.get_by_label("Variety").fill("1")
         expect(titles(page)).to_have_text(names(node.recommend(12, variety=1)))
         page.get_by_label("Genre").select_option("Horror")
@@ -97,9 +98,12 @@ def test_from_an_invite_and_an_export_to_picks(club, serve, browser):
         expect(titles(page)).to_have_text(names(node.similar(recent[0].id, 12)))
         assert page.url == f"{access.url}/#/similar"
 
-        page.evaluate("async () => (await import('/state.js')).shortlist.toggle('since-renamed')")
-        visit(page, "Shortlist")
-        expect(titles(page)).to_have_text([best[0].title, best[9].title])
+        status = node.status()
+        shortlist = f"likemind shortlist {status.id} {status.member.id}", [best[5].id, "since-renamed"]
+        page.evaluate("([key, ids]) => localStorage.setItem(key, JSON.stringify(ids))", shortlist)
+        visit(page, "Watchlist")
+        expect(titles(page)).to_have_text([best[0].title, best[5].title, best[9].title])
+        assert {each.id for each in node.watchlist()} == {best[0].id, best[5].id, best[9].id}
         visit(page, "Taste")
         expect(page.locator(".plot circle.liked", has_text="Gattaca (1997): you gave it 4.5")).to_be_visible()
         expect(page.locator(".plot circle.you")).to_be_visible()
@@ -135,6 +139,52 @@ def test_joining_a_community_on_ethereum_and_ipfs(tmp_path, anvil, swarm, serve,
             press(page, "Use these nodes")
             expect(page.get_by_role("status")).to_contain_text("Your nodes are set")
         assert (node.servers().ledger, node.servers().ipfs) == (anvil.url, swarm[0].url)
+
+
+def test_titles_are_told_apart_corrected_and_undone_on_the_page(club, serve, browser, tmp_path):
+    films = [Item("1917", "Armageddon", 1998), Item("2", "Léon", 1994), Item("3", "Parasite", 1982)]
+    films += [Item("4", "Little Women", 1994), Item("5", "Little Men", 1998)]
+    node = club.found(seats=False, catalogue=films).organiser
+    (tmp_path / "own.csv").write_text("title,rating\nLeon,5\nParasite,4\nLittle Women,3\n")
+    node.import_file(tmp_path / "own.csv")
+    node.rate("1917", 1)
+
+    def stars():
+        return {rated.label: rated.stars for rated in node.ratings()}
+
+    access = serve(node)
+    with watched_page(browser, access, viewport=PHONE) as page:
+        page.goto(access.link)
+        page.get_by_label("Search titles").fill("1917")
+        page.get_by_text("It is not among these").click()
+        press(page.locator("details"), "4.5 of 5")
+        expect(titles(page)).to_have_text(["1917", "Armageddon"])
+        assert (stars()["1917"], stars()["Armageddon (1998)"]) == (4.5, 1)
+        press(page, "Undo")
+        expect(titles(page)).to_have_text(["Armageddon"])
+
+        visit(page, "My ratings")
+        page.get_by_role("link", name="Matches").click()
+        press(page.locator(".line", has_text="Parasite"), "Not this")
+        expect(page.get_by_role("button", name="Not this", pressed=True)).to_be_visible()
+        press(page, "Accept every single offer")
+        expect(page.get_by_text("Settled 1 title.")).to_be_visible()
+        women = page.locator(".line", has_text="Little Women")
+        women.get_by_text("Correct").click()
+        women.get_by_role("textbox").fill("men")
+        press(women, "Find")
+        press(women, "Little Men (1998)")
+        expect(women).to_contain_text("Little Men (1998), by your choice")
+        assert page.evaluate("() => document.documentElement.scrollWidth") <= PHONE["width"]
+        assert stars() == {"Léon (1994)": 5, "Parasite": 4, "Little Men (1998)": 3, "Armageddon (1998)": 1}
+
+        visit(page, "My ratings")
+        page.get_by_label("Filter my ratings").fill("leon")
+        expect(titles(page)).to_have_text(["Léon"])
+        press(page, "2.5 of 5")
+        press(page.locator("#toast", has_text="Changed Léon"), "Undo")
+        expect(page.get_by_text("You gave it 5")).to_be_visible()
+        assert stars()["Léon (1994)"] == 5
 
 
 def test_consent_is_given_and_withdrawn_on_the_page(club, serve, browser):
@@ -244,7 +294,7 @@ def test_by_keyboard_on_a_phone_in_the_communitys_own_scale(club, serve, browser
         for view in (
             "Add ratings",
             "My ratings",
-            "Shortlist",
+            "Watchlist",
             "Taste",
             "Privacy",
             "Community",

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from likemind import schemas
 from likemind.catalogue.index import Facets, ItemIndex, as_json
-from likemind.catalogue.item import Item, outside_id, parse_item, readings
-from likemind.catalogue.matching import Fit, Identity, Match, choose, distinct_works, id_key
+from likemind.catalogue.item import Item, make_item, outside_id, parse_item, readings
+from likemind.catalogue.matching import Fit, Identity, Match, choose, distinct_works, id_key, is_guess
 from likemind.catalogue.titles import spellings, surname, words
 from likemind.database import Database
 from likemind.errors import BadInput, Step
@@ -62,7 +62,9 @@ class Catalogue:
         """
         own = [_with_spelt_id(item) for item in items if item.has_own_id]
         closest: dict[int, Item] = {}
-        for item, match in sorted(zip(own, self.match_all(own), strict=True), key=lambda pair: -pair[1].fit):
+        for item, match in sorted(
+            zip(own, self.match_all(own, wary=False), strict=True), key=lambda pair: -pair[1].fit
+        ):
             if match.position is not None:
                 closest.setdefault(match.position, item)
         holders = {item.id: held[0] for item in own if (held := self._index.holders(id_key(item.id)))}
@@ -86,25 +88,37 @@ class Catalogue:
         items = self._index.get(wanted)
         return [items[position] for position in wanted]
 
-    def match_all(self, items: Iterable[Item], rejected: Sequence[Collection[Item]] = ()) -> list[Match]:
-        """`rejected` may hold, for each item, the entries that it is known not to be."""
-        wanted = list(items)
-        fits = self._index.fits(list(map(Identity, wanted)))
-        for item, each in zip(wanted, fits, strict=True):
-            if not each and not item.ids and item.id == item.label:
-                each += self._fits_when_reread(item)
+    def match_all(
+        self, items: Iterable[Item], rejected: Sequence[Collection[Item]] = (), *, wary: bool = True
+    ) -> list[Match]:
+        """`rejected` may hold, for each item, the entries that it is known not to be.
+
+        With `wary`, a title that may well be a namesake's is only offered.
+        """
+        wanted = list(map(Identity, items))
+        fits = self._index.fits(wanted)
+        for identity, each in zip(wanted, fits, strict=True):
+            if not each and not identity.item.ids and identity.item.id == identity.item.label:
+                each += self._fits_when_reread(identity.item)
+        lost = [
+            (identity, each)
+            for identity, each in zip(wanted, fits, strict=True)
+            if identity.item.year is not None and all(fit == Fit.DOUBTFUL for fit, _ in each)
+        ]
+        for (_, each), more in zip(lost, self._index.fits_by_spelling([one for one, _ in lost]), strict=True):
+            each[:] = [(fit, at) for at, fit in {at: fit for fit, at in sorted(each + more)}.items()]
         for each, wrong in zip(fits, rejected, strict=False):
             if wrong:
                 listed = self._index.get(position for _, position in each)
                 # An entry may have been renamed since.
                 barred = {(item.label, item.ids) for item in wrong}
                 each[:] = [(fit, at) for fit, at in each if (listed[at].label, listed[at].ids) not in barred]
-        return [choose(each) for each in fits]
+        return [self._choose(identity, each, wary) for identity, each in zip(wanted, fits, strict=True)]
 
-    def unknown(self, items: Iterable[Item]) -> list[Item]:
-        """The items that are not yet in the catalogue, each once and with an id that no other has."""
+    def unknown(self, items: Iterable[Item], least: Fit = Fit.TITLE_ALONE) -> list[Item]:
+        """The items that no entry fits at `least`, each once and with an id that no other has."""
         works = distinct_works(map(_with_spelt_id, items))
-        matches = self.match_all(works)
+        matches = self.match_all(works, wary=False)
         claims: dict[int, Fit] = {}
         for match in matches:
             if match.position is not None:
@@ -113,13 +127,17 @@ class Catalogue:
         return [
             self._with_free_id(item, taken)
             for item, match in zip(works, matches, strict=True)
-            if not _is_listed(item, match, claims)
+            if match.fit < least or not _is_listed(item, match, claims)
         ]
+
+    def holder(self, id: str) -> int | None:
+        """The position of the item with exactly this id."""
+        return next(iter(self._index.holders(id_key(id))), None)
 
     def resolve(self, text: str, *, typed: bool = False) -> int:
         """The position of an id, an outside id or a title.
 
-        A program's `300` is the id that it was given. If a person `typed` it, it may be the film.
+        A program's `300` is the id that it was given. If a person `typed` it, it is the film.
         """
         text = text.strip()
         item = parse_item(text)
@@ -129,14 +147,16 @@ class Catalogue:
         if holders := self._index.holders(id_key(item.id)):
             # `2001` is how people name `2001: A Space Odyssey`.
             least = Fit.DOUBTFUL if text.isdigit() else Fit.EXACT_TITLE_ALONE
-            titled = [position for fit, position in fits if least <= fit < Fit.OUTSIDE_ID]
-            rivals = sorted(set(titled) - set(holders))
+            rivals = sorted({at for fit, at in fits if least <= fit < Fit.OUTSIDE_ID} - set(holders))
+            titled = [at for fit, at in fits if at in rivals and fit >= Fit.EXACT_TITLE_ALONE]
+            if typed and text.isdigit() and len(titled) == 1:
+                return titled[0]
             if not (typed and rivals):
                 return holders[0]
             raise BadInput(
                 f"'{item.id}' fits several items; type one of {self.spell(holders + rivals, text)}."
             )
-        matches = [choose(fits), choose(self._fits_when_reread(item))]
+        matches = [self._choose(Identity(item), fits), choose(self._fits_when_reread(item))]
         for match in matches:
             if match.position is not None:
                 return match.position
@@ -171,12 +191,16 @@ class Catalogue:
         return ", ".join(names) + (f" and {more} more" if more else "")
 
     def search(self, text: str, n: int = 10) -> list[int]:
-        """Positions of the items with this id or title, then with these words, or else spelt nearly so."""
+        """Positions of the items with this title or id, then with these words, or else spelt nearly so."""
         if not text.strip() or n < 1:
             return []
         item = parse_item(text[:MAX_ID_LENGTH])
-        fits = [pair for each in self._index.fits(list(map(Identity, readings(item)))) for pair in each]
-        found = [position for _, position in sorted(fits, key=lambda pair: (-pair[0], pair[1]))]
+        namesakes = [make_item(title=each.title) for each in readings(item) if each.title]
+        fits = self._index.fits(list(map(Identity, [*readings(item), *namesakes])))
+        ranked = sorted((pair for each in fits for pair in each), key=lambda pair: (-pair[0], pair[1]))
+        found = [position for _, position in ranked]
+        # To a person, a number is a title before it is an id.
+        numbered = self._index.holders(id_key(item.id)) if item.id.isdigit() else []
         sought = words(item.label)
         rows = self._database.rows(
             f"""
@@ -187,8 +211,9 @@ class Catalogue:
             f" {' '.join(sought)} ",
             min(n, len(self)),
         )
-        found += [position for (position,) in rows]
-        return list(dict.fromkeys(found or self._spelt_nearly(item, n)))[:n]
+        found += (worded := [position for (position,) in rows])
+        found = list(dict.fromkeys(found or self._spelt_nearly(item, n)))
+        return sorted(found, key=lambda position: position in numbered and position not in worded)[:n]
 
     def having(
         self,
@@ -203,6 +228,19 @@ class Catalogue:
     def genres(self) -> list[str]:
         """Every genre in use, in alphabetical order."""
         return self._facets.genres()
+
+    def _choose(self, wanted: Identity, fits: list[tuple[Fit, int]], wary: bool = False) -> Match:
+        match = choose(fits)
+        if match.position is None and match.fit > Fit.DOUBTFUL:
+            tied = self._index.get(position for fit, position in fits if fit == match.fit)
+            closeness = {position: _closeness(wanted.item, item) for position, item in tied.items()}
+            closest = [position for position in tied if closeness[position] == max(closeness.values())]
+            if len(closest) == 1:
+                match = Match(closest[0], match.candidates, match.fit)
+        is_by_title_alone = wary and match.position is not None and match.fit < Fit.PART_OF_TITLE
+        if is_by_title_alone and is_guess(wanted, Identity(*self.get([match.position or 0]))):
+            return match._replace(position=None)
+        return match
 
     def _fits_when_reread(self, typed: Item) -> list[tuple[Fit, int]]:
         """The year or the creator must agree as well, or `Stand by Me` would be `The Stand`."""
@@ -237,6 +275,12 @@ def _with_spelt_id(item: Item) -> Item:
     if not spelt or spelt in item.ids:
         return item
     return msgspec.structs.replace(item, ids=(spelt, *item.ids)[:MAX_OUTSIDE_IDS])
+
+
+def _closeness(wanted: Item, listed: Item) -> tuple[bool, bool]:
+    """Among entries that fit equally: the book of the very year, or the artist of the very spelling."""
+    is_dated = wanted.year is not None
+    return is_dated and wanted.year == listed.year, listed.year is None and wanted.title == listed.title
 
 
 def _is_listed(item: Item, match: Match, claims: dict[int, Fit]) -> bool:

@@ -1,7 +1,7 @@
 """Items in SQLite: filed under their ids and titles, and packed by genre and year for filters."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likemind.catalogue.item import Item
-from likemind.catalogue.matching import Fit, Identity, compare, id_key
+from likemind.catalogue.matching import Fit, Identity, compare, compare_spelling, id_key
 from likemind.catalogue.titles import words
 from likemind.database import Database
-from likemind.limits import MAX_NAMESAKES
+from likemind.limits import MAX_KEYS_SCANNED, MAX_NAMESAKES
 
+_Range = tuple[str, str, str]
+"""The first key, the last, and a pattern for those between."""
 _decode = msgspec.json.Decoder(Item).decode
 
 
@@ -73,39 +75,51 @@ class ItemIndex:
 
     def fits(self, wanted: Sequence[Identity]) -> list[list[tuple[Fit, int]]]:
         """For each of `wanted`, the fit and the number of every item that may be the same work."""
-        if not self.next_number():
-            return [[] for _ in wanted]
-        ranges = [[(key, key) for key in each.id_keys()] + _title_ranges(each) for each in wanted]
-        return list(map(_doubt_numbers, wanted, self._compare(wanted, ranges), strict=False))
+        return list(
+            map(_doubt_numbers, wanted, self._compare(wanted, self.near(wanted), compare), strict=True)
+        )
 
-    def _compare(
-        self, wanted: Sequence[Identity], ranges: list[list[tuple[str, str]]]
-    ) -> list[list[tuple[Fit, int]]]:
+    def fits_by_spelling(self, wanted: Sequence[Identity]) -> list[list[tuple[Fit, int]]]:
+        """As `fits`, among the titles of the same year that begin alike."""
+        ranges = [
+            [(f"~{name[:3]}", f"~{name[:3]}\U0010ffff", f"* {each.item.year}") for name in each.titles.names]
+            for each in wanted
+        ]
+        return self._compare(wanted, self._within(ranges), compare_spelling)
+
+    def near(self, wanted: Sequence[Identity]) -> list[set[int]]:
+        """For each of `wanted`, the items that are filed under one of its ids or titles."""
+        if not self.next_number():
+            return [set() for _ in wanted]
+        return self._within(
+            [[(key, key, "*") for key in each.id_keys()] + _title_ranges(each) for each in wanted]
+        )
+
+    def _within(self, ranges: list[list[_Range]]) -> list[set[int]]:
         distinct = list({each for some in ranges for each in some})
         rows = self._database.rows(
             f"""
             SELECT span.key, (
                 SELECT group_concat(number) FROM (
-                    SELECT number FROM {self._keys} AS filed
-                    WHERE filed.key BETWEEN json_extract(span.value, '$[0]')
-                        AND json_extract(span.value, '$[1]')
-                    LIMIT {MAX_NAMESAKES}
+                    SELECT number FROM (
+                        SELECT key, number FROM {self._keys} AS filed
+                        WHERE filed.key BETWEEN span.value ->> 0 AND span.value ->> 1 LIMIT {MAX_KEYS_SCANNED}
+                    ) WHERE key GLOB span.value ->> 2 LIMIT {MAX_NAMESAKES}
                 )
             ) FROM json_each(?) AS span
             """,
             as_json(distinct),
         )
-        found: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
-        found.update({distinct[at]: list(map(int, numbers.split(","))) for at, numbers in rows if numbers})
-        items = self.get({number for numbers in found.values() for number in numbers})
-        held = {number: Identity(item) for number, item in items.items()}
+        found = {distinct[at]: list(map(int, numbers.split(","))) for at, numbers in rows if numbers}
+        return [{number for each in some for number in found.get(each, ())} for some in ranges]
+
+    def _compare(
+        self, wanted: Sequence[Identity], near: list[set[int]], how: Callable[[Identity, Identity], Fit]
+    ) -> list[list[tuple[Fit, int]]]:
+        held = {number: Identity(item) for number, item in self.get(set().union(*near)).items()}
         return [
-            [
-                (fit, number)
-                for number in {number for each in some for number in found[each]}
-                if (fit := compare(identity, held[number]))
-            ]
-            for identity, some in zip(wanted, ranges, strict=True)
+            [(fit, number) for number in numbers if (fit := how(identity, held[number]))]
+            for identity, numbers in zip(wanted, near, strict=True)
         ]
 
 
@@ -117,12 +131,12 @@ def _doubt_numbers(wanted: Identity, fits: list[tuple[Fit, int]]) -> list[tuple[
     return fits
 
 
-def _title_ranges(identity: Identity) -> list[tuple[str, str]]:
+def _title_ranges(identity: Identity) -> list[_Range]:
     """Each title with its own year or creator, which no crowd of namesakes can hide, and with any."""
     ranges = []
     for key in identity.title_keys():
         name = key.partition(" ")[0]
-        ranges += [(key, key), (f"{name} ", f"{name}!")]
+        ranges += [(key, key, "*"), (f"{name} ", f"{name}!", "*")]
     return ranges
 
 

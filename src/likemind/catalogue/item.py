@@ -17,7 +17,8 @@ VIDEO = "video"
 
 # Outside ids are written `scheme:value`. One work has at most one id in each of these schemes...
 EXCLUSIVE_SCHEMES = frozenset(
-    {"imdb", "tmdb", "tmdb-tv", "trakt", "trakt-tv", "letterboxd", "movielens", "mal", "mal-manga", "rym"}
+    {"imdb", "tmdb", "tmdb-tv", "trakt", "trakt-tv", "letterboxd", "movielens", "yamtrack"}
+    | {"mal", "mal-manga", "rym", "bgg"}
 )
 # ...and one for each edition in these.
 SCHEMES = EXCLUSIVE_SCHEMES | {"isbn", "goodreads", "storygraph", "mbid", "msid"}

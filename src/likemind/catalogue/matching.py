@@ -6,14 +6,21 @@ Equal ids merge, and different IMDb ids never do. Titles merge only when one can
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from likemind.catalogue.item import EXCLUSIVE_SCHEMES, VIDEO, Item, make_item
-from likemind.catalogue.titles import Spellings, spellings, surname, words
+from likemind.catalogue.titles import Spellings, is_one_word, letters_apart, spellings, surname, words
 from likemind.limits import MAX_NAMESAKES
 
 _ON_SCREEN = frozenset({"film", "series", "anime", VIDEO})
 _IN_PRINT = frozenset({"book", "manga"})
+# A title of this many characters or fewer has many namesakes.
+_SHORT_TITLE = 9
+# The share of letters in which two spellings of a title may differ, to be taken as one or to be offered.
+_A_SLIP, _NEARLY_ALIKE = 1 / 8, 1 / 4
 
 
 class Fit(IntEnum):
@@ -23,7 +30,7 @@ class Fit(IntEnum):
     DOUBTFUL = 1
     TITLE_ALONE = 2
     EXACT_TITLE_ALONE = 3
-    PART_OF_TITLE = 4
+    PART_OF_TITLE = 4  # or nearly its spelling
     A_YEAR_APART = 5
     TITLE = 6
     EXACT_TITLE = 7
@@ -32,7 +39,7 @@ class Fit(IntEnum):
 
 
 class Match(NamedTuple):
-    """A certain `position`, or else the `candidates` that a person may choose from, best first."""
+    """The `position` if it is certain, and the `candidates` that a person may choose from, best first."""
 
     position: int | None
     candidates: tuple[int, ...] = ()
@@ -71,9 +78,8 @@ def choose(fits: Iterable[tuple[Fit, int]]) -> Match:
         return Match(None)
     best, position = ranked[0]
     unrivalled = len(ranked) == 1 or ranked[1][0] < best or best >= Fit.OUTSIDE_ID
-    if best > Fit.DOUBTFUL and unrivalled:
-        return Match(position, fit=best)
-    return Match(None, tuple(position for _, position in ranked), best)
+    is_certain = best > Fit.DOUBTFUL and unrivalled
+    return Match(position if is_certain else None, tuple(position for _, position in ranked), best)
 
 
 def compare(wanted: Identity, held: Identity) -> Fit:
@@ -86,9 +92,36 @@ def compare(wanted: Identity, held: Identity) -> Fit:
         return Fit.OUTSIDE_ID
     if clashing or not _kinds_agree(one.kind, other.kind) or _are_two_of_an_app(one, other):
         return Fit.NONE
-    fit = _compare_titles(wanted, held)
+    fit, kinds = _compare_titles(wanted, held), {one.kind, other.kind}
     is_remake = fit < Fit.PART_OF_TITLE and _may_be_live_action(one, other)
-    return min(fit, Fit.DOUBTFUL) if is_remake or {one.kind, other.kind} == {"film", "series"} else fit
+    # A list of films may hold a few series, but a series is often named after a film.
+    is_spin_off = kinds == {"film", "series"} or (kinds == {VIDEO, "series"} and fit < Fit.EXACT_TITLE)
+    return min(fit, Fit.DOUBTFUL) if is_remake or is_spin_off else fit
+
+
+def compare_spelling(wanted: Identity, held: Identity) -> Fit:
+    """For a title that fits nothing: `Yôjinbô` is the `Yojimbo` of the same year."""
+    one, other = wanted.titles, held.titles
+    apart = min(letters_apart(name, each) for name in one.names for each in other.names | other.bracketed)
+    if apart > _NEARLY_ALIKE:
+        return Fit.NONE
+    fit = compare(Identity(replace(wanted.item, title=held.item.title)), held)
+    is_slip = apart <= _A_SLIP and _are_long(wanted, held)
+    return min(fit, Fit.PART_OF_TITLE if is_slip else Fit.DOUBTFUL)
+
+
+def is_guess(wanted: Identity, held: Identity) -> bool:
+    """Whether a title without a year may well mean a namesake that the catalogue lacks."""
+    if wanted.item.year is not None or held.item.year is None:
+        return False
+    return wanted.titles.exact.isdisjoint(held.titles.exact) or is_one_word(wanted.item.title)
+
+
+def are_distinct(one: Item, other: Item) -> bool:
+    """Whether two records cannot be of one work, whatever their titles."""
+    creators = {surname(item.creator) for item in (one, other) if item.creator}
+    gap = 0 if one.year is None or other.year is None else abs(one.year - other.year)
+    return bool(clashing_schemes(one, other)) or len(creators) > 1 or (gap > 1 and not creators)
 
 
 def clashing_schemes(one: Item, other: Item) -> set[str]:
@@ -139,33 +172,51 @@ def _may_be_live_action(one: Item, other: Item) -> bool:
 
 
 def _compare_titles(wanted: Identity, held: Identity) -> Fit:
+    years = wanted.item.year, held.item.year
+    gap = None if years[0] is None or years[1] is None else abs(years[0] - years[1])
+    # A book's year is often its edition's, whereas a band may give two albums one name.
+    in_print = not _IN_PRINT.isdisjoint((wanted.item.kind, held.item.kind))
+    if (gap or 0) > 2 and not (in_print or wanted.creator):
+        return Fit.NONE
     one, other = wanted.titles, held.titles
     same_creator = bool(wanted.creator) and wanted.creator == held.creator
     exact = not one.exact.isdisjoint(other.exact)
     if wanted.creator and held.creator and not same_creator:
         # Dostoevsky, or Dostoyevsky.
         return Fit.DOUBTFUL if exact and wanted.creator[:4] == held.creator[:4] else Fit.NONE
-    named = bool(one.names & (other.names | other.bracketed) or one.bracketed & other.names)
-    years = wanted.item.year, held.item.year
-    gap = None if years[0] is None or years[1] is None else abs(years[0] - years[1])
-    if not (named or one.names & other.parts or one.parts & other.names):
-        return Fit.DOUBTFUL if gap == 0 and one.parts & other.parts and not same_creator else Fit.NONE
+    named = one.names & (other.names | other.bracketed) | one.bracketed & other.names
+    parts = one.names & other.parts | one.parts & other.names
+    if not (named or parts):
+        if gap != 0 or same_creator or not one.parts & other.parts:
+            return Fit.NONE
+        # `Ice Age: The Meltdown` is `Ice Age 2: The Meltdown`.
+        pairs = product(one.halves, other.halves)
+        is_same = any(
+            rest == its_rest and (head in its or its in head) for (head, rest), (its, its_rest) in pairs
+        )
+        return Fit.PART_OF_TITLE if is_same else Fit.DOUBTFUL
 
-    # A book's year is often its edition's, whereas a band may give two albums one name.
-    in_print = not _IN_PRINT.isdisjoint((wanted.item.kind, held.item.kind))
     if same_creator and gap != 0 and not named and (one.names & other.series or one.series & other.names):
         return Fit.DOUBTFUL
     if gap == 0 or (same_creator and (gap is None or in_print)):
-        return Fit.EXACT_TITLE if exact else Fit.TITLE if named else Fit.PART_OF_TITLE
+        if named:
+            return Fit.EXACT_TITLE if exact else Fit.TITLE
+        # `The Mysterious Island` is not `Journey 2: The Mysterious Island`.
+        is_telling = same_creator or parts - one.short_subtitles - other.short_subtitles
+        return Fit.PART_OF_TITLE if is_telling else Fit.DOUBTFUL
     if gap is None:
         if exact:
             return Fit.EXACT_TITLE_ALONE
         # `The Batman` is not `Batman`, nor `The Office (US)` `The Office (UK)`.
         differs = (one.has_article and not other.has_article) or (one.bracketed and other.bracketed)
         return Fit.TITLE_ALONE if named and not differs else Fit.DOUBTFUL
-    if gap == 1 and named and one.has_article == other.has_article:
+    if gap == 1 and named and one.has_article == other.has_article and _are_long(wanted, held):
         return Fit.A_YEAR_APART
     return Fit.DOUBTFUL if gap == 1 or (named and (gap == 2 or in_print)) else Fit.NONE
+
+
+def _are_long(wanted: Identity, held: Identity) -> bool:
+    return min(len(wanted.item.title), len(held.item.title)) > _SHORT_TITLE
 
 
 def group(items: Sequence[Item]) -> list[int]:

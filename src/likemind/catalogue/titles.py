@@ -6,15 +6,16 @@ from itertools import chain
 from typing import NamedTuple
 
 from likemind.catalogue.item import Item
+from likemind.limits import MAX_TITLE_LENGTH
 
 _ARTICLE_LAST = re.compile(
     r"(.+), (The|An?|L[ae]s?|L'|Il|I|Lo|Los|El|D(?:er|ie|as|e|en|et)|Het|Une?|Una|Eine?|En|Os?|As)(:.*)?",
     re.I,
 )
 _BRACKETS = re.compile(r"\s[(\[]([^()\[\]]*)[)\]]$")
-_SUBTITLE = re.compile(r":\s|\s[-–—]\s")
+_SUBTITLE = re.compile(r":\s|\s[-–—]\s| (?=3-?D$)")
 _OR = re.compile(r"[,;] or,? | or: | or$")
-_MAKER = re.compile(r"(?!The |An? |My )(?:\S+ ){1,2}\S+['’]s (.+)")
+_MAKER = re.compile(r"(?!The |An? |My )(?:\S+ ){1,2}?\S+(?:['’]s|s['’]) (\S+ .+)")
 # A subtitle that marks another work than the bare title does.
 _SEPARATE_WORK = re.compile(
     r"\b(making|behind|inside|prologue|special|(part|vol|volume|chapter|book) [2-9]|season \d+)\b"
@@ -35,8 +36,11 @@ _SAME_WORD = {
     )
     for number, word in enumerate(words.split(), 1)
 } | {"volume": "vol", "pt": "part"}
+_SHORT_WORD = {"doctor": "dr", "drive": "dr", "saint": "st", "street": "st", "mister": "mr", "versus": "vs"}
+_SHORT_WORD |= {"twenty": "20", "thirty": "30", "forty": "40", "fifty": "50", "sixty": "60"}
 _NOTHING = frozenset[str]()
 _PART = re.compile(r"(?<=.)part(?=\d)")
+_NUMBER = re.compile(r"\d+")
 _ARTICLES = ("the", "a", "an")
 _NAME_SUFFIXES = ("jr", "sr", "phd", "md")
 
@@ -48,7 +52,9 @@ class Spellings(NamedTuple):
     names: frozenset[str]  # with and without what is in brackets
     bracketed: frozenset[str]
     parts: frozenset[str]  # before the first subtitle, the last subtitle, and after `Monty Python's`
+    short_subtitles: frozenset[str]  # which could be another work's whole title
     series: frozenset[str]  # before a subtitle that may name a sequel, as in `Thrawn: Alliances`
+    halves: list[tuple[str, str]]  # before the first subtitle, and the last subtitle
     has_article: bool
 
 
@@ -56,12 +62,14 @@ def words(text: str) -> list[str]:
     """Without case, accents or punctuation."""
     if text.isascii() and text.replace(" ", "").isalnum():
         return text.lower().split()
-    plain = unicodedata.normalize("NFKD", text.replace(" + ", " & ")).casefold().translate(_LETTERS)
+    # One character can unfold into eighteen.
+    plain = unicodedata.normalize("NFKD", text.replace(" + ", " & "))[: max(len(text), MAX_TITLE_LENGTH)]
+    plain = plain.casefold().translate(_LETTERS)
     return _WORD.findall(plain) or plain.split()
 
 
 def spellings(item: Item) -> Spellings:
-    exact, names, parts, series = [], [], [], []
+    exact, names, parts, subtitles, series, halves = [], [], [], [], [], []
     bracketed: list[str] = []
     has_article = False
     for title in (item.title, *item.other_titles):
@@ -69,6 +77,8 @@ def spellings(item: Item) -> Spellings:
         whole = _numbered(stem)
         has_article |= len(whole) > 1 and whole[0] in _ARTICLES
         names.append(_name(whole))
+        if not _SHORT_WORD.keys().isdisjoint(whole):
+            names.append(_name([_SHORT_WORD.get(word, word) for word in whole]))
         if " or" in stem and len(either := _OR.split(stem)) > 1:
             names.append(_name(_numbered(either[0])))
         if others:
@@ -79,13 +89,34 @@ def spellings(item: Item) -> Spellings:
         exact.append("".join(whole))
         split = _parts(stem)
         parts += [_name(_numbered(part)) for part in split]
-        if len(split) > 1 and not _DESCRIPTION.match(split[1]):
-            series.append(parts[-2])
+        if len(split) > 1:
+            if len([word for word in words(split[1]) if word not in _ARTICLES]) < 3:
+                subtitles.append(parts[-1])
+            halves.append((parts[-2], parts[-1]))
+            if not _DESCRIPTION.match(split[1]):
+                series.append(parts[-2])
+            parts.append(_name(_numbered(stem.removesuffix(split[1]))))
     if item.creator and item.title:
         # A list or a proposal may have left the author in the title.
         signed = {item.label, f"{item.title} by {item.creator}", f"{item.title} {item.creator}"}
         names += [_name(_numbered(each)) for each in signed]
-    return Spellings(_set(exact), _set(names), _set(bracketed), _set(parts), _set(series), has_article)
+    sets = map(_set, (exact, names, bracketed, parts, subtitles, series))
+    return Spellings._make((*sets, halves, has_article))
+
+
+def letters_apart(one: str, other: str) -> float:
+    """The share of letters in which two names differ. A sequel's number is no slip of the pen."""
+    from difflib import SequenceMatcher
+
+    if _NUMBER.findall(one) != _NUMBER.findall(other):
+        return 1
+    shared = sum(block.size for block in SequenceMatcher(None, one[:60], other[:60]).get_matching_blocks())
+    return 1 - shared / max(len(one), len(other))
+
+
+def is_one_word(title: str) -> bool:
+    found = words(split_brackets(title)[0])
+    return len(found) == 1 or (len(found) == 2 and found[0] in _ARTICLES)
 
 
 def split_brackets(title: str) -> tuple[str, list[str]]:
@@ -104,7 +135,7 @@ def surname(creator: str) -> str:
 
 
 def _parts(title: str) -> list[str]:
-    made = _MAKER.fullmatch(title) if "s " in title else None
+    made = _MAKER.fullmatch(title) if "'" in title or "’" in title else None
     first, *subtitles = _SUBTITLE.split(title)
     if subtitles and not _SEPARATE_WORK.search(" ".join(_numbered(" ".join(subtitles)))):
         return [first, subtitles[-1]]

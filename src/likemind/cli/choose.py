@@ -18,6 +18,7 @@ PANEL = "Choose"
 _ITEM_HELP = 'An id or a title: tt0133093, "the matrix".'
 _YEARS = re.compile(r"(\d{1,4})?\s*(?:[-–:]|\.\.)\s*(\d{1,4})?", re.ASCII)
 _NAMES = {"model": "", "popular": "popular", "genres": "genres", "catalogue": "catalogue order"}
+_NAMES |= {"unlisted": "not in the catalogue", "unknown": "unclear"}
 _SOURCES = {
     "popular": "popular: widely liked. Picks become your own once the model knows something that you like.",
     "catalogue": "catalogue order: too few have rated these. `likemind status` says what is awaited.",
@@ -42,11 +43,24 @@ def recommend(
         str | None, Option("--years", "--year", metavar="YEARS", help="1999, 1990s, 1990-2005 or 2015-.")
     ] = None,
     variety: Annotated[float, Option(help="From 0, the best scores, to 1, the most unlike.")] = 0.0,
+    watchlist: Annotated[bool, Option("--watchlist", help="Choose from your watchlist.")] = False,
+    among: Annotated[
+        list[str] | None, Option(metavar="ITEM", help="Choose from these. Repeat it for each.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """List what you are likely to enjoy, and which of your ratings say so."""
     span = None if years is None else _span(years)
-    picks = node.recommend(n, method=method, genres=genres or (), years=span, variety=variety)
+    picks = node.recommend(
+        n,
+        method=method,
+        genres=genres or (),
+        years=span,
+        variety=variety,
+        among=among,
+        watchlist=watchlist,
+        typed=not as_json,
+    )
     show(picks, as_json, pick_lines(picks))
 
 
@@ -57,7 +71,7 @@ def estimate(
     method: Method = None,
     as_json: Json = False,
 ) -> None:
-    """Rank your shortlist by the stars that you would give. JSON keeps the order given."""
+    """Rank a few titles by the stars that you would give. JSON keeps the order given."""
     picks = node.estimate(items, method=method, typed=not as_json)
     ranked = sorted(picks, key=lambda pick: (-(pick.stars or 0), -pick.score))
     show(picks, as_json, pick_lines(ranked, scored=True))
@@ -87,6 +101,7 @@ def pick_lines(picks: Sequence[Pick], scored: bool = False) -> Iterator[str]:
     yield from table(("", "Title", "Stars", "Why" if any(row[-1] for row in rows) else ""), rows)
     if notes := [note for source, note in _SOURCES.items() if any(pick.source == source for pick in picks)]:
         yield from ("", *notes)
+    yield from (pick.problem for pick in picks if pick.problem)
 
 
 def _why(pick: Pick, scored: bool) -> str:

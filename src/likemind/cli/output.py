@@ -32,6 +32,7 @@ COMMANDS = {
     "search": "search",
     "ratings": "ratings",
     "hidden": "ratings --hidden",
+    "watchlist": "watchlist",
     "doubts": "match",
     "servers": "servers",
     "members": "members",

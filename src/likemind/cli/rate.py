@@ -11,6 +11,7 @@ from likemind.errors import BadInput
 
 if TYPE_CHECKING:
     from likemind.catalogue.formats import Note
+    from likemind.member.matches import Doubt
     from likemind.member.ratings import ImportReport, Rated
     from likemind.node import Node
 
@@ -18,9 +19,10 @@ app = Commands()
 
 PANEL = "Rate"
 ROWS_SHOWN = 5
+_MATCH_ADVICE = "Say what one is with `likemind match YOUR_ID TITLE`, or `likemind match YOUR_ID --none`."
 
 ItemText = Annotated[str, Argument(metavar="ITEM", help='An id or a title: tt0133093, "the matrix".')]
-New = Annotated[bool, Option("--new", help="Keep an item that the catalogue lacks on your New list.")]
+New = Annotated[bool, Option("--new", help="It is not in the catalogue; keep it on your New list.")]
 
 
 @app.add(PANEL, "import")
@@ -34,11 +36,14 @@ def import_file(
         str | None, Option(metavar="NAME", help="Whose ratings to take from a file with several people's.")
     ] = None,
     plays: Annotated[bool, Option("--plays", help="Turn play counts into ratings.")] = False,
+    watchlist: Annotated[
+        bool, Option("--watchlist", help="Rows without a rating are your watchlist.")
+    ] = False,
     every_row: Annotated[bool, Option("--all", help="List every row that needs a look.")] = False,
     as_json: Json = False,
 ) -> None:
     """Import ratings from Letterboxd, IMDb, Goodreads, another service or a plain table."""
-    report = node.import_file(file, scale=scale, profile=profile, plays=plays)
+    report = node.import_file(file, scale=scale, profile=profile, plays=plays, watchlist=watchlist)
     show(report, as_json, _report_lines(report, len(node.catalogue) > 0, None if every_row else ROWS_SHOWN))
 
 
@@ -48,9 +53,9 @@ def export(
     file: Annotated[Path | None, Argument(help="A new file to write, instead of printing.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Write what you have rated, seen or hidden as CSV, which `import` reads back."""
+    """Write what you have rated, seen, hidden or put on your watchlist as CSV, which `import` reads back."""
     if file is None and as_json:
-        show(list(dict.fromkeys(node.ratings() + node.hidden())), True, [])
+        show(list(dict.fromkeys(node.ratings() + node.hidden() + node.watchlist())), True, [])
     elif file is None:
         show(None, False, node.export().removesuffix("\n").split("\n"))
     else:
@@ -135,40 +140,101 @@ def ratings(
 
 
 @app.add(PANEL)
+def watchlist(node: Node, as_json: Json = False) -> None:
+    """List what you want to see, read or hear. `recommend --watchlist` ranks it."""
+    found = node.watchlist()
+    show(
+        found, as_json, _rows(found) or ["Nothing yet; add to it with `likemind want` or `likemind import`."]
+    )
+
+
+@app.add(PANEL)
+def want(node: Node, item: ItemText, new: New = False, as_json: Json = False) -> None:
+    """Put an item on your watchlist."""
+    rated = node.want(item, new=new, typed=not as_json)
+    show(rated, as_json, [f"{rated.label} is on your watchlist."])
+
+
+@app.add(PANEL)
+def unwant(node: Node, item: ItemText, as_json: Json = False) -> None:
+    """Take an item off your watchlist."""
+    rated = node.unwant(item, typed=not as_json)
+    show(rated, as_json, [f"{rated.label} is off your watchlist."])
+
+
+@app.add(PANEL)
+def undo(node: Node, as_json: Json = False) -> None:
+    """Take back your latest rating, import, match or other change. Repeat it to go further back."""
+    undone = node.undo()
+    more = len(undone.items) - ROWS_SHOWN
+    lines = [f"Undid `{undone.act}`. As it is now:", *_rows(undone.items[:ROWS_SHOWN])]
+    show(undone, as_json, lines + [f"and {more:,} more"] * (more > 0))
+
+
+@app.add(PANEL)
 def match(
     node: Node,
-    item: Annotated[str | None, Argument(help="One of your items.")] = None,
-    to: Annotated[str | None, Argument(help="The catalogue's item that it is.")] = None,
-    none: Annotated[bool, Option("--none", help="It is not the item matched or offered.")] = False,
+    items: Annotated[
+        list[str] | None, Argument(metavar="[YOURS [ITS]]", help="One of your items, and what it is.")
+    ] = None,
+    accept: Annotated[
+        bool, Option("--accept", help="These items, or all in doubt, are the one item on offer.")
+    ] = False,
+    none: Annotated[
+        bool, Option("--none", help="These items, or all in doubt, are not what is matched or offered.")
+    ] = False,
+    new: Annotated[bool, Option("--new", help="ITS is a title that the catalogue lacks.")] = False,
+    every: Annotated[bool, Option("--all", help="List every match, the loose ones first.")] = False,
     as_json: Json = False,
 ) -> None:
-    """List doubtful matches with the catalogue, or accept or correct one."""
-    if item is None:
-        doubts = node.doubts()
-        rows = [
-            (doubt.item.label, doubt.item.id, each.label, each.id)
-            for doubt in doubts
-            for each in doubt.candidates
+    """List doubtful matches with the catalogue, or accept or correct matches."""
+    items = items or []
+    if accept + none + new + every > 1 or (every and items):
+        raise BadInput("Give only one of --accept, --none, --new and --all, and no item with --all.")
+    if every:
+        found = node.matches()
+        rows = [(each.item.label, each.item.id, each.to.label, str(each.how)) for each in found]
+        lines = [*table(["Yours", "Your id", "Is taken to be", "By"], rows), _MATCH_ADVICE]
+        show(found, as_json, lines if rows else ["Nothing is matched."])
+    elif accept or (none and len(items) != 1):
+        choices = _accepted(node.doubts(), items) if accept else dict.fromkeys(items or _ids(node.doubts()))
+        settled, left = node.match_all(choices), len(node.doubts())
+        lines = [
+            f"{item} is now {rated.label}." for item, rated in zip(choices, settled, strict=True) if accept
         ]
-        advice = "Settle each with `likemind match YOUR_ID ITS_ID`, or `likemind match YOUR_ID --none`."
-        lines = (
-            [*table(["Yours", "Your id", "May be", "Its id"], rows), advice]
-            if rows
-            else ["No match is in doubt."]
-        )
-        show(doubts, as_json, lines)
-    elif (to is None) != none:
-        raise BadInput(f"Say what '{item}' is: give either the catalogue's item after it, or --none.")
+        tally = f"Settled: {len(settled):,}, which `likemind undo` takes back. Still in doubt: {left:,}."
+        show(settled, as_json, [*lines, tally])
+    elif len(items) == 2 - none:
+        rated = node.match(items[0], None if none else items[1], new=new)
+        outcome = "stays on your New list" if none else f"is now {rated.label}"
+        show(rated, as_json, [f"{items[0]} {outcome}."])
+    elif items or new:
+        raise BadInput("Give one of your items, and after it either the catalogue's item or --none.")
     else:
-        rated = node.match(item, to)
-        show(rated, as_json, [f"{item} stays on your New list." if none else f"{item} is now {rated.label}."])
+        doubts = node.doubts()
+        rows = [(d.item.label, d.item.id, each.label, each.id) for d in doubts for each in d.candidates]
+        advice = "`likemind match --accept` takes every offer that has no rival."
+        lines = [*table(["Yours", "Your id", "May be", "Its id"], rows), _MATCH_ADVICE, advice]
+        show(doubts, as_json, lines if rows else ["No match is in doubt."])
+
+
+def _ids(doubts: Sequence[Doubt]) -> list[str]:
+    return [doubt.item.id for doubt in doubts]
+
+
+def _accepted(doubts: Sequence[Doubt], items: Sequence[str]) -> dict[str, str | None]:
+    offers = {doubt.item.id: doubt.candidates[0].id for doubt in doubts if len(doubt.candidates) == 1}
+    for item in items:
+        if item not in offers:
+            raise BadInput(f"'{item}' is not the id of an item with one offer; see `likemind match`.")
+    return {item: offers[item] for item in items or offers}
 
 
 def _rows(items: Sequence[Rated]) -> list[str]:
     def state(item: Rated) -> str:
         if item.stars is not None:
             return f"{item.stars:.3g}" + (" (hidden)" if item.hidden else "")
-        return "hidden" if item.hidden else "seen" if item.seen else ""
+        return "hidden" if item.hidden else "watchlist" if item.wanted else "seen" if item.seen else ""
 
     rows = [(state(item), item.label, "" if item.id == item.label else item.id) for item in items]
     return table(["Stars", "Item", "Id"], rows) if rows else []
@@ -186,7 +252,7 @@ def _report_lines(report: ImportReport, has_catalogue: bool, most: int | None) -
     sections: list[tuple[str, list[Note]]] = [
         ("Could not be read", report.rejected),
         ("Doubtful matches, which `likemind match` settles", report.doubtful),
-        ("Matched loosely, which `likemind match` can correct", report.loose),
+        ("Matched loosely, which `likemind match --all` lists", report.loose),
         ("Not in the catalogue, so on your New list", report.unmatched if has_catalogue else []),
         ("Older than your own rating, which stands", report.outdated),
         ("Replaced by a later row", report.repeats),
@@ -199,5 +265,9 @@ def _report_lines(report: ImportReport, has_catalogue: bool, most: int | None) -
             yield from (f"  {note}" for note in notes[:most])
             if most is not None and len(notes) > most:
                 yield f"  and {len(notes) - most:,} more, which --all lists"
+    if report.wanted:
+        yield f"On your watchlist, which `likemind recommend --watchlist` ranks: {report.wanted:,}."
+    if report.changed:
+        yield "`likemind undo` brings back the ratings that this replaced."
     if report.seen:
         yield f"Remembered as seen, and never recommended: {report.seen:,}."

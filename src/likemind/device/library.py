@@ -1,26 +1,32 @@
-"""The member's own ratings, with what they have seen or hidden, matched to the catalogue."""
+"""The member's own ratings, with what they have seen, hidden or want, matched to the catalogue.
+
+A work's position follows from its own records, the member's word on it and the catalogue: from no other work.
+"""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from enum import Enum, auto
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from likemind.catalogue.catalogue import Catalogue
 from likemind.catalogue.formats import Mention
 from likemind.catalogue.index import as_json
 from likemind.catalogue.item import Item, parse_item, readings
-from likemind.catalogue.matching import Fit, Identity, Match, choose, combine, id_key
+from likemind.catalogue.matching import Fit, Identity, Match, are_distinct, combine, compare, id_key
 from likemind.database import Database
-from likemind.device.works import Work, Works, identify, merge, place, with_free_id
-from likemind.errors import BadInput
+from likemind.device import works as stored
+from likemind.device.works import Work, Works, as_seen, latest_last, shown_together, standing
+from likemind.limits import MAX_ID_LENGTH
 from likemind.maths.profiles import Ints, Profiles
 
-_MARKED = "(stars IS NOT NULL OR seen OR hidden)"
-_LATEST_LAST = "ORDER BY stars IS NOT NULL, rated_at, work"
+_EXCLUDED = "(stars IS NOT NULL OR seen OR hidden)"
+_MARKED = f"({_EXCLUDED} OR wanted_at IS NOT NULL)"
 _UNSETTLED = f"merged_into IS NULL AND fit < {Fit.EXACT_TITLE:d}"
+IMPORT = "import"
 
 
 class Outcome(Enum):
@@ -30,6 +36,7 @@ class Outcome(Enum):
     CHANGED = auto()
     UNCHANGED = auto()
     OUTDATED = auto()
+    REPEATED = auto()  # another entry of the file is the same title
 
 
 class Library:
@@ -38,9 +45,21 @@ class Library:
         self._catalogue = catalogue
         self._works = Works(database)
 
-    def transaction(self) -> AbstractContextManager[None]:
-        """Having a library first keeps the making of its tables out of a change that may be undone."""
-        return self._database.transaction()
+    def change(self, act: str) -> AbstractContextManager[None]:
+        """One transaction, which `undo` can take back."""
+        return self._works.change(act)
+
+    def undo(self) -> tuple[str, list[Work]] | None:
+        """Take back the latest change, if there is one. Returns its act, and its works as they are now."""
+        with self._database.transaction():
+            if not (undone := self._works.undo()):
+                return None
+            act, works = undone
+            if act == IMPORT:
+                self._forget_imports(works)
+            works = [work for work in works if work.merged_into is None]
+            self._place([work for work in works if work.fit < Fit.EXACT_TITLE], {})
+            return act, works
 
     def rematch(self, community: str | bytes | None) -> None:
         """Bring positions up to date after the catalogue changed, or became another community's."""
@@ -56,21 +75,23 @@ class Library:
                 or before[1] > len(self._catalogue) + self._catalogue.renamings
             ):
                 self._database.run("UPDATE works SET position = NULL, fit = 0")
+                self._database.run("DELETE FROM library_changes")  # which hold the old positions
             self._place(self._works.where(_UNSETTLED), {})
             self._database.run("REPLACE INTO library_matched VALUES (0, ?, ?)", name, changes)
 
     def profile_and_excluded(self) -> tuple[Profiles, Ints]:
-        """The ratings, and the positions that are rated, seen or hidden, at one moment.
-
-        One rating fills one coordinate: where two works share a position, the later counts.
-        """
+        """The ratings, and the positions that are rated, seen or hidden, all at one moment."""
         size = len(self._catalogue)
         marked = self._database.rows(
-            f"SELECT position, stars FROM works WHERE position < ? AND {_MARKED} {_LATEST_LAST}", size
+            f"SELECT position, stars FROM works WHERE position < ? AND {_EXCLUDED}", size
         )
-        standing = dict(marked)
-        positions = np.fromiter(standing, np.int64, len(standing))
-        stars = np.array(list(standing.values()), np.float64)
+        stars_at = dict(marked)
+        if len(stars_at) < len(marked):
+            places, counts = np.unique([position for position, _ in marked], return_counts=True)
+            shared = places[counts > 1].tolist()
+            stars_at |= dict.fromkeys(shared) | {work.position: work.stars for work in self.at(shared)}
+        positions = np.fromiter(stars_at, np.int64, len(stars_at))
+        stars = np.array(list(stars_at.values()), np.float64)
         is_rated = ~np.isnan(stars)
         return Profiles.single(positions[is_rated], stars[is_rated], size), positions
 
@@ -79,6 +100,24 @@ class Library:
 
     def excluded(self) -> list[int]:
         return list(self.profile_and_excluded()[1].tolist())
+
+    def payers(self) -> tuple[Profiles, list[list[int]]]:
+        """What a sum takes: every placed rating, even where two meet, and the works whose budget each has."""
+        size, merged = len(self._catalogue), defaultdict(list)
+        for number, root in self._database.rows("SELECT work, merged_into FROM works WHERE merged_into >= 0"):
+            merged[root].append(number)
+        groups = [
+            sorted(group, key=latest_last)
+            for here in stored.by_position(self._works.where("position < ?", size)).values()
+            for group in stored.paid_together(here)
+        ]
+        rated = sorted(
+            (g for g in groups if g[-1].stars is not None), key=lambda group: group[0].position or 0
+        )
+        positions = np.array([group[-1].position for group in rated], np.int64)
+        stars = np.array([group[-1].stars for group in rated], np.float64)
+        numbers = [[each for work in group for each in (work.work, *merged[work.work])] for group in rated]
+        return Profiles(np.array([0, len(rated)]), positions, stars, size), numbers
 
     def works_by_position(self) -> dict[int, list[int]]:
         """Every work at each position, with those that are unrated or were merged into another."""
@@ -96,54 +135,86 @@ class Library:
         return [work.described for work in self.unlisted() if work.stars is not None]
 
     def marked(self) -> list[Work]:
-        """What is rated, seen or hidden, as one work for each position."""
-        return _one_for_each_position(self._works.where(_MARKED))
+        """What is rated, seen, hidden or wanted, as one work for each title."""
+        return list(map(standing, shown_together(self._works.where(_MARKED))))
+
+    def records(self) -> list[Work]:
+        """The same, with every work of a title."""
+        return [work for group in shown_together(self._works.where(_MARKED)) for work in group]
 
     def unlisted(self) -> list[Work]:
-        """What is rated, seen or hidden, and not in the catalogue."""
-        return self._works.where(f"position IS NULL AND {_MARKED}")
+        """What is marked, and not shown as an item of the catalogue."""
+        shared = "SELECT position FROM works GROUP BY position HAVING count(*) > 1"
+        works = self._works.where(f"(position IS NULL OR position IN ({shared})) AND {_MARKED}")
+        return [group[0] for group in shown_together(works) if group[0].position is None]
+
+    def wanted(self) -> list[Work]:
+        """The watchlist, the latest first."""
+        wanted = self._works.where("wanted_at IS NOT NULL")
+        works = {work.work: work for work in self.shown(wanted)}.values()
+        return sorted(works, key=lambda work: (-(work.wanted_at or 0), work.work))
 
     def at(self, positions: Iterable[int]) -> list[Work]:
-        return _one_for_each_position(self._works.at(positions))
+        groups = shown_together(self._works.at(positions))
+        return [standing(group) for group in groups if group[0].position is not None]
+
+    def shown(self, works: Sequence[Work]) -> list[Work]:
+        """For each work, its title as the member sees it."""
+        return list(map(standing, self._groups(works)))
 
     def own_ids(self, positions: Iterable[int]) -> dict[int, str]:
         """The ids that the member's app gave to any of these items."""
-        rows = self._database.rows(
-            f"SELECT position, own_id FROM json_each(?) CROSS JOIN works ON position = value {_LATEST_LAST}",
-            as_json(list(positions)),
-        )
-        return {position: id for position, id in dict(rows).items() if id}
+        query = "SELECT position FROM json_each(?) CROSS JOIN works ON position = value WHERE own_id NOT NULL"
+        if not (rows := self._database.rows(query, as_json(list(positions)))):
+            return {}
+        groups = shown_together(self._works.at({position for (position,) in rows}))
+        return {
+            w.position: w.own_id for group in groups for w in group if w.own_id and w.position is not None
+        }
 
-    def with_own_id(self, id: str) -> Work | None:
-        """The work that `ratings` shows under an id that is not the catalogue's."""
+    def with_id(self, id: str) -> Work | None:
+        """The work that the member's own records know by this id."""
         held = self._works.numbered(self._works.index.holders(id_key(id))).values()
-        unlisted = [work for work in held if work.position is None and work.is_marked and work.item.id == id]
-        return next(iter(self._works.where("own_id = ?", id) or unlisted), None)
+        named = sorted((work for work in held if work.item.id == id), key=lambda work: not work.is_marked)
+        return next(iter(self._works.where("own_id = ?", id) or named), None)
 
-    def named(self, text: str) -> Work | None:
-        """The member's work with this id or title."""
-        for fits in self._works.index.fits([Identity(item) for item in readings(parse_item(text))]):
-            held = self._works.numbered(number for _, number in fits)
-            best = {held[number].work: fit for fit, number in sorted(fits)}
-            marked = {number: fit for number, fit in best.items() if held[number].is_marked}
-            exact = [number for number in marked if held[number].item.id == text and not text.isdigit()]
-            match = choose((fit, number) for number, fit in (marked or best).items())
-            if (number := exact[0] if exact else match.position) is not None:
-                return held[number]
-            if match.fit > Fit.DOUBTFUL:
-                names = ", ".join(f'"{held[number].item.id}"' for number in match.candidates[:6])
-                raise BadInput(f"'{text}' fits several of your items; type one of {names}.")
-        return None
+    def titled(self, text: str) -> list[tuple[Fit, Work]]:
+        """The member's works that typed text may mean, the best first."""
+        typed = list(map(Identity, readings(parse_item(text))))
+        held = self._works.numbered(set().union(*self._works.index.near(typed)))
+        fits = [
+            (max(compare(each, identity) for each in typed for identity in work.identities()[-1:]), work)
+            for work in {work.work: work for work in held.values()}.values()
+        ]
+        return sorted((pair for pair in fits if pair[0] > Fit.DOUBTFUL), key=lambda pair: -pair[0])
 
     def work_at(self, position: int) -> Work:
-        """The work for an item of the catalogue, made if need be."""
-        if not (works := self.at([position])):
-            [item] = self._catalogue.get([position])
-            works = self._find_or_make([item], [Match(position, fit=Fit.ID)])
-            works[0].position, works[0].fit = position, int(Fit.ID)
-            works[0].chosen = None if works[0].item == item else item
-            self._works.save(works)
-        return works[0]
+        """The work for an item of the catalogue, made if need be. Naming the item settles it."""
+        [entry] = self._catalogue.get([position])
+        if works := self.at([position]):
+            [group] = self._groups(works)
+        else:
+            # The same title, chosen in a community that told it from its namesakes, keeps its budget.
+            earlier = [work for _, work in self.titled(entry.label) if work.position is None and work.chosen]
+            group = [work for work in earlier if _is_same_entry(work.chosen or entry, entry)][:1]
+            group = group or [Work(self._works.index.next_number(), as_seen(entry))]
+        if any(work.chosen is None or work.position is None for work in group):
+            self._settle(group, entry, position)
+        return standing(group)
+
+    def another(self, item: Item) -> Work:
+        """A work that is none of the catalogue's items. The same title and year again mean the same work."""
+        for _, work in self.titled(item.id):
+            same = work.described
+            if (same.title.casefold(), same.year) == (item.title.casefold(), item.year):
+                if work.position is None:
+                    return self._reject(work)
+                # It was typed before the catalogue gained it.
+                if Fit.TITLE <= work.fit < Fit.ID and work.item == item:
+                    return work
+        return self._reject(
+            Work(self._works.index.next_number(), self._with_free_id(item, set(), listed=False))
+        )
 
     def works_for(self, items: Sequence[Item]) -> list[Work]:
         """The work for each of these distinct items, made if need be."""
@@ -152,72 +223,98 @@ class Library:
         for item, work in zip(items, works, strict=True):
             work.own_id = work.own_id or (item.id if item.has_own_id else None)
         distinct = list({work.work: work for work in works}.values())
+        self._place(
+            [work for work in distinct if work.fit < Fit.EXACT_TITLE], dict(zip(items, matches, strict=True))
+        )
         self._works.save(distinct)
-        unsettled = [work for work in distinct if work.fit < Fit.EXACT_TITLE]
-        self._place(unsettled, dict(zip(items, matches, strict=True)))
         return works
 
     def mark(self, work: Work, **changes: object) -> Work:
-        """Set `stars` and `rated_at`, `seen` or `hidden`, also for any other work at the same position."""
-        others = [] if work.position is None else self._works.at([work.position])
-        changed = [msgspec.structs.replace(each, **changes) for each in others or [work]]
+        """Set `stars` and `rated_at`, `seen`, `hidden` or `wanted_at`, for every work of the title."""
+        [group] = self._groups([work])
+        changed = [replace(each, **changes) for each in self._works.numbered(w.work for w in group).values()]
         self._works.save(changed)
         if changes.get("stars", 0) is None:
-            forgotten = [(each.work,) for each in changed]
-            self._database.run_many("UPDATE library_imported SET stars = NULL WHERE work = ?", forgotten)
-        return _one_for_each_position(changed)[0]
+            self._forget_imports(changed)
+        return self.shown(changed[:1])[0]
 
     def record(self, entries: Sequence[Mention], now: float) -> list[tuple[Work, Outcome]]:
-        """Import one file's entries, all or none. The later rating of a work stands."""
+        """Import one file's entries, all or none. The later rating of a title stands."""
         keys = [hashlib.sha256(as_json(entry.item).encode()).digest()[:16] for entry in entries]
-        with self._database.transaction():
+        with self.change(IMPORT):
             rows = self._database.rows("SELECT * FROM library_imported")
             imported = {key: (number, stars) for key, number, stars in rows}
             fresh = {key: entry.item for key, entry in zip(keys, entries, strict=True) if key not in imported}
             for key, work in zip(fresh, self.works_for(list(fresh.values())), strict=True):
                 imported[key] = work.work, None
-            works = self._works.numbered({imported[key][0] for key in keys})
-            results = [
-                (work, _apply(entry, work, imported[key][1], now))
-                for key, entry in zip(keys, entries, strict=True)
-                for work in [works[imported[key][0]]]
-            ]
-            self._works.save(work for work, _ in results)
+            numbered = self._works.numbered({imported[key][0] for key in keys})
+            works = [numbered[imported[key][0]] for key in keys]
+            before = {work.work: replace(work) for work in works}
+            for key, entry, work in zip(keys, entries, works, strict=True):
+                _apply(entry, work, imported[key][1], now)
+            self._works.save(work for work in works if work != before[work.work])
             self._database.run_many(
                 "REPLACE INTO library_imported VALUES (?, ?, ?)",
                 ((key, imported[key][0], entry.stars) for key, entry in zip(keys, entries, strict=True)),
             )
-        return results
+            return _outcomes(entries, works, self._groups(works), before)
 
     def candidates(self, works: Sequence[Work]) -> list[tuple[int, ...]]:
-        """For each work outside the catalogue, the positions that it may be."""
-        return [
-            each.candidates if each.position is None else (each.position,) for each in self._match(works, {})
-        ]
+        """For each work, the positions that it may be."""
+        return [match.candidates for match in self._match(works, {})]
 
-    def correct(self, work: Work, position: int | None) -> Work:
-        """The member says which item of the catalogue this work is, or that it is none on offer."""
-        if work.position is not None:
-            work.rejected += tuple(self._catalogue.get([work.position]))
-        elif position is None:
-            work.rejected += tuple(self._catalogue.get(self.candidates([work])[0]))
-        work.chosen = None if position is None else self._catalogue.get([position])[0]
-        work.position, work.fit = position, int(Fit.NONE if position is None else Fit.ID)
-        work.rejected = tuple(item for item in work.rejected if item != work.chosen)
-        self._works.save([work])
+    def correct(self, work: Work, to: int | Item | None) -> Work:
+        """The member says that a work is this position, this unlisted title, or none of those on offer."""
+        [work] = self._works.numbered([work.work]).values()
+        if isinstance(to, int):
+            self._settle([work], self._catalogue.get([to])[0], to)
+        else:
+            if work.position is not None:
+                work.rejected += tuple(self._catalogue.get([work.position]))
+            work.chosen, work.item = to, self._with_free_id(work.item, set(), listed=False, work=work.work)
+            self._reject(work)
         return work
 
     def dump(self) -> list[Work]:
         return self._works.where("1")
 
+    def _groups(self, works: Sequence[Work]) -> list[list[Work]]:
+        """For each work, all those of its title."""
+        placed = {work.position for work in works if work.position is not None}
+        query = "SELECT value FROM json_each(?) WHERE (SELECT count(*) FROM works WHERE position = value) > 1"
+        shared = self._works.at(position for (position,) in self._database.rows(query, as_json(list(placed))))
+        groups = {work.work: group for group in shown_together(shared) for work in group}
+        return [groups.get(work.work, [work]) for work in works]
+
+    def _settle(self, works: Sequence[Work], entry: Item, position: int) -> None:
+        for work in works:
+            work.chosen, work.position, work.fit = entry, position, int(Fit.ID)
+            work.rejected = tuple(item for item in work.rejected if not _is_same_entry(item, entry))
+        self._works.file(works)
+        self._works.save(works)
+
+    def _reject(self, work: Work) -> Work:
+        work.position, work.fit = None, 0
+        work.rejected += tuple(self._catalogue.get(*self.candidates([work])))
+        self._works.file([work])
+        self._works.save([work])
+        return work
+
     def _place(self, works: Sequence[Work], known: Mapping[Item, Match]) -> None:
-        place(self._works, works, self._match(works, known))
+        """A work moves only to an item that fits it better."""
+        moved = []
+        for work, match in zip(works, self._match(works, known), strict=True):
+            if match.position is not None and match.fit > work.fit:
+                work.position, work.fit = match.position, int(match.fit)
+                moved.append(work)
+        self._works.save(moved)
         # A bare id means something else in another community, so remember what it meant in this one.
-        by_id = [work for work in works if work.fit == Fit.ID and work.own_id and work.position is not None]
-        for work, item in zip(by_id, self._catalogue.get(w.position or 0 for w in by_id), strict=True):
-            if work.own_id == item.id:
-                work.own_id, work.chosen = None, item
-        self._works.save(by_id)
+        for work in moved:
+            if work.fit == Fit.ID and work.own_id and work.position is not None:
+                [entry] = self._catalogue.get([work.position])
+                if work.own_id == entry.id:
+                    work.own_id = None
+                    self._settle([work], entry, work.position)
 
     def _match(self, works: Sequence[Work], known: Mapping[Item, Match]) -> list[Match]:
         asked = [work for work in works if work.chosen or work.rejected or work.item not in known]
@@ -228,53 +325,97 @@ class Library:
     def _matched(self) -> tuple[str | None, int] | None:
         return next(iter(self._database.rows("SELECT community, changes FROM library_matched")), None)
 
+    def _forget_imports(self, works: Iterable[Work]) -> None:
+        """So that importing a file again brings its ratings back."""
+        numbers = as_json([work.work for work in works])
+        self._database.run(
+            "UPDATE library_imported SET stars = NULL WHERE work IN (SELECT value FROM json_each(?))", numbers
+        )
+
+    def _with_free_id(self, item: Item, taken: set[str], listed: bool, work: int | None = None) -> Item:
+        """Namesakes need ids of their own, and a work outside the catalogue must not hide an item's."""
+
+        def is_free(id: str) -> bool:
+            others = set(self._works.index.holders(id_key(id))) - {work}
+            return not (id in taken or others or (not listed and self._catalogue.holder(id) is not None))
+
+        if (work is not None or not item.has_own_id) and not is_free(item.id):
+            name = item.label[: MAX_ID_LENGTH - 12]
+            spare = (f"{name} #{number}" for number in range(2, 10**9))
+            item = replace(item, id=next(filter(is_free, item.ids[:1]), None) or next(filter(is_free, spare)))
+        taken.add(item.id)
+        return item
+
     def _find_or_make(self, items: Sequence[Item], matches: Sequence[Match]) -> list[Work]:
         first = self._works.index.next_number()
         found: list[Work] = []
         touched: dict[int, Work] = {}
         taken: set[str] = set()
-        for item, same in zip(items, identify(self._works, items, matches), strict=True):
+        for item, match, same in zip(
+            items, matches, stored.identify(self._works, items, matches), strict=True
+        ):
             same = [work for work in same if work.merged_into is None] or same[:1]
             if not same:
-                same, first = [Work(first, with_free_id(self._works, item, taken))], first + 1
+                same = [Work(first, self._with_free_id(item, taken, listed=match.position is not None))]
+                first += 1
             else:
                 while same[0].merged_into is not None:
                     same[0] = touched[same[0].merged_into]
+                work = same[0]
                 for other in same[1:]:
-                    merge(self._works, same[0], other)
-                same[0].item = combine(same[0].item, item)
+                    self._works.merge(work, other)
+                described, work.item = work.item, combine(work.item, item)
+                if not work.chosen and match.position != work.position and work.item.ids != described.ids:
+                    work.position, work.fit = None, 0  # its new id may show it to be another item
             touched |= {work.work: work for work in same}
             found.append(same[0])
         # A later item may have shown that an earlier one's work is another.
         for at, work in enumerate(found):
             while work.merged_into is not None:
                 found[at] = work = touched[work.merged_into]
-        self._works.save(work for work in touched.values() if work.merged_into is not None)
         self._works.file(touched.values())
         return found
 
 
-def _apply(entry: Mention, work: Work, imported_before: float | None, now: float) -> Outcome:
-    work.seen, work.hidden = work.seen or entry.seen, work.hidden or entry.hidden
-    if entry.stars is None:
-        return Outcome.UNCHANGED
+def _is_same_entry(one: Item, other: Item) -> bool:
+    return one.label == other.label and not are_distinct(one, other)
+
+
+def _apply(entry: Mention, work: Work, imported_before: float | None, now: float) -> None:
     time = now if entry.time is None else min(max(entry.time, 0), now)
-    if entry.stars == work.stars:
+    if entry.seen and not work.seen:
+        work.seen, work.wanted_at = True, None
+    work.hidden = work.hidden or entry.hidden
+    if entry.stars is not None and entry.stars == work.stars:
         if entry.stars != imported_before:
             work.rated_at = max(time, work.rated_at or 0)
-        return Outcome.UNCHANGED
-    if work.stars is not None and (entry.stars == imported_before or time < min(work.rated_at or 0, now)):
-        return Outcome.OUTDATED
-    outcome = Outcome.ADDED if work.stars is None else Outcome.CHANGED
-    work.stars, work.rated_at = entry.stars, time
-    return outcome
+    elif entry.stars is not None:
+        is_older = entry.stars == imported_before or time < min(work.rated_at or 0, now)
+        if work.stars is None or not is_older:
+            work.stars, work.rated_at, work.wanted_at = entry.stars, time, None
+    # An old watchlist must not bring back what has been rated or seen since.
+    if entry.wanted and work.wanted_at is None and entry.stars == work.stars and entry.seen >= work.seen:
+        work.wanted_at = time
 
 
-def _one_for_each_position(works: list[Work]) -> list[Work]:
-    standing: dict[int, Work] = {}
-    for work in sorted(works, key=lambda work: (work.stars is not None, work.rated_at or 0, work.work)):
-        key = -1 - work.work if work.position is None else work.position
-        if other := standing.get(key):
-            work.seen, work.hidden = work.seen or other.seen, work.hidden or other.hidden
-        standing[key] = work
-    return sorted(standing.values(), key=lambda work: work.work)
+def _outcomes(
+    entries: Sequence[Mention], works: Sequence[Work], groups: list[list[Work]], before: dict[int, Work]
+) -> list[tuple[Work, Outcome]]:
+    """From each title's rating as it was shown before, and as it is shown now."""
+    counted: dict[int, int] = {}
+    for at, (entry, group) in enumerate(zip(entries, groups, strict=True)):
+        if entry.stars is not None and (entry.stars == group[-1].stars or group[-1].work not in counted):
+            counted[group[-1].work] = at
+    results = []
+    for at, (entry, work, group) in enumerate(zip(entries, works, groups, strict=True)):
+        was = max((before.get(each.work, each) for each in group), key=latest_last).stars
+        if entry.stars is not None and counted[group[-1].work] != at:
+            outcome = Outcome.REPEATED
+        elif entry.stars is not None and entry.stars != group[-1].stars:
+            outcome = Outcome.OUTDATED
+        elif entry.stars in (None, was):
+            outcome = Outcome.UNCHANGED
+        else:
+            outcome = Outcome.ADDED if was is None else Outcome.CHANGED
+        results.append((next(each for each in group if each.work == work.work), outcome))
+    return results

@@ -7,14 +7,17 @@ from functools import cached_property
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from likemind.catalogue.catalogue import Catalogue
 from likemind.catalogue.item import Item
 from likemind.device.device import Calls
 from likemind.device.library import Library
+from likemind.device.works import Work
 from likemind.errors import BadInput, NotReady, Step
 from likemind.maths.profiles import NEARLY_LIKED, Floats, Ints, Profiles
 from likemind.maths.ranking import top_items
+from likemind.member.naming import Naming, text_of
 from likemind.methods import DEFAULT_METHOD
 from likemind.methods.model.model import UNKNOWN, Model, stored_model, varied
 from likemind.methods.registry import method_on
@@ -41,7 +44,11 @@ class Pick(msgspec.Struct, frozen=True):
     """The member's own likes that led here."""
     because_ids: list[str]
     source: str
-    """`model`, `popular`, `genres`, `catalogue` (its order, for lack of better) or an opt-in method."""
+    """`model`, `popular`, `genres`, `catalogue` (its order, for lack of better) or an opt-in method.
+
+    `unlisted` is one of the member's own that the catalogue lacks, and `unknown` a name with a `problem`.
+    """
+    problem: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +80,27 @@ class Ranker:
             for item, score in zip(items, scores, strict=True)
         }
 
-    def resolve(self, text: str, typed: bool) -> int:
-        text = str(text)  # an app's ids may be numbers
-        work = None if typed else self.library.with_own_id(text)
-        if work and work.position is not None:
-            return work.position
-        return self.catalogue.resolve(text, typed=typed)
+    def resolve(self, text: str, typed: bool) -> int | Pick:
+        """A position or, for what the catalogue lacks, the little that can be said of it."""
+        found = Naming(self.library, self.catalogue, typed).title(text_of(text))
+        if not isinstance(found, Work):
+            return found
+        [work] = self.library.shown([found])
+        return _unlisted(work) if work.position is None else work.position
+
+    def resolve_all(self, texts: Sequence[str], typed: bool) -> list[int | Pick]:
+        """One unclear title does not stop the rest, and comes back with its `problem`."""
+        found: list[int | Pick] = []
+        errors = []
+        for text in map(text_of, [texts] if isinstance(texts, str) else texts):
+            try:
+                found.append(self.resolve(text, typed))
+            except BadInput as error:
+                errors.append(error)
+                found.append(replace(_pick(Item(text), UNKNOWN, "unknown", math.nan, []), problem=str(error)))
+        if errors and len(errors) == len(found):
+            raise errors[0]
+        return found
 
     def barred(self, genres: Sequence[str] = (), years: Years | None = None) -> Ints:
         """What is rated, seen or hidden, or outside the genres and years."""
@@ -106,7 +128,7 @@ class Ranker:
         """The catalogue's items, under the ids that the member's own app gave them."""
         items = dict(zip(positions, self.catalogue.get(positions), strict=True))
         for position, id in self.library.own_ids(positions).items():
-            items[position] = msgspec.structs.replace(items[position], id=id)
+            items[position] = replace(items[position], id=id)
         return items
 
     def picks(self, chosen: Chosen, stars: Floats | None = None, explained: bool = True) -> list[Pick]:
@@ -145,6 +167,21 @@ def _pick(item: Item, score: float, source: str, stars: float, liked: list[Item]
     )
 
 
+def _unlisted(work: Work) -> Pick:
+    item = replace(work.described, id=work.own_id or work.item.id)
+    return _pick(item, UNKNOWN, "unlisted", math.nan if work.stars is None else work.stars, [])
+
+
+def _is_within(pick: Pick, genres: Sequence[str], years: Years | None) -> bool:
+    first, last = years or (None, None)
+    wanted = {genre.casefold() for genre in ([genres] if isinstance(genres, str) else genres)}
+    if wanted and wanted.isdisjoint(genre.casefold() for genre in pick.genres):
+        return False
+    return years is None or (
+        pick.year is not None and (first or pick.year) <= pick.year <= (last or pick.year)
+    )
+
+
 # In the default list, every this-many-th place goes to a tip from a method that the member turned on.
 _PLACES_FOR_A_TIP = 4
 _MAPPED = 60
@@ -172,7 +209,7 @@ class TasteMap(msgspec.Struct, frozen=True):
 
 
 class Picks(Calls):
-    """An item is an id or a title. With `typed`, text that is both is refused."""
+    """An item is an id or a title. With `typed`, a number is a title before it is an id."""
 
     def recommend(
         self,
@@ -182,17 +219,27 @@ class Picks(Calls):
         genres: Sequence[str] = (),
         years: Years | None = None,
         variety: float = 0.0,
+        among: Sequence[str] | None = None,
+        watchlist: bool = False,
+        typed: bool = False,
     ) -> list[Pick]:
         """The best `n` items that are not rated, seen or hidden, in any of `genres` and within `years`.
 
         Without a `method`, the model's list is mixed with tips from the methods that are turned on.
         `variety`, from 0 to 1, trades score for picks that are unlike each other.
+        `among` and `watchlist` give the items to choose from. Those that the catalogue lacks come last.
         """
         _check_count(n)
         if not 0 <= variety <= 1:
             raise BadInput(f"A variety of {variety} is out of range; give a number from 0 to 1.")
         ranker = self._ranker()
         barred = ranker.barred(genres, years)
+        offered = ranker.resolve_all(() if among is None else among, typed)
+        for work in ranker.library.wanted() if watchlist else ():
+            offered.append(_unlisted(work) if work.position is None else work.position)
+        if among is not None or watchlist:
+            positions = [each for each in offered if isinstance(each, int)]
+            barred = np.append(barred, np.setdiff1d(np.arange(ranker.profile.catalogue_size), positions))
         chosen: Chosen = {}
         stars = None
         if method is not None and method != DEFAULT_METHOD:
@@ -201,27 +248,30 @@ class Picks(Calls):
             barred = np.append(barred, list(chosen))
         if len(chosen) < n:
             chosen |= ranker.scored(ranker.best(ranker.scores, n - len(chosen), barred, variety))
-        return ranker.picks(self._with_tips(ranker, chosen, barred) if method is None else chosen, stars)
+        picks = ranker.picks(self._with_tips(ranker, chosen, barred) if method is None else chosen, stars)
+        rest = {each.id: each for each in offered if isinstance(each, Pick) and each.stars is None}
+        return [*picks, *(pick for pick in rest.values() if _is_within(pick, genres, years))][:n]
 
     def estimate(self, items: Sequence[str], *, method: str | None = None, typed: bool = False) -> list[Pick]:
         """A score and predicted stars for each of these items, in the order given."""
         ranker = self._ranker()
-        asked = [ranker.resolve(name, typed) for name in ([items] if isinstance(items, str) else items)]
-        chosen, stars = ranker.scored(asked), None
+        asked = ranker.resolve_all(items, typed)
+        chosen, stars = ranker.scored([each for each in asked if isinstance(each, int)]), None
         if method is not None and method != DEFAULT_METHOD:
             scores, stars = method_on(self.device, method).opinion(
                 ranker.profile, np.array(list(chosen), np.int64)
             )
             chosen |= {item: (scores[item], method) for item in chosen if np.isfinite(scores[item])}
         picks = dict(zip(chosen, ranker.picks(chosen, stars), strict=True))
-        return [picks[item] for item in asked]
+        return [picks[each] if isinstance(each, int) else each for each in asked]
 
     def similar(self, item: str, n: int = 10, *, typed: bool = False) -> list[Pick]:
         """More like this, less what is rated, seen or hidden."""
         _check_count(n)
         ranker = self._ranker()
         catalogue, size = ranker.catalogue, ranker.profile.catalogue_size
-        position = ranker.resolve(item, typed)
+        if isinstance(position := ranker.resolve(item, typed), Pick):
+            raise BadInput(f"The catalogue lacks {position.label}, so nothing is known to be like it yet.")
         barred, genres = np.append(ranker.barred(), position), set(catalogue.get([position])[0].genres)
         if (scores := ranker.model.similar(position, size)) is not None:
             near = [each for each in ranker.best(scores, n + _SPARE_CANDIDATES, barred) if scores[each] > 0]

@@ -41,7 +41,10 @@ class Proposals(Calls):
         with self.device.sync_lock(), self.device.session() as session:
             if self.home.joined.leaving:
                 raise NotReady(t"This member is leaving the community; {Step('sync')} to finish.")
-            unlisted = session.public.catalogue.unknown(chosen)
+            # The member has said of these that they are none of the items that look like them.
+            apart = [work.described for work in self.device.library.unlisted() if work.rejected]
+            rest = [item for item in chosen if item not in apart]
+            unlisted = [item for item in chosen if item in apart] + session.public.catalogue.unknown(rest)
             waiting = {p.item.id for p in session.state.proposals.values() if p.member == session.key}
             fresh = [item for item in unlisted if item.id not in waiting]
             with session.database.transaction():

@@ -2,20 +2,21 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Self
 
 import msgspec
+from msgspec.structs import replace
 
-from likemind.catalogue.catalogue import CANDIDATES_SHOWN, UnknownItem
 from likemind.catalogue.formats import Mention, Note
-from likemind.catalogue.item import Item, make_item, parse_item, storable
+from likemind.catalogue.item import Item
 from likemind.catalogue.matching import Fit, combine
 from likemind.catalogue.scale import Scale
+from likemind.catalogue.titles import words
 from likemind.device.device import Calls
 from likemind.device.library import Outcome
 from likemind.device.works import Work
-from likemind.errors import BadInput, Parameter, Step
+from likemind.errors import BadInput, NotReady, Step
+from likemind.member.naming import Naming, text_of
 
 
 class Rated(msgspec.Struct, frozen=True):
@@ -30,20 +31,28 @@ class Rated(msgspec.Struct, frozen=True):
     listed: bool  # in the catalogue
     seen: bool = False
     hidden: bool = False
+    wanted: bool = False  # on the watchlist
+    genres: tuple[str, ...] = ()
+    credits: tuple[str, ...] = ()
+    series: str = ""
 
     @classmethod
     def of(cls, item: Item, work: Work | None) -> Self:
-        if work is None:
-            return cls(item.id, item.title, item.year, None, item.creator, item.label, listed=True)
-        state = work.position is not None, work.seen, work.hidden
-        return cls(item.id, item.title, item.year, work.stars, item.creator, item.label, *state)
+        work = work or Work(0, item, position=0)
+        return cls(
+            *(item.id, item.title, item.year, work.stars, item.creator, item.label),
+            *(work.position is not None, work.seen, work.hidden, work.wanted_at is not None),
+            item.genres or work.item.genres,
+            item.credits or work.item.credits,
+            item.series or work.item.series,
+        )
 
 
-class Doubt(msgspec.Struct, frozen=True):
-    """An item of the member's that may be one of the catalogue's `candidates`. `match` settles it."""
+class Undone(msgspec.Struct, frozen=True):
+    """The call that was taken back, and its items as they are now."""
 
-    item: Rated
-    candidates: list[Rated]
+    act: str
+    items: list[Rated]
 
 
 class ImportReport(msgspec.Struct, frozen=True):
@@ -54,6 +63,7 @@ class ImportReport(msgspec.Struct, frozen=True):
     unchanged: int
     matched: int  # ratings of items in the catalogue
     seen: int
+    wanted: int  # of the file's items, those that are on the watchlist
     skipped: int  # rows without a rating, plays among them
     plays: int
     outdated: list[Note]  # the member's later rating stands
@@ -66,36 +76,91 @@ class ImportReport(msgspec.Struct, frozen=True):
     unmatched: list[Note]
 
 
-class Ratings(Calls):
-    """An item is an id, a title or an `Item`. With `typed`, text that is both id and title is refused."""
+class OwnItems(Calls):
+    """How the member's works are named and shown."""
+
+    def _naming(self, typed: bool) -> Naming:
+        return Naming(self.device.library, self.device.catalogue, typed)
+
+    def _listed(self, positions: Sequence[int]) -> list[Rated]:
+        works = {work.position: work for work in self.device.library.at(positions)}
+        items = self.device.catalogue.get(positions)
+        return [Rated.of(item, works.get(at)) for item, at in zip(items, positions, strict=True)]
+
+    def _shown(self, works: Sequence[Work]) -> list[Rated]:
+        return list(map(Rated.of, self._items(works), works, strict=True))
+
+    def _items(self, works: Sequence[Work]) -> list[Item]:
+        """Each work as the catalogue describes it, but under the id that the member's own app gave it."""
+        size = len(self.device.catalogue)
+        positions = [work.position for work in works if work.position is not None and work.position < size]
+        listed: dict[int | None, Item] = dict(
+            zip(positions, self.device.catalogue.get(positions), strict=True)
+        )
+        items = []
+        for work in works:
+            item = listed.get(work.position) or work.described
+            if not item.title:
+                item = replace(work.described, id=item.id)
+            items.append(replace(item, id=work.own_id) if work.own_id else item)
+        return items
+
+
+class Ratings(OwnItems):
+    """An item is an id, a title or an `Item`. With `typed`, a number is a title before it is an id.
+
+    With `new`, a title is another than any in the catalogue, and waits on the New list.
+    """
 
     def rate(self, item: str | Item, rating: float, *, new: bool = False, typed: bool = False) -> Rated:
-        """`rating` is on the community's scale. With `new`, an unknown item waits on the New list."""
+        """`rating` is on the community's scale. It takes the item off the watchlist."""
         stars = self.device.scale.to_stars(rating)
-        with self.device.library.transaction():
-            return self._mark(self._work_for(item, new, typed), stars=stars, rated_at=self.device.clock())
+        return self._mark("rate", item, new, typed, stars=stars, rated_at=self.device.clock(), wanted_at=None)
 
     def unrate(self, item: str | Item, *, typed: bool = False) -> Rated:
-        with self.device.library.transaction():
-            work = self._own_work(item, typed)
+        with self.device.library.change("unrate"):
+            work = self._marked(item, typed)
             if work is None or work.stars is None:
-                raise BadInput(t"You have not rated '{_text(item)}'; {Step('ratings')}.")
-            rated = self._mark(work, stars=None, rated_at=None)
-        self.home.database.erase_deleted()
-        return rated
+                raise BadInput(t"You have not rated '{text_of(item)}'; {Step('ratings')}.")
+            return self._set(work, stars=None, rated_at=None)
 
     def hide(self, item: str | Item, *, new: bool = False, typed: bool = False) -> Rated:
         """Never recommend this item. It is not a rating, and is never shared."""
-        with self.device.library.transaction():
-            return self._mark(self._work_for(item, new, typed), hidden=True)
+        return self._mark("hide", item, new, typed, hidden=True, wanted_at=None)
 
     def unhide(self, item: str | Item, *, typed: bool = False) -> Rated:
         """Let an item that was hidden or seen be recommended again."""
-        with self.device.library.transaction():
-            work = self._own_work(item, typed)
+        with self.device.library.change("unhide"):
+            work = self._marked(item, typed)
             if work is None or not (work.hidden or work.seen):
-                raise BadInput(t"'{_text(item)}' is not hidden; {Step('hidden')}.")
-            return self._mark(work, hidden=False, seen=False)
+                raise BadInput(t"'{text_of(item)}' is not hidden; {Step('hidden')}.")
+            return self._set(work, hidden=False, seen=False)
+
+    def want(self, item: str | Item, *, new: bool = False, typed: bool = False) -> Rated:
+        """Put an item on the watchlist, which is never shared."""
+        return self._mark("want", item, new, typed, wanted_at=self.device.clock(), hidden=False)
+
+    def unwant(self, item: str | Item, *, typed: bool = False) -> Rated:
+        """Take an item off the watchlist."""
+        with self.device.library.change("unwant"):
+            work = self._marked(item, typed)
+            if work is None or work.wanted_at is None:
+                raise BadInput(t"'{text_of(item)}' is not on your watchlist; {Step('watchlist')}.")
+            return self._set(work, wanted_at=None)
+
+    def undo(self, item: str | None = None, act: str | None = None) -> Undone:
+        """Take back the latest change. It must have touched the id `item`, and been `act`, if given."""
+        library = self.device.library
+        with self.home.database.transaction():
+            if (undone := library.undo()) is None:
+                raise NotReady("There is nothing to undo.")
+            latest, works = undone
+            items = self._shown(list({work.work: work for work in library.shown(works)}.values()))
+            if act not in (None, latest) or item not in (None, *(each.id for each in items)):
+                raise NotReady(
+                    "Something else has changed since, so that cannot be undone; change it by hand."
+                )
+            return Undone(latest, items)
 
     def ratings(self) -> list[Rated]:
         """The best first."""
@@ -107,16 +172,23 @@ class Ratings(Calls):
         works = self.device.library.marked()
         return self._shown([work for work in works if work.hidden or (work.seen and work.stars is None)])
 
+    def watchlist(self) -> list[Rated]:
+        """What the member wants to see, read or hear, the latest first. `recommend` can rank it."""
+        return self._shown(self.device.library.wanted())
+
     def search(self, text: str, n: int = 10) -> list[Rated]:
-        """The catalogue's items, then the member's own that it lacks."""
-        positions = self.device.catalogue.search(text, n)
-        sought = text.strip().casefold()
+        """The catalogue's items, and the member's own that it lacks."""
+        sought = [f" {word}" for word in words(text)]
         outside = [
-            Rated.of(work.item, work)
+            Rated.of(item, work)
             for work in self.device.library.unlisted()
-            if sought and (sought in work.item.label.casefold() or sought == work.item.id.casefold())
+            for item in [work.described]
+            for said in [f" {' '.join(words(item.label))}"]
+            if sought and (all(word in said for word in sought) or text.strip() == item.id)
         ]
-        return (self._listed(positions) + outside)[: max(n, 0)]
+        found = self._listed(self.device.catalogue.search(text, n))
+        exact = [each for each in outside if words(text) in (words(each.title), words(each.label))]
+        return list(dict.fromkeys([*exact, *found, *outside]))[: max(n, 0)]
 
     def import_file(
         self,
@@ -125,132 +197,82 @@ class Ratings(Calls):
         scale: Scale | str | None = None,
         profile: str | None = None,
         plays: bool = False,
+        watchlist: bool = False,
     ) -> ImportReport:
-        """A service's export, Likemind's own, or a plain table on `scale` (by default the community's)."""
+        """A service's export, Likemind's own, or a plain table on `scale` (by default the community's).
+
+        With `watchlist`, its rows without a rating are what the member wants to see.
+        """
         from likemind.catalogue.formats.exports import read_export
 
         given = Scale.parse(scale) if isinstance(scale, str) else scale
-        export = read_export(path, given or self.device.scale, profile, plays)
-        results = self.device.library.record(export.entries, self.device.clock())
-        rated = [(entry, *result) for entry, result in zip(export.entries, results, strict=True)]
-        rated = [each for each in rated if each[0].stars is not None]
-        outcomes = [outcome for _, _, outcome in rated]
-        outside = [(_note(entry), work) for entry, work, _ in rated if work.position is None]
-        loose = [(entry, work) for entry, work, _ in rated if Fit.NONE < work.fit < Fit.TITLE]
-        candidates = self.device.library.candidates([work for _, work in outside])
-        notes = [(note, bool(some)) for (note, _), some in zip(outside, candidates, strict=True)]
+        export = read_export(
+            path, given or self.device.scale, profile, plays, watchlist=watchlist, scale_is_assumed=not given
+        )
+        library = self.device.library
+        results = list(zip(export.entries, library.record(export.entries, self.device.clock()), strict=True))
+        notes: dict[Outcome, list[Note]] = {outcome: [] for outcome in Outcome}
+        rated = []
+        for entry, (work, outcome) in results:
+            if entry.stars is not None:
+                notes[outcome].append(_note(entry))
+                rated += [(entry, work)] * (outcome is not Outcome.REPEATED)
+        outside = [(entry, work) for entry, work in rated if work.position is None]
+        loose = [(entry, work) for entry, work in rated if work.position is not None and work.fit < Fit.TITLE]
+        offers = list(zip(outside, library.candidates([work for _, work in outside]), strict=True))
         return ImportReport(
             service=export.service,
             ratings=len(rated),
-            added=outcomes.count(Outcome.ADDED),
-            changed=outcomes.count(Outcome.CHANGED),
-            unchanged=outcomes.count(Outcome.UNCHANGED),
+            added=len(notes[Outcome.ADDED]),
+            changed=len(notes[Outcome.CHANGED]),
+            unchanged=len(notes[Outcome.UNCHANGED]),
             matched=len(rated) - len(outside),
             seen=sum(entry.seen and entry.stars is None for entry in export.entries),
+            wanted=len(
+                {work.work for entry, (work, _) in results if entry.wanted and work.wanted_at is not None}
+            ),
             skipped=len(export.unrated) + export.plays,
             plays=export.plays,
-            outdated=[_note(entry) for entry, _, outcome in rated if outcome is Outcome.OUTDATED],
+            outdated=notes[Outcome.OUTDATED],
             unrated=export.unrated,
-            repeats=export.repeats,
+            repeats=export.repeats + notes[Outcome.REPEATED],
             episodes=export.episodes,
             rejected=export.rejected,
             loose=[
                 Note(entry.where, f"{entry.item.label} is taken to be {item.label}")
                 for (entry, _), item in zip(loose, self._items([work for _, work in loose]), strict=True)
             ],
-            doubtful=[note for note, is_doubtful in notes if is_doubtful],
-            unmatched=[note for note, is_doubtful in notes if not is_doubtful],
+            doubtful=[_note(entry) for (entry, _), candidates in offers if candidates],
+            unmatched=[_note(entry) for (entry, _), candidates in offers if not candidates],
         )
 
     def export(self) -> str:
-        """Everything rated, seen or hidden, as CSV that `import_file` reads back."""
+        """Everything rated, seen, hidden or wanted, as CSV that `import_file` reads back."""
         from likemind.catalogue.formats.own_format import write
 
         works = self.device.library.marked()
         return write(
-            Mention(combine(item, work.item, keep_id=True), work.stars, work.rated_at, work.seen, work.hidden)
+            Mention(
+                combine(item, work.item, keep_id=True),
+                work.stars,
+                work.wanted_at if work.stars is None else work.rated_at,
+                work.seen,
+                work.hidden,
+                wanted=work.wanted_at is not None,
+            )
             for item, work in zip(self._items(works), works, strict=True)
         )
 
-    def doubts(self) -> list[Doubt]:
-        works = self.device.library.unlisted()
-        return [
-            Doubt(Rated.of(work.item, work), self._listed(positions[:CANDIDATES_SHOWN]))
-            for work, positions in zip(works, self.device.library.candidates(works), strict=True)
-            if positions
-        ]
+    def _mark(self, act: str, item: str | Item, new: bool, typed: bool, **changes: object) -> Rated:
+        with self.device.library.change(act):
+            return self._set(self._naming(typed).work(item, new), **changes)
 
-    def match(self, item: str | Item, to: str | None, *, typed: bool = False) -> Rated:
-        """Say which item of the catalogue one of the member's is. `None` means none of those on offer."""
-        with self.device.library.transaction():
-            work = self.device.library.named(_text(item)) or self._own_work(item, typed)
-            if work is None:
-                raise BadInput(t"'{_text(item)}' is not among your items; {Step('doubts')}.")
-            position = None if to is None else self.device.catalogue.resolve(to, typed=typed)
-            return self._shown([self.device.library.correct(work, position)])[0]
+    def _marked(self, item: str | Item, typed: bool) -> Work | None:
+        work = self._naming(typed).marked(text_of(item))
+        return work and self.device.library.shown([work])[0]
 
-    def _work_for(self, item: str | Item, new: bool, typed: bool) -> Work:
-        if isinstance(item, Item):
-            return self.device.library.works_for([make_item(*msgspec.structs.astuple(item))])[0]
-        text = _text(item)
-        if not typed and (work := self.device.library.with_own_id(text)):
-            return work
-        try:
-            return self.device.library.work_at(self.device.catalogue.resolve(text, typed=typed))
-        except BadInput as error:
-            is_unknown = isinstance(error, UnknownItem)
-            if is_unknown and (work := self.device.library.named(text)):
-                return work
-            if new or not len(self.device.catalogue):
-                return self.device.library.works_for([parse_item(text)])[0]
-            if is_unknown:
-                raise UnknownItem(t"{error} To keep it on your New list, add {Parameter('new')}.") from None
-            raise
-
-    def _own_work(self, item: str | Item, typed: bool) -> Work | None:
-        text = _text(item)
-        if not typed and (work := self.device.library.with_own_id(text)):
-            return work
-        try:
-            listed = self.device.library.at([self.device.catalogue.resolve(text, typed=typed)])
-        except UnknownItem:
-            listed = []
-        except BadInput:
-            # Of the catalogue's several items by this name, the member may have rated only one.
-            with suppress(BadInput):
-                return self.device.library.named(text)
-            raise
-        return listed[0] if listed and listed[0].is_marked else self.device.library.named(text)
-
-    def _mark(self, work: Work, **changes: object) -> Rated:
+    def _set(self, work: Work, **changes: object) -> Rated:
         return self._shown([self.device.library.mark(work, **changes)])[0]
-
-    def _listed(self, positions: Sequence[int]) -> list[Rated]:
-        works = {work.position: work for work in self.device.library.at(positions)}
-        items = self.device.catalogue.get(positions)
-        return [Rated.of(item, works.get(at)) for item, at in zip(items, positions, strict=True)]
-
-    def _shown(self, works: Sequence[Work]) -> list[Rated]:
-        return list(map(Rated.of, self._items(works), works, strict=False))
-
-    def _items(self, works: Sequence[Work]) -> list[Item]:
-        """Each work as the catalogue describes it, but under the id that the member's own app gave it."""
-        size = len(self.device.catalogue)
-        positions = [work.position for work in works if work.position is not None and work.position < size]
-        listed: dict[int | None, Item] = dict(
-            zip(positions, self.device.catalogue.get(positions), strict=True)
-        )
-        items = []
-        for work in works:
-            item = listed.get(work.position, work.item)
-            if not item.title:
-                item = msgspec.structs.replace(work.described, id=item.id)
-            items.append(msgspec.structs.replace(item, id=work.own_id) if work.own_id else item)
-        return items
-
-
-def _text(item: str | Item) -> str:
-    return storable(item.id if isinstance(item, Item) else str(item).strip())
 
 
 def _note(entry: Mention) -> Note:

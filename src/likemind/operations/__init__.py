@@ -9,6 +9,7 @@ from likemind import limits
 from likemind.catalogue.item import Item
 from likemind.member.backup import Backups
 from likemind.member.consent import Belonging
+from likemind.member.matches import Matches
 from likemind.member.picks import Picks
 from likemind.member.proposals import Proposals
 from likemind.member.ratings import Ratings
@@ -32,7 +33,7 @@ BACKUP = Upload("application/zip", "The file", limits.BACKUP_BYTES)
 
 TOPICS = {
     "Rate": [
-        Operation("POST", Ratings.rate, item=Named),
+        Operation("POST", Ratings.rate, item=Named, typed=bool),
         Operation("POST", Ratings.unrate, item=Named),
         Operation("POST", Ratings.hide, item=Named),
         Operation("POST", Ratings.unhide, item=Named),
@@ -41,8 +42,14 @@ TOPICS = {
         Operation("GET", Ratings.search, text=Annotated[str, Meta(max_length=limits.MAX_ID_LENGTH)], n=Count),
         Operation("POST import", Ratings.import_file, takes=Upload(), path=Path, scale=str),
         Operation("GET", Ratings.export, gives="text/csv"),
-        Operation("GET", Ratings.doubts),
-        Operation("POST", Ratings.match, item=Named, to=Text | None),
+        Operation("POST", Ratings.want, item=Named),
+        Operation("POST", Ratings.unwant, item=Named),
+        Operation("GET", Ratings.watchlist),
+        Operation("POST", Ratings.undo, item=Text),
+        Operation("GET", Matches.doubts),
+        Operation("GET", Matches.matches),
+        Operation("POST", Matches.match, item=Named, to=Text | None),
+        Operation("POST", Matches.match_all, choices=dict[Text, Text | None]),
         Operation("POST", Proposals.propose, items=list[Named]),
     ],
     "Choose": [

@@ -70,10 +70,14 @@ def recommend(
     first_year: Year | None = None,
     last_year: Year | None = None,
     variety: float = 0.0,
+    among: Annotated[list[str], Meta(max_length=limits.MOST_RESULTS)] | None = None,
+    watchlist: bool = False,
 ) -> list[Pick]:
-    """Nothing rated, seen or hidden. `genre` may be repeated, and `variety` runs from 0 to 1."""
+    """Nothing rated, seen or hidden. `genre` and `among` may be repeated, and `variety` runs from 0 to 1."""
     years = None if first_year is None and last_year is None else (first_year, last_year)
-    return node.recommend(n, method=method, genres=genre, years=years, variety=variety)
+    return node.recommend(
+        n, method=method, genres=genre, years=years, variety=variety, among=among, watchlist=watchlist
+    )
 
 
 def genres(node: Node) -> list[str]:

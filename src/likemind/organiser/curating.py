@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from likemind import limits
 from likemind.catalogue.item import Item, parse_item
+from likemind.catalogue.matching import Fit
 from likemind.device.device import Calls
 from likemind.device.session import LedgerSession
 from likemind.errors import BadInput, Step
@@ -24,8 +25,9 @@ class Curating(Calls):
         """Add the numbered proposals, or all of them, to the catalogue. Returns the items that were new."""
         with self.device.organising() as session:
             chosen = _proposal_numbers(session, numbers)
+            # A proposer's node leaves out what fits loosely, unless its member has said that it is another.
             new = session.public.catalogue.unknown(
-                [session.state.proposals[number].item for number in chosen]
+                [session.state.proposals[number].item for number in chosen], least=Fit.TITLE
             )
             publish_items(session, new)
             _settle(session, chosen)

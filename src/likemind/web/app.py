@@ -26,7 +26,7 @@ PAGE = Path(__file__).with_name("page")
 # Named here, since some systems' own tables give scripts a type that browsers refuse.
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 JSON = "application/json"
-REPEATABLE = {"genre"}
+REPEATABLE = {"genre", "among"}
 Schema = dict[str, Any]
 
 

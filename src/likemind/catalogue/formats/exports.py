@@ -36,9 +36,7 @@ _RATINGS_THAT_SHOW_A_SCALE = 5
 @dataclass
 class Export:
     service: str
-    entries: list[Mention] = field(
-        default_factory=list
-    )  # one for each work that was rated, seen, hidden or wanted
+    entries: list[Mention] = field(default_factory=list)  # one for each work that the member has marked
     unrated: list[Note] = field(default_factory=list)
     episodes: list[Note] = field(default_factory=list)
     rejected: list[Note] = field(default_factory=list)

@@ -28,7 +28,7 @@ from likemind.catalogue.formats.services import (
 from likemind.catalogue.formats.tables import Table, read_table
 from likemind.catalogue.scale import Scale
 from likemind.errors import BadInput, Parameter
-from likemind.limits import MAX_EXPORT_BYTES
+from likemind.limits import MAX_EXPORT_BYTES, MAX_HISTORY_BYTES
 
 PLAIN = "plain table"
 HEADER_NAMES = KNOWN_NAMES | SERVICE_COLUMNS
@@ -36,7 +36,6 @@ HEADER_NAMES = KNOWN_NAMES | SERVICE_COLUMNS
 _NAMING_ROLES = frozenset({"id", "item", "title", "imdb", "tmdb", "isbn"})
 _SCROBBLE_TIME = re.compile(r"\d\d? \w{3} \d{4},? \d\d:\d\d")
 _ROWS_TO_JUDGE_BY = 20
-_SPOTIFY_ALLOWANCE = 4
 # `Score (1-10)`, `Rating out of 100`, `Stars /5`.
 _STATES_SCALE = re.compile(r"(my|your)?(rating|score|stars|note)(outof|[01](to)?|05)?(?P<top>5|10|100)")
 _WATCHLIST_NAME = re.compile(r"(watch|wish).?list|(?<![a-z])(to.?(read|watch|see|play)|tbr)(?![a-z])", re.I)
@@ -202,7 +201,7 @@ def _worth_reading(path: Path) -> list[tuple[int, File]]:
 def _size_limit(files: list[tuple[int, File]]) -> int:
     """Spotify spends most of a kilobyte on each play, and a history cannot be imported in parts."""
     is_spotify = bool(files) and re.fullmatch(SPOTIFY_FILES, files[0][1].name.lower())
-    return MAX_EXPORT_BYTES * (_SPOTIFY_ALLOWANCE if is_spotify else 1)
+    return MAX_HISTORY_BYTES if is_spotify else MAX_EXPORT_BYTES
 
 
 class _Unknown(BadInput):

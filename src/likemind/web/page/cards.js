@@ -4,7 +4,7 @@ import { post } from "./api.js";
 import { fill, html, icon, number } from "./dom.js";
 import { badge, button, note, toast } from "./parts.js";
 import { fromStars, starControl } from "./stars.js";
-import { go, node, shortlist } from "./state.js";
+import { go, node, watchlist } from "./state.js";
 
 const REASONS_SHOWN = 2;
 const GENRES_SHOWN = 2;
@@ -13,6 +13,7 @@ const SOURCES = {
   popular: "Widely liked",
   catalogue: "Next in the catalogue",
   genres: "Shares a genre",
+  unlisted: "Not in the catalogue",
 };
 
 /** There are no posters to fetch, so each title gets a colour and its initial. */
@@ -42,17 +43,17 @@ function card(item, aside, reason, ...controls) {
 const tool = (name, label, item, work) =>
   button(icon(name), work, { class: "tool", title: label, "aria-label": `${label}: ${item.label}` });
 
-function exploring(item, changed) {
-  const keep = tool("shortlist", "Shortlist", item, () => {
-    keep.ariaPressed = String(shortlist.toggle(item.id));
+function bookmark(item, changed) {
+  const keep = tool("watchlist", "Watchlist", item, async () => {
+    keep.ariaPressed = String(await watchlist.toggle(item.id));
     return changed?.();
   });
-  keep.ariaPressed = String(shortlist.ids().includes(item.id));
-  return [
-    keep,
-    tool("similar", "More like this", item, () => go("similar", { id: item.id, label: item.label })),
-  ];
+  keep.ariaPressed = String(watchlist.ids.has(item.id));
+  return keep;
 }
+
+const moreLike = (item) =>
+  tool("similar", "More like this", item, () => go("similar", { id: item.id, label: item.label }));
 
 function reasonFor(pick, like) {
   if (like && pick.source === "model") return null;
@@ -76,9 +77,9 @@ function forecast(pick) {
 
 /** `changed` reloads the list, since every rating changes the picks. */
 export function pickCard(pick, changed, like = false) {
-  const act = (path, body, message, undoing) =>
+  const act = (path, body, message) =>
     post(path, { item: pick.id, ...body }).then(() => {
-      toast(message, () => post(undoing, { item: pick.id }).then(changed));
+      toast(message, () => post("undo", { item: pick.id }).then(changed));
       return changed();
     });
   return card(
@@ -86,45 +87,62 @@ export function pickCard(pick, changed, like = false) {
     forecast(pick),
     reasonFor(pick, like),
     starControl(pick.label, null, (rating) =>
-      act("rate", { rating }, `Rated ${pick.label}: ${number(rating)}.`, "unrate"),
+      act("rate", { rating }, `Rated ${pick.label}: ${number(rating)}.`),
     ),
-    exploring(pick),
-    tool("hide", "Not interested", pick, () =>
-      act("hide", {}, `${pick.label} will not be recommended.`, "unhide"),
-    ),
+    bookmark(pick),
+    moreLike(pick),
+    tool("hide", "Not interested", pick, () => act("hide", {}, `${pick.label} will not be recommended.`)),
   );
 }
 
-export const shortlistCard = (pick, changed) =>
-  card(pick, forecast(pick), reasonFor(pick), html("span.rank"), exploring(pick, changed));
+export const watchlistCard = (pick, changed) =>
+  card(
+    pick,
+    forecast(pick),
+    reasonFor(pick),
+    html("span.rank"),
+    bookmark(pick, changed),
+    pick.source !== "unlisted" && moreLike(pick),
+  );
 
 /** An item with the member's own rating, which changes in place. */
 export function ratingCard(item, changed = () => {}) {
   const state = html("div.row");
   const controls = html("div.rating");
   const remove = tool("hide", "Remove my rating", item, async () => {
-    const rating = fromStars(item.stars);
     await change("unrate");
     drawControl();
     element.focus();
-    toast(`Removed your rating of ${item.label}.`, () => change("rate", { rating }).then(drawControl));
+    toast(`Removed your rating of ${item.label}.`, undo);
   });
   const unhide = button("Recommend again", () => change("unhide").then(() => element.focus()), {
     class: "small",
   });
-  const element = card(item, null, state, controls, item.listed && exploring(item), remove);
+  const keep = bookmark(item);
+  const element = card(item, null, state, controls, keep, item.listed && moreLike(item), remove);
 
-  async function change(path, body) {
-    const { stars, seen, hidden } = await post(path, { item: item.id, ...body });
+  function take({ stars, seen, hidden, wanted }) {
     Object.assign(item, { stars, seen, hidden });
+    watchlist.ids[wanted ? "add" : "delete"](item.id);
+    keep.ariaPressed = String(wanted);
     drawState();
     changed(item);
   }
+  async function change(path, body) {
+    take(await post(path, { item: item.id, ...body }));
+  }
+  async function undo() {
+    const { items } = await post("undo", { item: item.id });
+    take(items.find(({ id }) => id === item.id));
+    drawControl();
+  }
+  async function rate(rating) {
+    const before = item.stars;
+    await change("rate", { rating });
+    if (before !== null) toast(`Changed ${item.label} from ${number(fromStars(before))}.`, undo);
+  }
   function drawControl() {
-    fill(
-      controls,
-      starControl(item.label, item.stars, (rating) => change("rate", { rating })),
-    );
+    fill(controls, starControl(item.label, item.stars, rate));
   }
   function drawState() {
     const rated = item.stars !== null;

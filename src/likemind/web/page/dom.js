@@ -4,7 +4,7 @@ const ICONS = {
   picks: "M11 4l2 6 6 2-6 2-2 6-2-6-6-2 6-2zM19 3v4M17 5h4",
   add: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM12 8v8M8 12h8",
   ratings: "M12 3l2.7 6 6.3.6-4.8 4.4 1.4 6.5-5.6-3.4-5.6 3.4 1.4-6.5L3 9.6 9.3 9z",
-  shortlist: "M6 4h12v17l-6-4.5L6 21z",
+  watchlist: "M6 4h12v17l-6-4.5L6 21z",
   taste: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM16 8l-2.5 5.5L8 16l2.5-5.5z",
   privacy: "M12 3l8 3v6c0 4-3 7.5-8 9-5-1.5-8-5-8-9V6zM9 12l2 2 4-4",
   community: "M9 5a3 3 0 1 0 0 6 3 3 0 0 0 0-6zM3 20c0-7 12-7 12 0M16 5c4 0 4 6 0 6M18 15c2 1 3 2.5 3 5",
@@ -52,3 +52,14 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** The node's messages put commands and names between backticks. */
 export const prose = (text) => text.split("`").map((part, place) => (place % 2 ? html("code", part) : part));
+
+const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+
+/** A filter box. `changed` gets a test of a text, which minds neither case nor accents. */
+export function sieve(label, changed) {
+  const oninput = ({ target }) => {
+    const sought = folded(target.value).split(/\s+/);
+    changed((text) => sought.every((word) => folded(text).includes(word)));
+  };
+  return html("input", { type: "search", "aria-label": label, placeholder: "Filter", oninput });
+}

@@ -7,6 +7,7 @@ import { go, node, redraw, refresh } from "./state.js";
 import { add } from "./views/add.js";
 import { community, notices } from "./views/community.js";
 import { join } from "./views/join.js";
+import { matches } from "./views/matches.js";
 import { organise } from "./views/organise.js";
 import { picks, ranked, similar } from "./views/picks.js";
 import { privacy } from "./views/privacy.js";
@@ -24,11 +25,12 @@ const VIEWS = {
   picks: { draw: picks, label: "Picks", available: joined },
   add: { draw: add, label: "Add ratings", available: always },
   ratings: { draw: ratings, label: "My ratings", available: always },
-  shortlist: { draw: ranked, label: "Shortlist", available: joined },
+  watchlist: { draw: ranked, label: "Watchlist", available: always },
   taste: { draw: taste, label: "Taste", available: joined },
   privacy: { draw: privacy, label: "Privacy", available: always },
   community: { draw: community, label: "Community", available: joined },
   organise: { draw: organise, label: "Organise", available: () => node.organises },
+  matches: { draw: matches, available: joined },
   search: { draw: search, available: joined },
   similar: { draw: similar, available: () => joined() && history.state?.id },
 };

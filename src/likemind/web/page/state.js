@@ -18,6 +18,8 @@ export const node = {
 
 export async function refresh() {
   [node.status, node.community] = await Promise.all([get("status"), get("community")]);
+  await adoptShortlist();
+  watchlist.ids = new Set((await get("watchlist")).map((item) => item.id));
 }
 
 /** `subject` stays out of the address, and so out of the history that a browser may sync. */
@@ -51,14 +53,20 @@ export async function sparingRounds(path, body) {
   }
 }
 
-const shortlistKey = () => `likemind shortlist ${node.status.id} ${node.status.member?.id}`;
-
-export const shortlist = {
-  ids: () => JSON.parse(localStorage.getItem(shortlistKey()) ?? "[]"),
-  toggle(id) {
-    const ids = new Set(this.ids());
-    if (!ids.delete(id)) ids.add(id);
-    localStorage.setItem(shortlistKey(), JSON.stringify([...ids]));
-    return ids.has(id);
+export const watchlist = {
+  ids: new Set(),
+  async toggle(id) {
+    const { wanted } = await post(this.ids.has(id) ? "unwant" : "want", { item: id });
+    this.ids[wanted ? "add" : "delete"](id);
+    return wanted;
   },
 };
+
+/** Version 0.1 kept a shortlist in the browser. An id that the organiser has since replaced is dropped. */
+async function adoptShortlist() {
+  const key = `likemind shortlist ${node.status.id} ${node.status.member?.id}`;
+  for (const item of JSON.parse(localStorage.getItem(key) ?? "[]")) {
+    await post("want", { item }).catch((error) => error.status === 400 || Promise.reject(error));
+  }
+  localStorage.removeItem(key);
+}

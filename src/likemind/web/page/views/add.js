@@ -20,13 +20,15 @@ import {
   tick,
 } from "../parts.js";
 import { go, node } from "../state.js";
+import { doubts } from "./matches.js";
 
 const TO_START = 10;
 
-function report(found) {
+function report(found, undo) {
   const sections = [
     ["Could not be read", found.rejected],
     ["Doubtful matches", found.doubtful],
+    ["Matched loosely; check these under Matches", found.loose],
     ["Not in the catalogue; they count once it has them", node.community ? found.unmatched : []],
     ["Older than your own rating, which stands", found.outdated],
     ["Replaced by a later row", found.repeats],
@@ -38,6 +40,7 @@ function report(found) {
     Changed: found.changed,
     "As before": found.unchanged,
     "Seen, not rated": found.seen,
+    "On your watchlist": found.wanted,
   };
   if (node.community) totals["In the catalogue"] = found.matched;
   return panel(
@@ -65,6 +68,8 @@ function report(found) {
       node.community &&
         found.unmatched.length > 0 &&
         button("Propose what is missing", () => go("ratings", { outside: true })),
+      found.loose.length > 0 && link("matches", "Check the matches"),
+      found.added + found.changed > 0 && button("Undo this import", undo),
     ),
   );
 }
@@ -76,13 +81,20 @@ function dropZone(imported) {
     field("Scale of a plain table", html("input", { name: "scale", placeholder: "1:10" })),
     field("Profile, if the file has several", html("input", { name: "profile" })),
     tick("Turn play counts into ratings", { name: "plays", value: "true" }),
+    tick("Titles without a rating are my watchlist", { name: "watchlist", value: "true" }),
   );
   const details = html("details", html("summary", "Options"), options);
   const outcome = html("div", { "aria-live": "polite" });
+  async function undo() {
+    await post("undo", { act: "import" });
+    fill(outcome, note("The import is undone."));
+    await imported();
+  }
   async function take(file) {
     fill(outcome, note(`Reading ${file.name}…`));
     try {
-      fill(outcome, report(await upload("import", file, Object.fromEntries(new FormData(options)))));
+      const found = await upload("import", file, Object.fromEntries(new FormData(options)));
+      fill(outcome, report(found, undo));
     } catch (error) {
       const parts = error.parts ?? [{ text: error.message }];
       const worded = parts.map(({ text, parameter }) => (parameter ? `“${parameter}” under Options` : text));
@@ -109,30 +121,6 @@ function dropZone(imported) {
     fileButton("Choose a file", take),
   );
   return [zone, details, outcome];
-}
-
-function doubt({ item, candidates }) {
-  const none = { id: null, label: candidates.length > 1 ? "None of these" : "Not this" };
-  // The answers stay, so that a slip can be put right.
-  const answers = [...candidates, none].map(({ id, label }, place) =>
-    button(label, async () => {
-      await post("match", { item: item.id, to: id });
-      answers.forEach((answer, each) => (answer.ariaPressed = String(each === place)));
-    }),
-  );
-  return line(item.label, null, answers);
-}
-
-async function doubts() {
-  const open = await get("doubts");
-  return (
-    open.length > 0 &&
-    panel(
-      "Is it one of these?",
-      note("These looked close to a title in the catalogue, but not close enough to assume."),
-      paged(open, doubt),
-    )
-  );
 }
 
 async function starters() {
@@ -170,8 +158,8 @@ async function starters() {
 }
 
 export async function add() {
-  const [rest, reload] = await liveList(async () => [
-    await doubts(),
+  const [rest, reload] = await liveList(async (reload) => [
+    await doubts(reload),
     node.status.catalogue > 0 && (await starters()),
   ]);
   return [

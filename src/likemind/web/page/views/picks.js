@@ -1,12 +1,13 @@
-// Picks, more like this, and the shortlist.
+// Picks, more like this, and the watchlist.
 
 import { get, post } from "../api.js";
-import { liveList, pickCard, shortlistCard } from "../cards.js";
+import { liveList, pickCard, ratingCard, watchlistCard } from "../cards.js";
 import { count, html } from "../dom.js";
-import { button, empty, field, heading, link, note, problem, toast } from "../parts.js";
-import { node, shortlist } from "../state.js";
+import { button, empty, field, heading, link, note, paged, problem, toast } from "../parts.js";
+import { node } from "../state.js";
 
 const AT_A_TIME = 12;
+const MOST_RANKED = 10_000;
 const ENOUGH_RATINGS = 5;
 // These outlast the view, so that a look at another does not reset them.
 const filters = { genre: "", first_year: "", last_year: "", variety: "0", method: "" };
@@ -107,29 +108,27 @@ export async function similar({ id, label }) {
   return [heading(["More like ", html("bdi", label)], "Without what you have rated, seen or hidden."), list];
 }
 
-/** Leaves out an id that the organiser has replaced since it was shortlisted. */
-function estimates(items) {
-  return post("estimate", { items }).catch(async (error) => {
-    if (error.status !== 400) throw error;
-    return items.length > 1 ? (await Promise.all(items.map((id) => estimates([id])))).flat() : [];
-  });
-}
-
 export async function ranked() {
   const [list] = await liveList(async (reload) => {
-    const items = shortlist.ids();
-    if (!items.length) {
+    const wanted = await get("watchlist");
+    if (!wanted.length) {
       return empty(
-        "Your shortlist is empty",
-        note("Bookmark titles in your picks or in a search, and they are ranked here."),
+        "Your watchlist is empty",
+        note("Bookmark titles in your picks or in a search, or import a watchlist."),
         link("picks", "See my picks"),
       );
     }
-    const found = (await estimates(items)).sort((one, other) => other.score - one.score);
-    return html(
-      "ol.cards",
-      found.map((pick) => shortlistCard(pick, reload)),
-    );
+    const n = Math.min(wanted.length, MOST_RANKED);
+    const found = node.status.catalogue ? await get("recommend", { n, watchlist: true }) : [];
+    const ids = new Set(found.map((pick) => pick.id));
+    const rest = wanted.filter((item) => !ids.has(item.id));
+    return [
+      paged(found, (pick) => watchlistCard(pick, reload), "ol.cards"),
+      rest.length > 0 && [
+        found.length > 0 && html("h2", "Also on your list"),
+        paged(rest, (item) => ratingCard(item), "ul.cards"),
+      ],
+    ];
   });
-  return [heading("Shortlist", "Cannot decide? The best fit for you comes first."), list];
+  return [heading("Watchlist", "Cannot decide? The best fit for you comes first."), list];
 }

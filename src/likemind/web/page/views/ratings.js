@@ -2,7 +2,7 @@
 
 import { download, get, post } from "../api.js";
 import { ratingCard } from "../cards.js";
-import { count, fill, html, number } from "../dom.js";
+import { count, fill, html, number, sieve } from "../dom.js";
 import {
   ask,
   button,
@@ -18,7 +18,7 @@ import {
   toast,
 } from "../parts.js";
 import { starControl } from "../stars.js";
-import { go, node } from "../state.js";
+import { node, redraw } from "../state.js";
 
 const RESULTS = 24;
 const OUTSIDE = "Not in the catalogue";
@@ -79,11 +79,10 @@ export async function ratings(subject) {
     ["Hidden or seen", hidden, cards],
   ].filter(([, items]) => items.length);
   const list = html("div.stack");
-  const sieve = html("input", {
-    type: "search",
-    "aria-label": "Filter my ratings",
-    placeholder: "Filter",
-    oninput: () => draw(),
+  let fits = () => true;
+  const filter = sieve("Filter my ratings", (test) => {
+    fits = test;
+    draw();
   });
   const tabs = shelves.map(([name, items], place) =>
     button(`${name} · ${number(items.length)}`, () => draw(place)),
@@ -96,7 +95,7 @@ export async function ratings(subject) {
     current = place;
     tabs.forEach((tab, each) => (tab.ariaPressed = String(each === place)));
     const [, items, show] = shelves[place];
-    const found = items.filter((item) => item.label.toLowerCase().includes(sieve.value.trim().toLowerCase()));
+    const found = items.filter((item) => fits(item.label));
     fill(list, found.length ? show(found) : note("None of these matches."));
   }
   draw();
@@ -106,7 +105,8 @@ export async function ratings(subject) {
       "div.spread",
       html("div.row.tabs", tabs),
       row(
-        sieve,
+        filter,
+        node.community && link("matches", "Matches"),
         button("Export", () => download("GET", "export", "likemind-ratings.csv")),
       ),
     ),
@@ -119,9 +119,11 @@ export async function search(subject) {
   if (!text) return heading("Search", "Type part of a title, or an id.");
   const found = await get("search", { text, n: RESULTS });
   const rateAnyway = async (rating) => {
-    const rated = await post("rate", { item: text, rating, new: true });
-    toast(`Rated ${rated.label}.${rated.listed ? "" : " You can propose it under My ratings."}`);
-    go("search", subject);
+    const rated = await post("rate", { item: text, rating, new: true, typed: true });
+    toast(`Rated ${rated.label}.${rated.listed ? "" : " You can propose it under My ratings."}`, () =>
+      post("undo", { item: rated.id }).then(redraw),
+    );
+    redraw();
   };
   const missing = [
     note("Not here? Type its title and year, as in “Past Lives (2023)”, and rate it all the same."),

@@ -12,10 +12,12 @@ from likemind.lab.measure import measure, random_split
 from likemind.maths.profiles import Profiles
 from likemind.maths.ranking import top_items, top_lists
 from likemind.methods.model.building import build_model
+from likemind.methods.model.cleaning import clean_pairs
 from likemind.methods.model.model import UNKNOWN, Model, varied
+from likemind.methods.model.planning import LARGEST_HEAD
 from likemind.methods.model.simulation import private_model, simulate
 from likemind.methods.model.starter import decode_starter, fit_starter
-from likemind.methods.model.traits import kinship
+from likemind.methods.model.traits import describe, kinship
 from likemind.methods.simulation import Trial
 from likemind.protocol.accounting import Privacy
 from tests.planted import planted
@@ -182,3 +184,15 @@ def test_a_damaged_starter_is_refused(change):
 def test_other_bytes_are_no_starter(data):
     with pytest.raises(Untrustworthy, match="starter"):
         build_model(data, [], 10, 1)
+
+
+def test_cleaning_the_largest_head_takes_most_of_the_noise_away():
+    random, size = np.random.default_rng(0), LARGEST_HEAD
+    popularity = random.uniform(0.5, 3, size)
+    traits = np.column_stack([describe([], popularity), random.normal(0, 0.5, size)]).astype(np.float32)
+    tastes = 0.3 * traits + random.normal(0, 0.15, traits.shape)
+    truth = np.outer(popularity, popularity) * np.exp(tastes @ tastes.T)
+    noise = np.triu(random.normal(0, 1.5, truth.shape), 1)
+    noisy, variances = (truth + noise + noise.T).astype(np.float32), np.full(truth.shape, 2.25, np.float32)
+    errors = clean_pairs(noisy, variances, traits, np.eye(size, dtype=bool)) - truth
+    assert np.triu(errors, 1).std() < 0.25 * noise.std()

@@ -57,7 +57,8 @@ class _Fit:
         self._start = np.column_stack([np.log(u), np.clip(0.3 * first[:, 1:] / u[:, np.newaxis], -0.2, 0.2)])
         self._weights = 1 / (variances + _SCATTER * np.outer(u, u))
         np.fill_diagonal(self._weights, 0)
-        self._unlike = positive_inverse(alike)
+        # In single floats a large head's inverse has negative eigenvalues, down which the fit runs away.
+        self._unlike = positive_inverse(alike.astype(np.float64)).astype(np.float32)
         # Less popular items have more particular audiences.
         prior = _TASTE_VARIANCE * np.outer((u / u.mean()) ** -0.5, 1 / np.arange(1, 1 + dimensions))
         self._affinities = None if foreseen is None else _affinities(foreseen)

@@ -61,6 +61,8 @@ class Club:
         self.start_host(listener)
         while seats and None in self.state.seats:
             self.trustees.append(self.join(trustee=True))
+        for node in (self.organiser, *self.trustees):
+            node.agree()
         self.settle()
         return self
 

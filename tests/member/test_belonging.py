@@ -38,7 +38,7 @@ def test_declining_the_terms_leaves_no_trace_and_the_invite_unused(club):
     invite, member, shown = club.organiser.invite(), club.node(), []
     with pytest.raises(NotReady):
         member.join(invite, confirm=lambda offer: shown.append(offer))
-    assert "the organiser will pick" in " ".join(shown[0].paragraphs())
+    assert "Trustee 2: not chosen yet" in " ".join(shown[0].paragraphs())
     assert not list(member.device.home.folder.glob("community-*"))
     assert member.join(invite).community == "Club"
 
@@ -55,12 +55,70 @@ def test_a_used_or_expired_invite_says_so(club):
         assert late.status().community is None
 
 
-def test_filling_an_empty_seat_needs_no_consent(club):
-    member = club.found(seats=False).join({"f0": 5})
-    club.trustees += [club.join(trustee=True), club.join(trustee=True)]
+def test_nothing_is_contributed_until_each_trustee_was_shown_and_accepted(club):
+    club.found(seats=False, allow={"bucket-average": {"smallest": 3, "space": "ratings"}})
+    members = [club.join({"f0": 5}, share=["bucket-average"]) for _ in range(3)]
+    member = members[0]
+    club.trustees.append(club.join(trustee=True, name="Second"))
+    member.sync(ready=True)
+    assert "likemind agree" not in commands(member)
+    assert member.agree().changes == ["trustee 2 is new to you"]
+    club.trustees.append(club.join(trustee=True, name="Third"))
+    for _ in range(3):
+        club.settle()
+        for each in members:
+            each.sync(ready=True)
+    assert [(round.phase, round.contributions) for round in member.rounds()] == [("open", 0)] * 2
+    assert "likemind agree" in commands(member)
+
+    shown = []
+    member.agree(confirm=lambda offer: shown.extend(offer.paragraphs()) or True)
+    fingerprint = club.trustees[1].status().member.fingerprint
+    assert bytes.fromhex(fingerprint) == club.trustees[1].device.key[:12]
+    assert f"Trustee 3: {fingerprint}, named “Third”." in shown
+    member.sync()
+    assert [round.contributions for round in member.rounds()] == [1, 1]
+
+
+def test_a_trustee_who_is_seated_while_the_terms_are_read_is_not_accepted(club):
+    def seat_another(offer):
+        club.trustees.append(club.join(trustee=True))
+        return True
+
+    member = club.found(seats=False).join({"f0": 5}, confirm=seat_another)
+    member.agree(confirm=seat_another)
     club.settle()
     member.sync(ready=True)
-    assert contributions(member) == 1
+    assert (club.round.phase, contributions(member)) == ("open", 0)
+    assert member.terms().changes == ["trustee 3 is new to you"]
+
+
+def test_the_terms_say_what_is_hidden_and_what_is_not(club):
+    words = " ".join(club.found().join().terms().paragraphs())
+    assert "Any one title is hidden" in words and "overall taste is not hidden" in words
+    assert "at least" not in words and len(words.split()) < 150
+
+
+def test_a_method_that_is_withdrawn_and_offered_again_needs_a_fresh_yes(club):
+    club.found(allow={"open-profiles": {"space": "ratings"}})
+    member = club.join({"f0": 5}, share=["open-profiles"])
+    member.sync(ready=True)
+    settings = club.state.charter.methods
+    club.organiser.amend(disallow=["open-profiles"])
+    club.organiser.amend(allow=settings)
+    member.rate("f1", 1)
+    height = club.state.height
+    member.sync()
+    assert (club.state.height, member.terms().changes) == (height, ["open-profiles is offered anew"])
+    member.agree()
+    member.sync()
+    assert club.state.height > height
+
+
+def test_after_leaving_the_budget_is_shown_against_the_terms_that_it_was_spent_on(club):
+    member = club.found(epsilon=8).contributors(1)[0]
+    member.leave()
+    assert 4 < member.privacy().epsilon_spent <= member.privacy().epsilon == 8
 
 
 @pytest.mark.parametrize("change", ["epsilon", "delta", "min_batch", "trustee"])

@@ -34,6 +34,7 @@ def carry_on(club, nodes):
     club.start_host(listener)
     for node in (nodes["member-0"], *club.trustees):
         assert node.sync(address=address).problems == []
+        node.agree()
     return nodes["member-0"]
 
 

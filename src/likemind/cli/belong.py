@@ -98,8 +98,15 @@ def unshare(node: Node, method: Method, as_json: Json = False) -> None:
 
 
 @app.add(PANEL)
+def terms(node: Node, as_json: Json = False) -> None:
+    """Read the community's terms, with each trustee's fingerprint."""
+    offer = node.terms()
+    show(offer, as_json, _terms_lines(offer))
+
+
+@app.add(PANEL)
 def agree(node: Node, yes: Yes = False, as_json: Json = False) -> None:
-    """Read changed terms and accept them, so that sharing resumes."""
+    """Read changed terms or new trustees and accept them, so that sharing resumes."""
     offer = node.agree(_asker(yes, as_json))
     line = "Agreed. Sharing resumes at the next sync." if offer.changes else "Nothing needs your consent."
     show(offer, as_json, [line])
@@ -163,6 +170,7 @@ def _status_lines(status: Status) -> Iterator[str]:
         facts = {
             "Community": f"{status.community} ({(status.id or '')[:12]}) {status.address}",
             "You": f"{member.id}, {' and '.join(member.roles) or 'member'}" if member else "joining",
+            **({"Fingerprint": member.fingerprint} if member and "trustee" in member.roles else {}),
             "Members": f"{status.members:,}",
             "Catalogue": f"{status.catalogue:,} items",
             "Model": f"from {' and '.join(sources)}" if sources else "none yet",
@@ -174,7 +182,7 @@ def _status_lines(status: Status) -> Iterator[str]:
         }
     outside = f", of which {status.new_list:,} outside the catalogue" if status.new_list else ""
     facts["Ratings"] = f"{status.ratings:,}{outside}"
-    yield from (f"{name:<10} {value}" for name, value in facts.items())
+    yield from (f"{name:<11} {value}" for name, value in facts.items())
     yield from _awaited(status)
     yield from (f"{method}: {line}" for method, lines in status.methods.items() for line in lines)
     yield from (f"Problem: {problem}" for problem in status.problems)
@@ -187,12 +195,16 @@ def _awaited(status: Status) -> list[str]:
     ]
 
 
+def _terms_lines(offer: Offer) -> Iterator[str]:
+    for paragraph in offer.paragraphs():
+        yield from (*textwrap.wrap(paragraph, 100, break_on_hyphens=False), "")
+
+
 def _asker(yes: bool, as_json: bool) -> Callable[[Offer], bool]:
     """The terms are shown even with `--yes`."""
 
     def ask(offer: Offer) -> bool:
-        for paragraph in offer.paragraphs():
-            (warn if as_json else say)(*textwrap.wrap(paragraph, 100, break_on_hyphens=False), "")
+        (warn if as_json else say)(*_terms_lines(offer))
         try:
             return yes or click.confirm("Do you agree?", err=True)
         except click.Abort:

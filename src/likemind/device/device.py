@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -138,9 +138,14 @@ class Device:
         membership = self.home.membership
         if membership is None or membership.leaving or membership.unagreed or name not in membership.sharing:
             return None
-        consent = membership.sharing[name]
-        allowed = self.public_state_of(membership.community).charter.methods
-        return consent if consent.settings == allowed.get(name) else None
+        consent, public = membership.sharing[name], self.public_state_of(membership.community)
+        offered = public.charter.methods.get(name), public.revision(name)
+        return consent if (consent.settings, consent.revision) == offered else None
+
+    def unaccepted(self, trustees: Iterable[bytes]) -> list[bytes]:
+        """Those to whom the member has yet to say yes."""
+        accepted = self.key, *self.home.joined.trustees
+        return [trustee for trustee in trustees if trustee not in accepted]
 
     def is_paused(self, name: str) -> bool:
         """Whether a method that the member turned on waits for them to agree again."""

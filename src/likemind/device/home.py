@@ -57,10 +57,14 @@ class Servers(Struct, frozen=True):
 
 
 class Consent(Struct, frozen=True):
-    """A method that the member turned on: the charter's settings as they were shown, and their own."""
+    """A method that the member turned on: the charter's settings as they were shown, and their own.
+
+    It holds for one `revision` of the organiser's offer, so it lapses even if a change is later undone.
+    """
 
     settings: Settings
     options: Settings
+    revision: int = 0
 
 
 TO_THE_TERMS = Consent({}, {})
@@ -71,6 +75,7 @@ class Membership(Struct, frozen=True, kw_only=True):
     """`addresses` are tried in order. `invite` is the invite's secret, kept until the join is confirmed.
 
     `unagreed` lists how the community's terms are weaker than `terms`. While it does, nothing is shared.
+    `trustees` are the keys that the member was shown and accepted. No other's round gets a contribution.
     """
 
     community: bytes
@@ -86,6 +91,7 @@ class Membership(Struct, frozen=True, kw_only=True):
     ready: bool = False
     leaving: bool = False
     unagreed: tuple[str, ...] = ()
+    trustees: tuple[bytes, ...] = ()
     sharing: dict[str, Consent] = {}
 
     def is_ready(self, now: float) -> bool:

@@ -51,6 +51,9 @@ class PublicState:
         stored = self.database.value("SELECT charter FROM charter")
         return msgspec.msgpack.decode(stored, type=Charter) if stored else self.replica.state.charter
 
+    def revision(self, method: str) -> int:
+        return int(self.database.value("SELECT revision FROM revisions WHERE method = ?", method) or 0)
+
     @property
     def recipe(self) -> str | None:
         """Names the starter, the rounds and the catalogue that the stored model was built from."""

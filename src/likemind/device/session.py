@@ -59,6 +59,9 @@ class LedgerSession:
     def read(self) -> None:
         """Fetch what the ledger now names: catalogue additions, and whatever the methods publish to all."""
         database, charter = self.public.database, encode(self.state.charter)
+        for method, revision in self.state.revisions.items():
+            if self.public.revision(method) != revision:
+                database.run("REPLACE INTO revisions VALUES (?, ?)", method, revision)
         if database.value("SELECT charter FROM charter") != charter:
             database.run("REPLACE INTO charter VALUES (1, ?)", charter)
         _extend_catalogue(self.public, self.state, self.blobs)

@@ -14,15 +14,20 @@ from likemind.limits import NAME_LENGTH
 from likemind.member.sync import Syncing
 from likemind.methods import DEFAULT_METHOD
 from likemind.methods.registry import method_class, opt_in_class, runnable
-from likemind.protocol.charter import Charter, Settings
+from likemind.protocol.accounting import Privacy
+from likemind.protocol.charter import Settings
 from likemind.protocol.crypto import Signer, new_secret
 from likemind.protocol.invites import InviteCode, public_url
 from likemind.protocol.membership import Join, Leave, usable_invitation
 from likemind.protocol.state import State
+from likemind.protocol.wire import fingerprint
 
 
 class Offer(Struct, frozen=True):
-    """`trustees` holds None for an empty seat. `disclosures` are those of the methods being turned on."""
+    """`trustees` and their `fingerprints` are by seat, with None for an empty one.
+
+    `disclosures` are those of the methods being turned on.
+    """
 
     community: str
     id: str
@@ -33,6 +38,7 @@ class Offer(Struct, frozen=True):
     unit: str
     min_batch: int
     trustees: list[str | None]
+    fingerprints: list[str | None]
     as_trustee: bool
     allowed: list[str]
     disclosures: dict[str, str]
@@ -40,22 +46,14 @@ class Offer(Struct, frozen=True):
     runs_on: list[str]
 
     def paragraphs(self) -> list[str]:
-        protected = (
-            "all your ratings are" if self.unit == "member" else "your whole history with any one item is"
-        )
-        seats = [trustee for trustee in self.trustees if trustee]
-        if empty := self.trustees.count(None):
-            seats.append(f"{empty} that the organiser will pick")
         low, high = self.scale.split(":")
         unused = [name for name in self.allowed if name not in self.disclosures]
         return [
             f"{self.community} ({self.id[:12]}): a community for {self.kind} ratings from {low} to {high}.",
             *([f"Since you last agreed, {'; '.join(self.changes)}."] if self.changes else []),
-            f"{method_class(DEFAULT_METHOD).disclosure(TO_THE_TERMS)} Each sum is of at "
-            f"least {self.min_batch} members. Over all rounds together, {protected} differentially private "
-            f"with ε = {self.epsilon:g} and δ = {self.delta:g}.",
-            f"Trustees: {', '.join(seats)}. That ε holds against anyone with at most one seat. Whoever "
-            f"controls all {len(self.trustees)} can read contributions.",
+            method_class(DEFAULT_METHOD).disclosure(TO_THE_TERMS),
+            *self._what_is_hidden(),
+            *self._who_is_trusted(),
             *(
                 ["You will be a trustee: rounds wait for you to sync, or to keep your node running."]
                 if self.as_trustee
@@ -73,14 +71,42 @@ class Offer(Struct, frozen=True):
             *([f"Off unless you turn them on: {', '.join(unused)}."] if unused else []),
         ]
 
+    def _what_is_hidden(self) -> list[str]:
+        hidden = "hidden" if self.epsilon <= Privacy().epsilon else "hidden, though less well than is usual"
+        figures = f"(ε = {self.epsilon:g} and δ = {self.delta:g}, over all rounds together)"
+        if self.unit == "member":
+            return [f"Your ratings as a whole are {hidden}: the sums tell little about them {figures}."]
+        return [
+            f"Any one title is {hidden}: the sums tell little about whether or how you rated it {figures}.",
+            "Your overall taste is not hidden from an organiser who pads a sum with made-up members.",
+        ]
+
+    def _who_is_trusted(self) -> list[str]:
+        """The fingerprint comes first, so that no name can pass for one."""
+        seats = enumerate(zip(self.trustees, self.fingerprints, strict=True), 1)
+        return [
+            "This holds if no two trustees work together. All of them together could read every rating, so "
+            "check each fingerprint with its owner, in person.",
+            *(
+                f"Trustee {seat}: {mark}, {name}."
+                if name
+                else f"Trustee {seat}: not chosen yet. You will be asked before anything is contributed."
+                for seat, (name, mark) in seats
+            ),
+        ]
+
 
 def offer(
-    state: State, servers: Servers, sharing: dict[str, Consent], as_trustee: bool, changes: list[str]
+    state: State,
+    servers: Servers,
+    sharing: dict[str, Consent],
+    changes: list[str],
+    newcomer: bytes | None = None,
 ) -> Offer:
-    charter = state.charter
-    trustees = [state.label(holder) if holder else None for holder in state.seats]
-    if as_trustee and None in trustees:
-        trustees[trustees.index(None)] = "you"
+    """`newcomer` is the member's own key, if joining will seat them."""
+    charter, seats = state.charter, list(state.seats)
+    if newcomer and None in seats:
+        seats[seats.index(None)] = newcomer
     return Offer(
         charter.name,
         state.community.hex(),
@@ -90,13 +116,36 @@ def offer(
         charter.privacy.delta,
         charter.privacy.unit,
         charter.min_batch,
-        trustees,
-        as_trustee,
+        [None if key is None else "you" if key == newcomer else _trustee_name(state, key) for key in seats],
+        [None if key is None else fingerprint(key) for key in seats],
+        newcomer is not None,
         list(charter.methods),
         {name: opt_in_class(name).disclosure(consent) for name, consent in sharing.items()},
         changes,
         [name for name, url in (("Ethereum", servers.ledger), ("IPFS", servers.ipfs)) if url],
     )
+
+
+def _trustee_name(state: State, key: bytes) -> str:
+    if key == state.organiser:
+        return "the organiser"
+    return f"named “{name}”" if (name := state.members[key].name) else "with no name"
+
+
+def changes_since_agreeing(device: Device, state: State) -> list[str]:
+    """All that the member has yet to say yes to."""
+    membership = device.home.joined
+    changes = state.terms.weakenings(membership.terms)
+    if strangers := device.unaccepted(state.trustees):
+        seats = " and ".join(str(state.seats.index(key) + 1) for key in strangers)
+        changes.append(
+            f"trustees {seats} are new to you" if strangers[1:] else f"trustee {seats} is new to you"
+        )
+    for name, consent in membership.sharing.items():
+        if name in state.charter.methods and consent.revision != state.revisions.get(name, 0):
+            same = consent.settings == state.charter.methods[name]
+            changes.append(f"{name} is offered anew" if same else f"the settings of {name} changed")
+    return changes
 
 
 Confirm = Callable[["Offer"], bool]
@@ -150,16 +199,17 @@ class Belonging(Calls):
             return self._current_offer()[0]
 
     def agree(self, confirm: Confirm | None = None) -> Offer:
-        """Accept changed terms, and so share again."""
+        """Accept changed terms and new trustees, and so share again."""
         with self.device.session() as session:
             with suppress(Unreachable):
                 session.follow()
-            terms, (shown, sharing) = session.state.terms, self._current_offer()
+            state = session.state
+            terms, trustees, (shown, sharing) = state.terms, state.trustees, self._current_offer()
             if shown.changes:
                 _ask(confirm, shown)
                 with self.home.database.transaction():  # the member may have turned one off meanwhile
                     still_on = {m: sharing.get(m, old) for m, old in self.home.joined.sharing.items()}
-                    self.home.change(terms=terms, unagreed=(), sharing=still_on)
+                    self.home.change(terms=terms, unagreed=(), trustees=trustees, sharing=still_on)
         return shown
 
     def share(self, method: str, options: Settings | None = None, confirm: Confirm | None = None) -> Offer:
@@ -173,8 +223,8 @@ class Belonging(Calls):
                     session.read()
             earlier = self.home.joined.sharing.get(method)
             chosen = {**(earlier.options if earlier else {}), **(options or {})}
-            consent = _consent(session.state.charter, method, chosen)
-            shown = offer(session.state, self.home.joined.servers, {method: consent}, False, [])
+            consent = _consent(session.state, method, chosen)
+            shown = offer(session.state, self.home.joined.servers, {method: consent}, [])
             _ask(confirm, shown)
             with self.home.database.transaction():
                 self.home.change(sharing={**self.home.joined.sharing, method: consent})
@@ -218,15 +268,17 @@ class Belonging(Calls):
             session.follow()
             state, inviter = session.state, Signer(session.crypto, draft.invite)
             as_trustee = usable_invitation(state, inviter.public, min(state.time, session.clock())).trustee
-            sharing = {method: _consent(state.charter, method, options) for method, options in wanted.items()}
-            _ask(confirm, offer(state, draft.servers, sharing, as_trustee, []))
-            terms = state.terms
+            sharing = {method: _consent(state, method, options) for method, options in wanted.items()}
+            terms, trustees = state.terms, state.trustees
             if as_trustee and None in state.seats:  # their own seat is no replacement to them
                 terms = replace(
                     terms, replacements=terms.replacements + state.used_seats[state.seats.index(None)]
                 )
+            _ask(confirm, offer(state, draft.servers, sharing, [], session.key if as_trustee else None))
             with self.home.database.transaction():
-                self.home.remember("membership", replace(draft, terms=terms, sharing=sharing))
+                self.home.remember(
+                    "membership", replace(draft, terms=terms, trustees=trustees, sharing=sharing)
+                )
                 session.queue(Join(inviter.public, inviter.sign("join", state.community + session.key), name))
 
     def _current_offer(self) -> tuple[Offer, dict[str, Consent]]:
@@ -234,12 +286,8 @@ class Belonging(Calls):
         membership = self.home.joined
         state = self.device.public_state_of(membership.community).replica.state
         agreed = {m: consent for m, consent in membership.sharing.items() if m in state.charter.methods}
-        sharing = {m: _consent(state.charter, m, consent.options) for m, consent in agreed.items()}
-        changes = state.terms.weakenings(membership.terms)
-        changes += [
-            f"the settings of {m} changed" for m in sharing if sharing[m].settings != agreed[m].settings
-        ]
-        return offer(state, membership.servers, sharing, False, changes), sharing
+        sharing = {m: _consent(state, m, consent.options) for m, consent in agreed.items()}
+        return offer(state, membership.servers, sharing, changes_since_agreeing(self.device, state)), sharing
 
 
 def _warn_trustee(session: LedgerSession, offline: bool) -> None:
@@ -252,13 +300,13 @@ def _warn_trustee(session: LedgerSession, offline: bool) -> None:
         session.spare_rounds(Leave())
 
 
-def _consent(charter: Charter, method: str, options: Settings) -> Consent:
-    kind = opt_in_class(method)
+def _consent(state: State, method: str, options: Settings) -> Consent:
+    kind, charter = opt_in_class(method), state.charter
     if method not in charter.methods:
         raise BadInput(t"The community does not allow {method}; the organiser can {Step('allow', method)}.")
     settings = charter.methods[method]
     kind.settings(settings)  # the organiser's values are untrusted
-    return Consent(settings, kind.options(options))
+    return Consent(settings, kind.options(options), state.revisions.get(method, 0))
 
 
 def _ask(confirm: Confirm | None, shown: Offer) -> None:

@@ -5,11 +5,12 @@ from msgspec import Struct
 from likemind.device.device import Calls, Device
 from likemind.device.session import LedgerSession
 from likemind.limits import DAY
+from likemind.member.consent import changes_since_agreeing
 from likemind.member.sync import LastSync, ledger_warnings
 from likemind.methods import DEFAULT_METHOD
 from likemind.methods.registry import method_on, opt_in
 from likemind.protocol.state import MAIN_TOPIC, Round, State
-from likemind.protocol.wire import short, when
+from likemind.protocol.wire import fingerprint, short, when
 from likemind.secure_sum.budget import epsilon_against_two_seats, epsilon_spent, settled_budget
 from likemind.secure_sum.contributor import is_due
 from likemind.secure_sum.scheduler import WAIT_FOR_NEWCOMERS, contributions_wanted, spoiled_round
@@ -31,6 +32,7 @@ class MemberInfo(Struct, frozen=True):
     roles: list[str]
     standing: str
     joined: str
+    fingerprint: str
 
 
 class RoundInfo(Struct, frozen=True):
@@ -177,7 +179,7 @@ def member_info(state: State, key: bytes) -> MemberInfo:
     member = state.members[key]
     held = {"organiser": key == state.organiser, "trustee": key in state.seats}
     roles = [role for role, holds in held.items() if holds]
-    return MemberInfo(short(key), member.name, roles, member.standing, when(member.joined))
+    return MemberInfo(short(key), member.name, roles, member.standing, when(member.joined), fingerprint(key))
 
 
 def round_info(session: LedgerSession, round: Round) -> RoundInfo:
@@ -214,8 +216,10 @@ def _from_member(device: Device, session: LedgerSession) -> list[Awaited]:
     awaited = []
     if membership.leaving:
         return [Awaited("word to the host that you are leaving", "you", "sync")]
-    changed = [f"the settings of {m} changed" for m in state.charter.methods if device.is_paused(m)]
-    if changes := membership.unagreed or changed:
+    changes = changes_since_agreeing(device, state)
+    # While seats are empty there is no round, so one yes can wait for all of the trustees.
+    only_trustees = len(changes) == 1 and device.unaccepted(state.trustees)
+    if changes and not (only_trustees and None in state.seats):
         awaited.append(Awaited(f"consent, because {'; '.join(changes)}", "you", "agree"))
     if session.queued():
         awaited.append(Awaited(f"delivery of {session.queued()} queued entries", "you", "sync"))

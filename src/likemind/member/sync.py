@@ -237,9 +237,13 @@ def heed_ledger(device: Device, session: LedgerSession) -> None:
             session.notes.append(
                 f"Sharing has stopped, because {'; '.join(unagreed)}. It resumes once you agree."
             )
+    strangers = device.unaccepted(state.trustees)
+    if strangers and None not in state.seats and strangers != device.home.recall("told of", list[bytes]):
+        device.home.remember("told of", strangers)
+        session.notes.append("Nothing is contributed until you have read who the trustees are, and agreed.")
     for name, consent in membership.sharing.items():
-        if unagreed or consent.settings != state.charter.methods.get(name):
+        if unagreed or consent.revision != state.revisions.get(name, 0):
             session.discard(name)
     round = state.live_round(MAIN_TOPIC)
-    if unagreed or round is None or round.phase == "keys":
+    if unagreed or strangers or round is None or round.phase == "keys":
         session.discard(DEFAULT_METHOD)

@@ -94,14 +94,16 @@ class Governing(Calls):
             actions: list[Action] = [Amend(charter)] if charter != old else []
             if address and public_url(address) != state.address:
                 actions.append(Move(public_url(address)))
-            if trustee:
-                actions.insert(0, FillSeat(_seat_to_fill(state, replacing), find_member(state, trustee)))
+            chosen = [find_member(state, trustee)] if trustee else []
+            actions[:0] = [FillSeat(_seat_to_fill(state, replacing), key) for key in chosen]
             if not actions:
                 raise BadInput("That changes nothing; give a new name, term, method, address or trustee.")
             if not abandon:
                 session.spare_rounds(*actions)
             for action in actions:
                 session.post(action)
+            if self.device.unaccepted(chosen):  # to choose a trustee is to accept them
+                self.home.change(trustees=(*self.home.joined.trustees, *chosen))
         Syncing(self.device).sync()
 
     def open_round(self) -> None:

@@ -41,6 +41,11 @@ def short(key: bytes) -> str:
     return key[:6].hex()
 
 
+def fingerprint(key: bytes) -> str:
+    """For people to compare. At 96 bits, nobody can search for another key that shows the same."""
+    return key[:12].hex(" ", 2)
+
+
 @lru_cache(maxsize=128)
 def _decoder(shape: Any) -> msgspec.msgpack.Decoder[Any]:
     return msgspec.msgpack.Decoder(shape)

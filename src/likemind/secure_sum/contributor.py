@@ -57,7 +57,7 @@ def contribute_to(
 
 def is_due(device: Device, session: LedgerSession, round: Round, method: str) -> bool:
     """By the ledger and the calendar alone: a renewal is sent whether or not any rating has changed."""
-    if round.phase != "open" or session.key in round.left_out:
+    if round.phase != "open" or session.key in round.left_out or device.unaccepted(round.trustees):
         return False
     versions, shown = (
         Budget(session.database, method).versions(round.id),

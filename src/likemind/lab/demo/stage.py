@@ -145,11 +145,11 @@ class Stage:
                         closing(PublicState(self._folder / "shared", community, self.organiser.device.fold))
                     )
                 )
-            self._join_members()
             for seat in (2, 3):
                 trustee = stack.enter_context(Node(self._folder / f"trustee-{seat}", self.clock))
                 self._join(trustee, self.organiser.invite(trustee=True))
                 self.trustees.append(trustee)
+            self._join_members()
             if self._servers.ipfs:
                 stack.callback(self._unpin_all)
             self.settle()

@@ -50,9 +50,10 @@ class BucketAverage(BucketMethod[BucketAverageSettings]):
     def disclosure(cls, consent: Consent) -> str:
         settings = cls.parse(consent.settings)
         return (
-            f"Your ratings go, masked, into a noisy sum of at least {settings.smallest} members of your "
-            "bucket, whose totals for each item every member can read. These sums have the same trustees as "
-            "the model's and a second budget of the community's ε, so together they tell more than either. "
+            "Your ratings go, masked, into a noisy sum for your bucket, whose totals for each item every "
+            "member can read. Others in a bucket may be made up, so the sum can show your overall taste. "
+            "These sums have the same trustees as the model's and a second budget of the community's ε, so "
+            "together they tell more than either. "
             f"{cls.bucket_disclosure(settings)}"
         )
 

@@ -123,6 +123,8 @@ export async function community() {
   const backup = () => download("POST", "backup", `likemind-${new Date().toISOString().slice(0, 10)}.backup`);
   return [
     heading(status.community, me),
+    status.member?.roles.includes("trustee") &&
+      note("Your fingerprint, for members to check with you: ", html("code", status.member.fingerprint)),
     status.problems.map(problem),
     figures([
       ["Members", number(status.members)],

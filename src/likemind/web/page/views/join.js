@@ -6,7 +6,7 @@ import { serverField } from "./community.js";
 
 const PROMISES = [
   ["picks", "Picks that fit you", "They are worked out on this device, and change with every rating."],
-  ["privacy", "Nobody collects your ratings", "Only a masked share of a noisy, community-wide sum leaves."],
+  ["privacy", "Your ratings stay with you", "Only a masked share of a noisy sum leaves. It hides any one title, not your overall taste."],
   ["upload", "Bring your history", "Drop in an export from Letterboxd, IMDb, Goodreads and others."],
 ];
 

@@ -50,7 +50,7 @@ function budget({ epsilon, epsilon_spent: spent, delta, unit }) {
     html("p.amount", `ε = ${spent.toFixed(2)}`, html("small", ` of ${epsilon}`)),
     html("progress", { max: epsilon, value: spent, "aria-label": "Budget spent" }),
     note(
-      `For ${whose}, over all rounds (δ = ${delta.toExponential()}). ε bounds what the sums can reveal of you: lower is more private, and ${spent > epsilon ? "this was spent under weaker terms, before these" : `it never passes ${epsilon}`}.`,
+      `For ${whose}, over all rounds (δ = ${delta.toExponential()}). ε bounds what the sums can reveal of ${unit === "member" ? "you" : "any one title"}: lower is more private, and ${spent > epsilon ? "this was spent under weaker terms, before these" : `it never passes ${epsilon}`}.`,
     ),
   );
 }

@@ -12,6 +12,7 @@ BENCHMARKS = {
     "model": ["speed", "{data}ml-1m", "--seeds", "1"],
     "demo": ["{data}ml-100k"],
     "secure_sum": [],
+    "timing": [],
     "community": [],
     "interfaces": [],
     "methods": [],

@@ -21,6 +21,7 @@ from likemind import Item, Node
 from likemind.adapters import crypto
 from likemind.adapters.server import listen_on
 from likemind.device.public_state import PublicState
+from likemind.lab.demo.stage import Unwatched
 from likemind.protocol.crypto import Signer
 from likemind.protocol.entries import sign_entry
 from likemind.protocol.invites import InviteCode, join_address
@@ -82,13 +83,14 @@ def open_round(organiser, trustees, blocks, largest_batch=10_000):
 
 
 def whole_round(count):
-    """Members come one by one, and share one verified copy of the ledger."""
+    """Members come one by one, share one verified copy of the ledger, and do not wait out their slots."""
     profiles = planted(members=count, items=ITEMS, ratings_each=20).profiles
     with community() as (folder, organiser, host_usage):
         invite = organiser.invite(count)
         with closing(
             PublicState(folder / "shared", organiser.device.home.joined.community, organiser.device.fold)
         ) as shared:
+            trustees = seat_trustees(folder, organiser)
             for member in range(count):
                 own = profiles.rows([member])
                 with Node(folder / str(member), public=shared) as node:
@@ -96,11 +98,10 @@ def whole_round(count):
                     with node.device.home.database.transaction():
                         for item, stars in zip(own.items, own.stars.tolist(), strict=True):
                             node.rate(f"i{item}", stars)
-            trustees = seat_trustees(folder, organiser)
             length = open_round(organiser, trustees, BLOCKS)
             began = time.perf_counter()
             for member in range(count):
-                with Node(folder / str(member), public=shared) as node:
+                with Node(folder / str(member), platform=Unwatched(), public=shared) as node:
                     node.sync(ready=True)
         contributed = time.perf_counter()
         organiser.close_round()

@@ -6,6 +6,7 @@ Each home would be on a different person's device. Here they share a temporary f
 import socket
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -45,11 +46,15 @@ with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
 
     while (round := host.status().round) is None or round.phase != "open":
         time.sleep(0.2)
-    for number in range(COOKS):
+
+    def take_part(number: int) -> None:
         with Node.open(Path(folder, f"cook {number}")) as cook:
-            cook.join(invite)
+            cook.join(invite)  # which accepts the trustees, so show the cook the terms with `confirm`
             cook.rate("r/0250", 5)
-            cook.sync(ready=True)
+            cook.sync(ready=True)  # takes a few seconds, so that its timing tells the host nothing
+
+    with ThreadPoolExecutor(COOKS) as pool:
+        list(pool.map(take_part, range(COOKS)))
     host.close_round()  # or wait: the host closes it once most members are in
     while not me.status().rounds_in_model:
         time.sleep(0.2)

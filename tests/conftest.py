@@ -42,6 +42,15 @@ def _unless_skipped(report):
     return report
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_waiting_out_slots():
+    from likemind.device.device import Platform
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Platform, "sleep", lambda platform, seconds: None)
+        yield
+
+
 @pytest.fixture
 def club(tmp_path):
     from tests.clubs import Club

@@ -11,6 +11,7 @@ from likemind import Node
 from likemind.adapters.client import PinnedHttps
 from likemind.adapters.files import FileBlobs
 from likemind.errors import Unreachable
+from likemind.lab.demo.stage import Unwatched
 from likemind.methods.simulation import seeded
 
 WRITES = ("INSERT", "REPLACE", "UPDATE", "DELETE")
@@ -80,7 +81,7 @@ def lose(moment):
 
 
 def run_step(faults, folder, now, seed, method, arguments):
-    with Node(folder, lambda: now, seeded(seed)) as node:
+    with Node(folder, lambda: now, seeded(seed), Unwatched()) as node:
         faults.armed = True
         try:
             getattr(node, method)(*arguments)

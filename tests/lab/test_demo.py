@@ -53,6 +53,7 @@ def test_the_live_network_and_evaluate_give_the_same_lists_for_the_same_noise(cl
     club.settle()
     while True:
         for member in members:
+            member.agree()
             member.sync(ready=True)
         if not (round := club.finish_round()).layout.preliminary:
             break

@@ -70,6 +70,7 @@ def test_a_member_and_trustee_needs_no_socket_thread_scipy_or_cryptography(club,
         before = node.recommend(5)
         club.settle()
         for member in (node, *members):
+            member.agree()
             member.sync(ready=True)
         finished = club.finish_round()
 

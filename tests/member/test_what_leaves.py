@@ -1,12 +1,18 @@
 """Everything that crosses the connection, seen from inside its TLS."""
 
+import re
+
 import numpy as np
 import pytest
 from msgspec import msgpack
 from scipy import stats
 
+from likemind import Item
 from likemind.adapters.client import PinnedHttps
+from likemind.adapters.native import Native
+from likemind.errors import StorageFailed
 from likemind.methods.model.planning import contribute
+from likemind.secure_sum import pacing
 from tests.clubs import FILMS, FOLD, Club
 
 SECRET_TITLE = "Something Embarrassing"
@@ -64,6 +70,70 @@ def test_different_ratings_make_the_same_requests_of_the_same_sizes(tmp_path, tr
         shapes.append([(method, len(path), len(body), len(reply)) for method, path, body, reply in requests])
     assert sum(path == "/blobs" for _, path, _, _ in requests) == 2
     assert shapes[0] == shapes[1] == shapes[2]
+
+
+class Slow(Native):
+    """Its time passes only in sleep and in reading or writing ratings and charges, for `cost` each time."""
+
+    now, cost = 0.0, 0.0
+
+    def monotonic(self):
+        return self.now
+
+    def sleep(self, seconds):
+        self.now += seconds
+
+    def on_statement(self, sql):
+        self.now += self.cost * bool(re.search(r"\b(works|library_\w+|charge)\b|INTO charges", sql))
+
+
+def moments_seen(club, patch, cost, rounds):
+    """When the host hears from a member, over rounds that it opens with a new item each."""
+    platform, moments = Slow(), []
+    member = club.join(TASTES[2], node=club.node(platform=platform))
+    member.rate(f"{SECRET_TITLE} (2020)", 5, new=True)
+    member.device.home.database._connection.set_trace_callback(platform.on_statement)
+    patch.setattr(pacing.secrets, "randbelow", lambda bound: 0)
+    patch.setattr(pacing, "SECONDS_FOR_A_CELL", 0)
+    platform.cost = cost
+    for _ in range(rounds):
+        club.organiser.add_items([Item(f"new-{club.state.height}")])
+        club.organiser.abandon_round()
+        club.settle()
+        with patch.context() as tap:
+            for name in ("request", "close"):
+                call = getattr(PinnedHttps, name)
+                tap.setattr(
+                    PinnedHttps,
+                    name,
+                    lambda *a, call=call, **o: moments.append(platform.now) or call(*a, **o),
+                )
+            member.sync(ready=True)
+            member.sync()
+        assert member.device.key in club.round.contributions
+        yield sorted({round(moment - moments[0], 6) for moment in moments})
+        moments.clear()
+
+
+def test_no_work_on_ratings_shows_in_when_requests_leave_or_the_connection_closes(club, monkeypatch):
+    club.found(allow=["bucket-average", "private-knn", "open-profiles"])
+    instant, slow = (list(moments_seen(club, monkeypatch, cost, 2)) for cost in (0, 0.02))
+    assert instant == slow == [[0, pacing.SHORTEST_SLOT]] * 2
+
+
+def test_work_that_overruns_its_slot_shows_only_as_a_doubling_that_stays(club, monkeypatch):
+    platform, lengths = Slow(), []
+    device = club.node(platform=platform).device
+    monkeypatch.setattr(pacing.secrets, "randbelow", lambda bound: 0)
+    for work in (1.9, 4.5, 7.9, 0, 40, 0):
+        began = platform.now
+        with pacing.in_a_slot(device, 0):
+            platform.now += work
+        lengths.append(platform.now - began)
+    assert lengths == pytest.approx([2, 8, 8, 8, 64, 32])
+    with pytest.raises(StorageFailed), pacing.in_a_slot(device, 0):
+        raise StorageFailed
+    assert platform.now == pytest.approx(sum(lengths) + 32)
 
 
 def test_nothing_that_the_host_receives_or_stores_holds_a_rating(club, traffic):

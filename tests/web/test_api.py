@@ -81,8 +81,10 @@ def test_an_organiser_creates_and_runs_a_community_while_serving(club, api):
         assert ok(client.post("rate", json={"item": "SKU/1?", "rating": 7}))["stars"] == 3.5
 
         eventually(lambda: trustee.sync(ready=True) and trustee.privacy().contributions)
+        assert ok(client.post("agree"))["offer"]["fingerprints"][1] == trustee.status().member.fingerprint
         ok(client.post("sync", json={"ready": True}))
-        ok(client.post("close-round"))
+        assert client.post("close-round", json={"round": 7}).status_code == 409
+        ok(client.post("close-round", json={"round": 1}))
         eventually(
             lambda: trustee.sync() and "released" in [each["phase"] for each in ok(client.get("rounds"))]
         )

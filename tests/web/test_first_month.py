@@ -52,6 +52,7 @@ def live_through(club, seed):
                 assert node.import_file(export).ratings == FROM_THE_STARTER + FROM_OUTSIDE
                 node.propose()
             else:
+                node.agree()
                 assert node.sync().problems == []
             picks[member] = [pick.label for pick in node.recommend(10)]
         assert len(picks[member]) == 10

@@ -1,6 +1,7 @@
 """One member's device: its home, its community's public state, and the way online."""
 
 import math
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
@@ -45,6 +46,13 @@ class Platform(ABC):
 
     @abstractmethod
     def transport(self, addresses: Sequence[str], pin: bytes, headers: dict[str, str]) -> Transport: ...
+
+    def monotonic(self) -> float:
+        return time.monotonic()
+
+    def sleep(self, seconds: float) -> None:
+        """Keeps the host from timing the work on ratings. Only a simulation may skip it."""
+        time.sleep(seconds)
 
     def own_ledger(self, membership: Membership, verified: Replica | None = None) -> Ledger:
         """On the member's Ethereum node. `verified` tells a node that lags from a rewritten ledger."""

@@ -85,8 +85,8 @@ class Offer(Struct, frozen=True):
         """The fingerprint comes first, so that no name can pass for one."""
         seats = enumerate(zip(self.trustees, self.fingerprints, strict=True), 1)
         return [
-            "This holds if no two trustees work together. All of them together could read every rating, so "
-            "check each fingerprint with its owner, in person.",
+            "You rely on the trustees: no two may work together, and all together could read every rating. "
+            "Check each fingerprint with its owner, in person.",
             *(
                 f"Trustee {seat}: {mark}, {name}."
                 if name

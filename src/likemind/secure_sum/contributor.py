@@ -12,23 +12,22 @@ from likemind.protocol.state import Round
 from likemind.secure_sum.budget import Budget, Charge, ItemCost, exhaust_backdated, restored_at
 from likemind.secure_sum.encoding import Contribution
 from likemind.secure_sum.masking import masked_contribution
+from likemind.secure_sum.pacing import in_a_slot
 
 RENEWAL = 7 * DAY
 
+Encode = Callable[[Profiles, Floats], Contribution]
 
-def contribute_to(
-    device: Device,
-    session: LedgerSession,
-    round: Round,
-    method: str,
-    encode: Callable[[Profiles, Floats], Contribution],
-) -> None:
-    """If one is due, from `method`'s own budget. The caller has checked the round's terms.
 
-    The charge and the entry are stored together, before anything is sent.
-    """
-    if not is_due(device, session, round, method):
-        return
+def contribute_to(device: Device, session: LedgerSession, round: Round, method: str, encode: Encode) -> None:
+    """If one is due, from `method`'s own budget. The caller has checked the round's terms."""
+    if is_due(device, session, round, method):
+        with in_a_slot(device, round.layout.length):
+            _contribute(device, session, round, method, encode)
+
+
+def _contribute(device: Device, session: LedgerSession, round: Round, method: str, encode: Encode) -> None:
+    """All of a sync's work on ratings, matching included. The charge and the entry are stored together."""
     # Only one version can be summed, so each may use all that the round allows.
     budget, community = Budget(session.database, method, apart_from=round.id), session.state.community
     library = device.library
@@ -59,10 +58,8 @@ def is_due(device: Device, session: LedgerSession, round: Round, method: str) ->
     """By the ledger and the calendar alone: a renewal is sent whether or not any rating has changed."""
     if round.phase != "open" or session.key in round.left_out or device.unaccepted(round.trustees):
         return False
-    versions, shown = (
-        Budget(session.database, method).versions(round.id),
-        round.contributions.get(session.key),
-    )
+    versions = Budget(session.database, method).versions(round.id)
+    shown = round.contributions.get(session.key)
     if shown is None:
         # Under two keys, a member who left and came back would be summed twice.
         has_room = len(round.contributions) < round.layout.largest_batch

@@ -34,7 +34,14 @@ Act = Callable[[int, Node], object]
 Progress = Callable[[str, int, int], None]
 
 
-class _Impatient(Native):
+class Unwatched(Native):
+    """For simulated members, whom no host is timing."""
+
+    def sleep(self, seconds: float) -> None:
+        pass
+
+
+class _Impatient(Unwatched):
     """On a chain, members do not wait for a block each. They send, and come back when all have."""
 
     def own_ledger(self, membership: Membership, verified: Replica | None = None) -> Ledger:
@@ -74,7 +81,7 @@ class Stage:
 
     def visit(self, member: int) -> Node:
         """Close it afterwards: thousands of open homes would run out of file handles."""
-        return Node(self.home(member), self.clock, public=self._shared[0])
+        return Node(self.home(member), self.clock, platform=Unwatched(), public=self._shared[0])
 
     def cast(self, most: int | None = None) -> list[int]:
         """The featured member first."""

@@ -24,7 +24,7 @@ RATING, MEMBER = Privacy(), Privacy(unit="member")
 
 
 def usual_layout(items=SIZE, head=range(10), fraction=0.9):
-    blocks = [Block("counts", 0.05), Block("sums", 0.25, outside=0.8), Block("pairs", 0.7, tuple(head))]
+    blocks = [Block("counts", 0.05), Block("sums", 0.25), Block("pairs", 0.7, tuple(head))]
     return Layout.scaled(blocks, fraction, items, 10_000, RATING, 3)
 
 
@@ -34,9 +34,8 @@ def layouts(draw):
     kinds = draw(st.lists(st.sampled_from(["pairs", "counts", "sums"]), min_size=1, unique=True))
     parts = [draw(st.floats(0.01, 1)) for _ in kinds]
     head = tuple(draw(st.permutations(range(SIZE - 2)))[draw(st.integers(0, SIZE - 3)) :])
-    outside = draw(st.one_of(st.just(1.0), st.floats(0.01, 1)))
     blocks = [
-        Block(kind, part / max(1, sum(parts)), head * (kind == "pairs"), outside if kind == "sums" else 1)
+        Block(kind, part / max(1, sum(parts)), head * (kind == "pairs"))
         for kind, part in zip(kinds, parts, strict=True)
     ]
     layout = Layout(
@@ -220,7 +219,7 @@ def test_loved_against_hated_takes_nearly_all_of_the_charge_and_no_more(name):
 def test_a_rating_pays_only_for_its_blocks_whatever_its_stars():
     profile = Profiles.single([0, 1, 12, 13, 20], [1, 5, 1, 5, 5], 30)
     costs = contribute(profile, np.zeros(5), usual_layout(), RATING, 1).costs
-    assert costs / RATING.rho == pytest.approx([0.9, 0.9, *[0.9 * 0.25 * (0.8 * 1.5) ** 2] * 2, 0])
+    assert costs / RATING.rho == pytest.approx([0.9, 0.9, *[0.9 * 0.25 * 1.5**2] * 2, 0])
 
 
 @pytest.mark.parametrize("privacy", [RATING, MEMBER])

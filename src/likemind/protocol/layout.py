@@ -31,8 +31,6 @@ class Block(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     kind: Kind
     share: float
     items: tuple[int, ...] = ()
-    outside: float = 1.0
-    """In `sums`, a factor on the values of the items that are not in `pairs`."""
 
 
 COUNTS_AND_SUMS = Block("counts", 0.75), Block("sums", 0.25)
@@ -94,11 +92,10 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         for block in self.blocks:
             if block.kind == "pairs" and not in_pairs:
                 continue
-            share = block.share * (1 if in_pairs else block.outside**2)
-            least, most = (value * math.sqrt(share) for value in self.range_of(block))
+            least, most = (value * math.sqrt(block.share) for value in self.range_of(block))
             if block.kind == "pairs":  # whose entries may take up the share of `sums`
-                most = math.sqrt(share + self.share_of("sums"))
-            added, changed = added + share, changed + (most - least) ** 2
+                most = math.sqrt(block.share + self.share_of("sums"))
+            added, changed = added + block.share, changed + (most - least) ** 2
         return max(added, changed)
 
     @property
@@ -136,8 +133,6 @@ class Layout(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         for block in self.blocks:
             if bool(block.items) != (block.kind == "pairs"):
                 return f"names the wrong items for its {block.kind}"
-            if not (block.outside == 1 or (block.kind == "sums" and 1e-3 <= block.outside < 1)):
-                return f"has a wrong factor in its {block.kind}"
             if len(set(block.items)) < len(block.items):
                 return "repeats an item"
             if not all(0 <= item < self.items for item in block.items):

@@ -91,10 +91,8 @@ def encode(
         raise ValueError(f"`spent` needs one entry for each {privacy.unit}")
     places = {block.kind: _places(block, layout, profiles) for block in layout.blocks}
     inside = {kind: where >= 0 for kind, where in places.items()}
-    in_pairs = inside.get("pairs", False)
     bounded = {
-        block.kind: _bounded(values[block.kind], *layout.range_of(block))
-        * np.where(in_pairs, 1, block.outside * inside[block.kind])
+        block.kind: _bounded(values[block.kind], *layout.range_of(block)) * inside[block.kind]
         for block in layout.blocks
     }
     allowances = layout.fraction * _bounded(_MARGIN - np.asarray(spent, np.float64) / privacy.rho, 0, 1)
@@ -102,7 +100,7 @@ def encode(
         weights, charged = _weights(allowances, np.full(len(spent), layout.member_price), layout)
         entries = _member_entries(profiles, bounded, inside, weights, layout)
     else:
-        prices = np.where(in_pairs, layout.price(True), layout.price(False))
+        prices = np.where(inside.get("pairs", False), layout.price(True), layout.price(False))
         weights, charged = _weights(allowances, prices * (profiles.items < layout.items), layout)
         entries = _rating_entries(profiles, bounded, weights, layout)
         if privacy.sigma:

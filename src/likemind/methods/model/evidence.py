@@ -78,14 +78,13 @@ class Evidence:
         """Each item's mean rating, and the precision that the noise leaves it."""
         weighted, precision = np.zeros(self.size), np.full(self.size, 1e-12)
         for each in self._rounds:
-            if block := _block(each.release, "sums"):
+            if _block(each.release, "sums"):
                 centre, spread = star_window(each.release.layout)
                 sums, sigma = self._cells(each.release, "sums")
-                factors = np.where(np.isin(np.arange(self.size), each.release.layout.head), 1, block.outside)
                 expected, leeway = each.presence * self.rates, 2 * each.count_sigma
                 counts = np.clip(expected, each.counts - leeway, each.counts + leeway).clip(0)
-                weights = counts * (factors / (sigma * spread)) ** 2
-                weighted += weights * (sums / factors * spread + counts * centre)
+                weights = counts / (sigma * spread) ** 2
+                weighted += weights * (sums * spread + counts * centre)
                 precision += weights * counts
         return weighted / precision, precision
 

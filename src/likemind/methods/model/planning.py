@@ -25,8 +25,6 @@ _PRELIMINARY_FRACTION = {"rating": 0.05, "member": 0.25}
 _COUNTS_FIRST, _COUNTS_AGAIN = 0.03, 0.08
 # Any more, and loved against hated would cost more than a rating's presence does.
 _SUMS_SHARE = {"rating": 0.29, "member": 0.1}
-# An item outside the head pays for its stars alone, and should keep enough to join the head later.
-_OUTSIDE = {"rating": 0.7, "member": 1.0}
 
 
 class ModelSettings(msgspec.Struct, frozen=True):
@@ -50,11 +48,7 @@ def plan_round(model: Model, catalogue_size: int, members: int, privacy: Privacy
         least = _COUNTS_AGAIN if census.members else _COUNTS_FIRST
         # The smaller the head, the more of every list has to come from the counts.
         counts, sums = min(0.3, max(least, 10 / len(head))), _SUMS_SHARE[privacy.unit]
-        blocks = [
-            Block("counts", counts),
-            Block("sums", sums, outside=_OUTSIDE[privacy.unit]),
-            Block("pairs", 1 - counts - sums, head),
-        ]
+        blocks = [Block("counts", counts), Block("sums", sums), Block("pairs", 1 - counts - sums, head)]
     else:
         blocks = list(COUNTS_AND_SUMS)
     return Layout.scaled(blocks, _fraction(census, members), items, batch, privacy, trustees)

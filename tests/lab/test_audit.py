@@ -10,13 +10,15 @@ import pytest
 from likemind import Item
 from likemind.lab.audit import attack, audit, worst_case
 from likemind.lab.audit.padding import pad_batches
+from likemind.lab.audit.results import gaussian_epsilon
 from likemind.lab.audit.shilling import Shilling
 from likemind.lab.baselines import BASELINES
 from likemind.maths.profiles import Profiles, likes_of
+from likemind.methods.model import method, planning
 from likemind.methods.registry import METHODS
 from likemind.methods.simulation import Hashing, Published, Records, Trial
 from likemind.protocol.accounting import Privacy
-from likemind.protocol.layout import Layout
+from likemind.protocol.layout import Block, Layout
 from tests.lab.ratings_files import rows_of, write
 from tests.planted import planted
 
@@ -121,10 +123,28 @@ def test_the_worst_case_catches_a_budget_that_is_never_spent(monkeypatch):
     assert worst_case.lower_bounds(TRIAL, [1])[0].alarm
 
 
+def alarms_through_nodes():
+    return {name for name, bound in worst_case.node_bounds(TRIAL, 1).items() if bound.alarm}
+
+
+def test_whole_nodes_catch_one_that_forgets_what_it_spent(monkeypatch):
+    monkeypatch.setattr(
+        method, "contribute", lambda member, spent, **terms: planning.contribute(member, 0 * spent, **terms)
+    )
+    assert alarms_through_nodes() >= {"loved or absent", "loved or hated"}
+
+
+def test_whole_nodes_catch_a_price_that_leaves_out_changed_stars(monkeypatch):
+    monkeypatch.setattr(planning, "COUNTS_AND_SUMS", [Block("counts", 0.3), Block("sums", 0.7)])
+    assert not alarms_through_nodes()
+    monkeypatch.setattr(Layout, "price", lambda layout, in_pairs: 1.0)
+    assert "loved or hated" in alarms_through_nodes()
+
+
 def test_gaussian_epsilon_agrees_with_its_definition():
     points = np.linspace(-12, 12, 200_001)
     present, absent = (np.exp(-((points - mean) ** 2) / 2) / math.sqrt(2 * math.pi) for mean in (0.8, 0))
-    excess = np.maximum(present - math.exp(worst_case.gaussian_epsilon(0.8, 1e-6)) * absent, 0)
+    excess = np.maximum(present - math.exp(gaussian_epsilon(0.8, 1e-6)) * absent, 0)
     assert np.trapezoid(excess, points) == pytest.approx(1e-6, rel=1e-3)
 
 
@@ -133,6 +153,7 @@ def test_the_audit_attacks_every_method_and_tells_the_papers_settings_from_ours(
     ours, paper = audit(source), audit(source, methods="neighbours", preset="paper")
     assert list(ours.findings) == list(METHODS)
     assert not ours.alarm
+    assert min(ours.whole_nodes[name].gaussian_epsilon for name in ("loved or absent", "loved or hated")) > 3
     assert [control.alarm for control in ours.controls] == [True, True]
     assert json.loads(ours.json())["padded_batch"][0]["picked_out"]["low"] > 0.1
     assert "one member in a padded batch" in ours.html() and not paper.padded_batch

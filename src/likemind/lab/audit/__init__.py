@@ -17,7 +17,7 @@ from likemind.lab.audit.profiles import (
 )
 from likemind.lab.audit.results import Audit, Finding
 from likemind.lab.audit.shilling import Shilling, repeat_queries
-from likemind.lab.audit.worst_case import lower_bounds
+from likemind.lab.audit.worst_case import lower_bounds, node_bounds
 from likemind.lab.choices import DataSummary, Progress, Terms, quiet, read, some_of
 from likemind.lab.measure import simulate
 from likemind.methods import DEFAULT_METHOD
@@ -63,15 +63,19 @@ def audit(
             continue
         shilled = shilling.findings(honest, simulate(name, shilling.attacked))
         findings[name] = attack(trial, honest.published()) + shilled
-    bound, controls, padded = None, [], []
+    bound, controls, padded, nodes = None, [], [], {}
     if DEFAULT_METHOD in names:
         progress("Padding the batch")
         padded = pad_batches(trial)
         progress("Testing the worst case")
         weaker = [share for share in (0.5, 0.0) if share < noise and terms.privacy.sigma]
         bound, *controls = lower_bounds(trial, [noise if terms.privacy.sigma else 0.0, *weaker])
-    summary, alarm = DataSummary.of(data, dataset), bound is not None and bound.alarm
-    return Audit(version("likemind"), summary, terms, findings, waiting, bound, controls, alarm, padded)
+        nodes = node_bounds(trial, noise)
+    summary = DataSummary.of(data, dataset)
+    alarm = any(each.alarm for each in (bound, *nodes.values()) if each)
+    return Audit(
+        version("likemind"), summary, terms, findings, waiting, bound, controls, alarm, padded, nodes
+    )
 
 
 def attack(trial: Trial, published: Published) -> list[Finding]:

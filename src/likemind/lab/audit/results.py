@@ -1,19 +1,25 @@
 """What an attack achieved beside its control, and how an audit's report lays that out."""
 
+import math
 from dataclasses import astuple, dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.optimize import brentq
+from scipy.special import betaincinv, log_ndtr, ndtr, ndtri
 
-from likemind.lab.audit.worst_case import CONFIDENCE, GUESSES, Bound
 from likemind.lab.choices import DataSummary, Terms
 from likemind.lab.metrics import Estimate, proportion, ratio
 from likemind.lab.report import Bar, Bars, Report, Section
 from likemind.maths.profiles import Floats, Ints
 from likemind.methods.simulation import Trial
+from likemind.protocol.accounting import Privacy
 
 # Enough for intervals of about two points, and it keeps each attack's work in step with the data's size.
 _MOST_VICTIMS = 2000
+GUESSES = 4000
+"""In each of the two worlds."""
+CONFIDENCE = 0.99
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,48 @@ class Exposure:
     chance: float
     genres: float | None
     """The correlation of guessed with true counts. None if the data has no genres."""
+
+
+@dataclass(frozen=True)
+class Bound:
+    noise: float
+    """The share of the real noise that was added."""
+    right: float
+    """The share of guesses that were right; chance is a half."""
+    epsilon: float
+    """Holds whatever the noise is like."""
+    gaussian_epsilon: float
+    """Much closer to the truth, and holds if errors trade off as they do under Gaussian noise."""
+    promised: float
+    alarm: bool
+
+
+def bound_from(share: float, signal: float, noise: Floats, privacy: Privacy) -> Bound:
+    """The attacker says "present" when what they read is nearer to that world."""
+    errors = np.count_nonzero(noise[0] > signal / 2), np.count_nonzero(signal + noise[1] <= signal / 2)
+    # Clopper and Pearson's upper limits on the two rates of error.
+    false_alarms, misses = (
+        float(betaincinv(count + 1, GUESSES - count, (1 + CONFIDENCE) / 2)) if count < GUESSES else 1.0
+        for count in map(int, errors)
+    )
+    odds = max((1 - privacy.delta - misses) / false_alarms, (1 - privacy.delta - false_alarms) / misses, 1)
+    gaussian = gaussian_epsilon(-float(ndtri(false_alarms) + ndtri(misses)), privacy.delta)
+    # Without noise nothing is promised, and the test shows how far that is from the usual promise.
+    promised = privacy.epsilon if privacy.sigma else Privacy().epsilon
+    right = 1 - int(sum(errors)) / (2 * GUESSES)
+    return Bound(share, right, math.log(odds), gaussian, promised, max(math.log(odds), gaussian) > promised)
+
+
+def gaussian_epsilon(separation: float, delta: float) -> float:
+    """The exact ε of two Gaussians that lie `separation` deviations apart (Balle and Wang, 2018)."""
+
+    def excess(epsilon: float) -> float:
+        shift = epsilon / separation
+        return (
+            float(ndtr(separation / 2 - shift) - np.exp(epsilon + log_ndtr(-separation / 2 - shift))) - delta
+        )
+
+    return float(brentq(excess, 0, 1000)) if separation > 0 and excess(0) > 0 else 0.0
 
 
 def victims(trial: Trial, eligible: NDArray[np.bool_] | None = None) -> Ints:
@@ -97,6 +145,8 @@ class Audit(Report):
     alarm: bool
     padded_batch: list[Exposure]
     """Empty unless `model` was audited."""
+    whole_nodes: dict[str, Bound]
+    """The worst case through real homes, by what the two worlds differ in."""
 
     def title(self) -> str:
         return f"What Likemind discloses of {self.data.name}"
@@ -127,18 +177,24 @@ class Audit(Report):
     def _worst_case(self) -> list[Section]:
         if self.worst_case is None:
             return []
+        cases = [
+            ("encoder", self.worst_case),
+            *((f"nodes: {name}", bound) for name, bound in self.whole_nodes.items()),
+            *(("encoder (control)", bound) for bound in self.controls),
+        ]
         rows = [
             [
-                f"{bound.noise:.0%}{'' if bound is self.worst_case else ' (control)'}",
+                name,
+                f"{bound.noise:.0%}",
                 f"{bound.right:.1%}",
                 "50.0%",
                 f"{bound.epsilon:.2f}",
                 f"{bound.gaussian_epsilon:.2f}",
                 f"{'ALARM: above' if bound.alarm else 'within'} {bound.promised:g}",
             ]
-            for bound in (self.worst_case, *self.controls)
+            for name, bound in cases
         ]
-        headings = ["Noise", "Guesses right", "Chance", "ε at least", "If Gaussian", "Verdict"]
+        headings = ["Through", "Noise", "Guesses right", "Chance", "ε at least", "If Gaussian", "Verdict"]
         note = f"{2 * GUESSES:,} guesses by an attacker with one trustee seat; {CONFIDENCE:.0%} confidence."
         return [Section(f"model: worst case for one {self.terms.privacy.unit}", headings, rows, [note])]
 

@@ -1,55 +1,87 @@
 """A lower bound on ε, from telling two worlds apart that differ in one rating.
 
 The attacker chose the member's ratings, knows everyone else's, sees every round of the rating's life, and
-holds one trustee seat. The vectors come from the real encoder and the noise from the real sampler; the test
-takes nothing from the accounting that it checks.
+holds one trustee seat. The vectors come from the real encoder, or from whole nodes, and the noise from the
+real sampler; the test takes nothing from the accounting that it checks.
 """
 
 import math
-from dataclasses import dataclass
-from itertools import combinations
+import tempfile
+import time
+from contextlib import ExitStack
+from itertools import combinations, starmap
+from pathlib import Path
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import betaincinv, log_ndtr, ndtr, ndtri
 
+from likemind import limits
+from likemind.adapters.server import listen_on
+from likemind.catalogue.formats import Mention
+from likemind.catalogue.item import Item, make_item
+from likemind.lab.audit.results import GUESSES, Bound, bound_from
+from likemind.lab.demo.stage import Unwatched
 from likemind.maths.profiles import LIKED, Floats, Ints, Profiles
 from likemind.methods.model.model import Model
 from likemind.methods.model.planning import contribute, plan_round
 from likemind.methods.model.simulation import private_rounds
 from likemind.methods.simulation import Trial, seeded
-from likemind.protocol.accounting import Privacy
+from likemind.node import Node
+from likemind.organiser.gateway import hosting
 from likemind.protocol.charter import DEFAULT_MIN_BATCH
+from likemind.protocol.invites import join_address
 from likemind.protocol.layout import Layout
+from likemind.protocol.state import MAIN_TOPIC, Round
+from likemind.secure_sum.contributor import RENEWAL
+from likemind.secure_sum.masking import WORD, add_streams, seed_context, unmask
 from likemind.secure_sum.noise import trustee_noise
 
-GUESSES = 4000
-"""In each of the two worlds."""
-CONFIDENCE = 0.99
 _LATER_ROUNDS = 3
 _OTHER_RATINGS = (0, 12)
 # The attacker reads the cells that hold this much of the difference. The rest would only cost noise to draw.
 _SHARE_READ = 0.98
 
-
-@dataclass(frozen=True)
-class Bound:
-    noise: float
-    """The share of the real noise that was added."""
-    right: float
-    """The share of guesses that were right; chance is a half."""
-    epsilon: float
-    """Holds whatever the noise is like."""
-    gaussian_epsilon: float
-    """Much closer to the truth, and holds if errors trade off as they do under Gaussian noise."""
-    promised: float
-    alarm: bool
+# As a service's export gives them, with ids that show them to be different works.
+_LISTED, _UNLISTED, *_KNOWN = (
+    make_item(title=title, year=2020, kind="film", ids=[f"letterboxd:{title}"])
+    for title in ("Listed", "Secret", "Ash", "Birch", "Cedar", "Elm")
+)
+_WORLDS = {
+    "absent": [],
+    "loved": [Mention(_LISTED, 5)],
+    "hated": [Mention(_LISTED, 1)],
+    "unlisted": [Mention(_UNLISTED, 5)],
+}
+_COMPARED = {
+    "loved or absent": ("loved", "absent"),
+    "loved or hated": ("loved", "hated"),
+    "crafted catalogue": ("unlisted", "absent"),
+}
+_NAMESAKES = 39
 
 
 def lower_bounds(trial: Trial, noise_shares: list[float]) -> list[Bound]:
     layouts = [release.layout for release in private_rounds(trial).releases]
     layouts += layouts[-1:] * _LATER_ROUNDS
     differences = max(_candidates(trial, layouts), key=lambda each: _signal(each, layouts))
+    return _guess(trial, differences, layouts, noise_shares)
+
+
+def node_bounds(trial: Trial, noise_share: float) -> dict[str, Bound]:
+    """The same through whole nodes. Empty if no community could have these terms."""
+    privacy = trial.privacy
+    if not limits.SMALLEST_EPSILON <= privacy.epsilon <= limits.LARGEST_EPSILON:
+        return {}
+    with tempfile.TemporaryDirectory(prefix="likemind-audit-") as folder, ExitStack() as stack:
+        layouts, sent = _Club(trial, Path(folder), stack).live()
+    bounds = {}
+    for name, (one, other) in _COMPARED.items():
+        [bounds[name]] = _guess(trial, _differences(sent[one], sent[other]), layouts, [noise_share])
+    return bounds
+
+
+def _guess(
+    trial: Trial, differences: list[Ints], layouts: list[Layout], noise_shares: list[float]
+) -> list[Bound]:
     least = _smallest_read(np.concatenate(_unscaled(differences, layouts)) ** 2)
     randomness = seeded(int(trial.random("worst case").integers(2**63)))
     signal, noise = 0.0, np.zeros((2, GUESSES))
@@ -62,7 +94,7 @@ def lower_bounds(trial: Trial, noise_shares: list[float]) -> list[Bound]:
             draws = [trustee_noise(layout, trial.privacy, trial.trustees, randomness) for _ in range(vectors)]
             noise += np.concatenate(draws)[:needed].reshape(2, GUESSES, -1) @ read / layout.scale
         signal += float(read @ read)
-    return [_bound(share, signal, share * noise, trial.privacy) for share in noise_shares]
+    return [bound_from(share, signal, share * noise, trial.privacy) for share in noise_shares]
 
 
 def _candidates(trial: Trial, layouts: list[Layout]) -> list[list[Ints]]:
@@ -77,9 +109,12 @@ def _candidates(trial: Trial, layouts: list[Layout]) -> list[list[Ints]]:
         worlds.append(Profiles.single(rated[1:], likes, size))
         if trial.privacy.unit == "member":
             worlds.append(Profiles.single(spare, [highest] * len(spare), size))
-        for one, other in combinations([lifetime(trial, world, layouts) for world in worlds], 2):
-            candidates.append([(a - b).astype(np.int32) for a, b in zip(one, other, strict=True)])
+        candidates += starmap(_differences, combinations([lifetime(trial, w, layouts) for w in worlds], 2))
     return candidates
+
+
+def _differences(one: list[Ints], other: list[Ints]) -> list[Ints]:
+    return [(a - b).astype(np.int32) for a, b in zip(one, other, strict=True)]
 
 
 def lifetime(trial: Trial, member: Profiles, layouts: list[Layout]) -> list[Ints]:
@@ -113,29 +148,84 @@ def _smallest_read(squares: Floats) -> float:
     return float(ordered[enough]) if len(ordered) else math.inf
 
 
-def _bound(share: float, signal: float, noise: Floats, privacy: Privacy) -> Bound:
-    """The attacker says "present" when what they read is nearer to that world."""
-    errors = np.count_nonzero(noise[0] > signal / 2), np.count_nonzero(signal + noise[1] <= signal / 2)
-    # Clopper and Pearson's upper limits on the two rates of error.
-    false_alarms, misses = (
-        float(betaincinv(count + 1, GUESSES - count, (1 + CONFIDENCE) / 2)) if count < GUESSES else 1.0
-        for count in map(int, errors)
-    )
-    odds = max((1 - privacy.delta - misses) / false_alarms, (1 - privacy.delta - false_alarms) / misses, 1)
-    gaussian = gaussian_epsilon(-float(ndtri(false_alarms) + ndtri(misses)), privacy.delta)
-    # Without noise nothing is promised, and the test shows how far that is from the usual promise.
-    promised = privacy.epsilon if privacy.sigma else Privacy().epsilon
-    right = 1 - int(sum(errors)) / (2 * GUESSES)
-    return Bound(share, right, math.log(odds), gaussian, promised, max(math.log(odds), gaussian) > promised)
+class _Club:
+    """A host on loopback, its trustees, and a member's home for each world."""
 
+    def __init__(self, trial: Trial, folder: Path, stack: ExitStack) -> None:
+        def node(name: str) -> Node:
+            return stack.enter_context(Node(folder / name, lambda: self._now, platform=Unwatched()))
 
-def gaussian_epsilon(separation: float, delta: float) -> float:
-    """The exact ε of two Gaussians that lie `separation` deviations apart (Balle and Wang, 2018)."""
-
-    def excess(epsilon: float) -> float:
-        shift = epsilon / separation
-        return (
-            float(ndtr(separation / 2 - shift) - np.exp(epsilon + log_ndtr(-separation / 2 - shift))) - delta
+        self._now, privacy = time.time(), trial.privacy
+        self._organiser, listener = node("organiser"), stack.enter_context(listen_on("127.0.0.1:0"))
+        self._organiser.create(
+            "Audit",
+            listen=join_address(*listener.getsockname()),
+            catalogue=[_LISTED],
+            epsilon=privacy.epsilon,
+            delta=privacy.delta,
+            unit=privacy.unit,
+            trustees=trial.trustees,
+            min_batch=len(_WORLDS),
         )
+        stack.enter_context(hosting(self._organiser.device, listener))
+        self._trustees = [self._organiser, *(node(f"trustee-{seat}") for seat in range(1, trial.trustees))]
+        for trustee in self._trustees[1:]:
+            trustee.join(self._organiser.invite(trustee=True))
+        self._members = {world: node(world) for world in _WORLDS}
+        known = [Mention(item, 5) for item in _KNOWN if privacy.unit == "rating"]
+        for world, member in self._members.items():
+            member.join(self._organiser.invite())
+            member.device.library.record([*known, *_WORLDS[world]], self._now)
+        self._settle()
 
-    return float(brentq(excess, 0, 1000)) if separation > 0 and excess(0) > 0 else 0.0
+    def live(self) -> tuple[list[Layout], dict[str, list[Ints]]]:
+        """The layout of each round, and what it summed from each world."""
+        layouts: list[Layout] = []
+        sent: dict[str, list[Ints]] = {world: [] for world in _WORLDS}
+        for number in range(1 + _LATER_ROUNDS):
+            # The catalogue changes between a contribution and its renewal.
+            for bait in ([], _bait(number)):
+                self._organiser.add_items(bait)
+                self._now += RENEWAL
+                for member in self._members.values():
+                    member.sync(ready=True)
+            with self._organiser.device.session() as session:
+                round = session.state.live_round(MAIN_TOPIC)
+            assert round, "the host opens a round when the last is released"
+            layouts.append(round.layout)
+            for world, member in self._members.items():
+                sent[world].append(self._unmasked(round, member))
+            self._organiser.close_round()
+            self._settle()
+        return layouts, sent
+
+    def _settle(self) -> None:
+        while any(report.done or report.new_entries for report in [node.sync() for node in self._trustees]):
+            pass
+
+    def _unmasked(self, round: Round, member: Node) -> Ints:
+        """The vector that reached the host, opened with every trustee's key."""
+        with member.device.session() as session:
+            key, contribution = session.key, round.contributions[session.key]
+            blob = session.blobs.get(contribution.blob, round.layout.length * WORD.itemsize)
+        seeds, context = [], seed_context(round, key, contribution.blob)
+        for trustee in self._trustees:
+            with trustee.device.session() as session:
+                secret = session.database.value("SELECT secret FROM round_keys WHERE round = ?", round.id)
+                sealed = contribution.seeds[round.trustees.index(session.key)]
+                seeds.append(session.crypto.unseal(sealed, secret, context))
+        masks = add_streams(session.crypto, np.zeros(round.layout.length, WORD), seeds)
+        return unmask(blob, [masks.tobytes()], len(masks))
+
+
+def _bait(number: int) -> list[Item]:
+    """An entry that fits both a known film and the secret one, and namesakes that hide the earlier entries.
+
+    A node that let two works contend for an entry would leak the secret in each round, and never charge it.
+    """
+    creator = f"z{'yxwvutsr'[number]}"
+    both = Item(f"bait-{number}", _KNOWN[number].title, creator=creator, other_titles=(_UNLISTED.title,))
+    namesakes = (
+        Item(f"namesake-{number}-{n}", _UNLISTED.title, 1900, creator=creator) for n in range(_NAMESAKES)
+    )
+    return [both, *namesakes]

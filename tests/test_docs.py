@@ -61,7 +61,7 @@ def test_the_guides_commands_work_in_order(terminal, tmp_path):
     with ExitStack() as stack:
         run("host", f"{create} --listen {free_address()}")
         stack.enter_context(terminal.serving("host", *shlex.split(serve)[2:]))
-        invite, *_ = [run("host", line) for line in organising]
+        _, invite, *_ = [run("host", line) for line in organising]
         outputs = {line: run("member", line, INVITE=invite.strip()) for line in commands_in("members.md")}
         run("host", move)
     assert "you liked" in outputs["likemind recommend -n 5"]

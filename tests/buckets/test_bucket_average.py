@@ -162,6 +162,21 @@ def test_a_lost_round_costs_nothing(club, way):
     assert second.items == first.items and second.number > first.number
 
 
+def test_a_round_that_opened_under_a_clock_years_ahead_still_closes(club):
+    found(club, NAME, seats=True, smallest=3, **EXACT)
+    club.clock.skip(days=1000)
+    members = sharers(club, NAME, FAN, FAN, FAN, FAN)[:3]
+    club.settle()
+    for member in members:
+        member.sync()
+    club.clock.skip(days=-1000)
+
+    for _ in range(2):
+        run_round(club, members, days=4)
+
+    assert [round.phase for round in rounds(club)] == ["released"]
+
+
 def test_a_new_hash_function_ends_the_old_rounds(club):
     found(club, NAME, seats=True, smallest=3, **EXACT)
     sharers(club, NAME, FAN, FAN, FAN)

@@ -271,6 +271,37 @@ def test_an_organiser_runs_the_club_and_others_words_stay_text(club, serve, brow
         expect(page.locator("main :is(img, b)")).to_have_count(0)
 
 
+def test_the_page_shows_the_trustees_and_asks_before_an_act_ends_a_round(club, serve, browser):
+    club.found().contributors(2)
+    trustee, first = club.trustees[0].status().member, club.round
+    access = serve(club.organiser)
+    with watched_page(browser, access) as page:
+        page.goto(access.link)
+        visit(page, "Organise")
+        for answer in ("Cancel", "End it"):
+            assert club.round.id == first.id
+            press(page.locator(".line", has_text=trustee.id), "Revoke")
+            press(page.get_by_role("dialog"), "Revoke")
+            expect(page.get_by_role("dialog")).to_contain_text("ends round 1 without a sum")
+            press(page.get_by_role("dialog"), answer)
+        expect(page.get_by_text("Abandoned")).to_be_visible()
+
+        newcomer = club.join(trustee=True, name=MARKUP).status().member
+        page.reload()
+        press(page, "Read the new terms")
+        expect(page.get_by_role("dialog")).to_contain_text(f"{newcomer.fingerprint}, named “{MARKUP}”")
+        press(page.get_by_role("dialog"), "Agree")
+        expect(page.get_by_text("Sharing is paused")).to_have_count(0)
+
+        club.organiser.sync()
+        page.reload()
+        press(page, "Abandon")
+        club.organiser.abandon_round()
+        press(page.get_by_role("dialog"), "Abandon it")
+        expect(page.get_by_text("Round 2 is not under way")).to_be_visible()
+        assert club.round.number == 3
+
+
 def test_by_keyboard_on_a_phone_in_the_communitys_own_scale(club, serve, browser):
     long = Item("long", "Unbroken" * 40, creator="Name" * 30)
     node = club.found(seats=False, starter=film_starter(), catalogue=[long], scale="1:10").organiser

@@ -137,10 +137,9 @@ def changes_since_agreeing(device: Device, state: State) -> list[str]:
     membership = device.home.joined
     changes = state.terms.weakenings(membership.terms)
     if strangers := device.unaccepted(state.trustees):
-        seats = " and ".join(str(state.seats.index(key) + 1) for key in strangers)
-        changes.append(
-            f"trustees {seats} are new to you" if strangers[1:] else f"trustee {seats} is new to you"
-        )
+        *others, last = (str(state.seats.index(key) + 1) for key in strangers)
+        who = f"trustees {', '.join(others)} and {last} are" if others else f"trustee {last} is"
+        changes.append(f"{who} new to you")
     for name, consent in membership.sharing.items():
         if name in state.charter.methods and consent.revision != state.revisions.get(name, 0):
             same = consent.settings == state.charter.methods[name]

@@ -43,15 +43,18 @@ export const readyButton = () =>
 export const agreeButton = () =>
   primary("Read the new terms", () => consent("agree", {}, "Agree to the new terms?", "Agree").then(redraw));
 
-function budget({ epsilon, epsilon_spent: spent, delta, unit }) {
+function budget({ epsilon, epsilon_spent: spent, epsilon_two_seats: againstTwo, delta, unit }) {
   const whose = unit === "member" ? "all your ratings together" : "the title that has cost most";
+  const what = unit === "member" ? "you" : "any one title";
+  const limit = spent > epsilon ? "this was spent under earlier, weaker terms" : `it never passes ${epsilon}`;
   return panel(
     "Budget spent",
     html("p.amount", `ε = ${spent.toFixed(2)}`, html("small", ` of ${epsilon}`)),
     html("progress", { max: epsilon, value: spent, "aria-label": "Budget spent" }),
     note(
-      `For ${whose}, over all rounds (δ = ${delta.toExponential()}). ε bounds what the sums can reveal of ${unit === "member" ? "you" : "any one title"}: lower is more private, and ${spent > epsilon ? "this was spent under weaker terms, before these" : `it never passes ${epsilon}`}.`,
+      `For ${whose}, over all rounds (δ = ${delta.toExponential()}). ε bounds what the sums can reveal of ${what}: lower is more private, and ${limit}.`,
     ),
+    againstTwo > 0 && note(`Against two trustees who collude, that is ε = ${againstTwo.toFixed(2)}.`),
   );
 }
 

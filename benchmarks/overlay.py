@@ -213,7 +213,7 @@ def spy():
 
     return {
         f"{away} away": {
-            "a month of reads": lookups("get", 720, 3, away),
+            "a month of reads": lookups("get", 720, 3 if away else 12, away),
             "one put": lookups("put", 1, 30, away),
             "a month of renewals": renewals(away, held=True),
             "a month of renewals put at once": renewals(away, held=False),

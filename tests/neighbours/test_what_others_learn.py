@@ -13,7 +13,7 @@ from likemind.methods.neighbours.overlay.limits import MIN_RELAYS
 from likemind.methods.neighbours.overlay.lookups import Lookups
 from likemind.methods.neighbours.overlay.peer import Peer
 from likemind.methods.neighbours.overlay.post import RENEWERS
-from likemind.methods.neighbours.settings import Options
+from likemind.methods.neighbours.settings import MOST_BITS_READ_WHOLE, NeighboursSettings, Options, disclosure
 from likemind.methods.neighbours.sharing import Sharing
 from likemind.methods.registry import method_on
 from likemind.overlay import alias_key
@@ -88,6 +88,13 @@ def test_members_of_opposite_tastes_look_up_the_same_in_a_club(village_with, mon
 
     assert (read[0] == read[1]) == alike
     assert len(members[1].neighbours()) < 4 <= len(read[1])
+
+
+def test_the_disclosure_says_up_to_what_size_everyone_looks_up_the_same():
+    settings = NeighboursSettings()
+    most = int(re.search(r"Up to (\d+) members, all look up the same", disclosure(settings, Options()))[1])
+    assert settings.bits_among(most) == MOST_BITS_READ_WHOLE < settings.bits_among(most + 1)
+    assert "can tell which buckets" in disclosure(NeighboursSettings(bits=4), Options())
 
 
 def test_renewals_are_left_sealed_with_relays(village):

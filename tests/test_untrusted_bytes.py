@@ -198,7 +198,7 @@ def backup(tmp_path_factory):
     folder = tmp_path_factory.mktemp("original")
     with Node.open(folder / "home") as node:
         node.rate("Heat (1995)", 4)
-        node.backup(folder / "backup")
+        node.backup(folder / "backup", encrypt=False)
     return (folder / "backup").read_bytes()
 
 

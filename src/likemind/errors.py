@@ -31,6 +31,7 @@ STEPS = {
     "replace-trustee": "give the seat to another member",
     "lower-batch": "lower the minimum batch",
     "serve": "keep the node running",
+    "resume": "tell the host to go on",
     "rounds": "see the rounds",
     "open-round": "open a round",
     "close-round": "close the round",

@@ -143,7 +143,9 @@ class Node:
     proposals = _proposals(lambda part: part.proposals)
 
     backup = _backups(lambda part: part.backup)
+    backup_key = _backups(lambda part: part.backup_key)
     restore = _backups(lambda part: part.restore)
+    resume = _backups(lambda part: part.resume)
 
     verify = _backends(lambda part: part.verify)
     servers = _backends(lambda part: part.servers)

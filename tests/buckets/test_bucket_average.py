@@ -6,8 +6,9 @@ import pytest
 from likemind.adapters import crypto
 from likemind.errors import NotReady, Refused
 from likemind.protocol.rounds import AbandonRound, CloseRound, OpenRound
-from likemind.secure_sum.budget import Budget, settled_budget
+from likemind.secure_sum.budget import Budget
 from likemind.secure_sum.masking import fetch_release, masked_contribution
+from likemind.secure_sum.spending import settled_budget
 from tests.bucket_clubs import EXACT, camp, converse, disclosed, found, sharers, stars, status
 
 NAME = "bucket-average"

@@ -162,7 +162,7 @@ def test_a_restored_home_only_repeats_its_answers(club, tmp_path):
     converse(members)
     original.backup(tmp_path / "backup")
     restored = club.node()
-    restored.restore(tmp_path / "backup")
+    restored.restore(tmp_path / "backup", original.backup_key())
     restored.sync()
     restored.share(NAME)
 

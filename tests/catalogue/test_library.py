@@ -23,6 +23,13 @@ def position(id):
     return [film.id for film in FILMS].index(id)
 
 
+def works_by_position(node):
+    found = {}
+    for payer in node.device.library.payers():
+        found.setdefault(payer.position, []).extend(payer.works)
+    return found
+
+
 @pytest.mark.parametrize("name", PERSONAL)
 def test_each_sample_gives_its_expected_result_once(loner, name):
     report, expected = loner.import_file(EXPORTS / name), EXPECTED[name]
@@ -80,12 +87,12 @@ def test_a_failure_at_any_write_imports_nothing(tmp_path, monkeypatch):
 
 def test_a_work_keeps_its_number_through_any_spelling_service_or_unrating(fan):
     fan.rate("the matrix", 3)
-    works = fan.device.library.works_by_position()
+    works = works_by_position(fan)
     fan.unrate("tt0133093")
-    assert fan.ratings() == [] and fan.device.library.works_by_position() == works
+    assert fan.ratings() == [] and works_by_position(fan) == works
     fan.import_file(EXPORTS / "imdb_ratings_german.csv")
     fan.rate("2571", 5)
-    assert fan.device.library.works_by_position()[position("2571")] == works[position("2571")]
+    assert works_by_position(fan)[position("2571")] == works[position("2571")]
 
 
 def test_two_works_at_one_position_are_one_rating(loner):
@@ -96,7 +103,7 @@ def test_two_works_at_one_position_are_one_rating(loner):
     assert stars_of(loner) == {"The Matrix (1999)": 5} and loner.device.library.profile().stars.tolist() == [
         5
     ]
-    assert loner.device.library.works_by_position() == {position("2571"): [0, 1]}
+    assert works_by_position(loner) == {position("2571"): [0, 1]}
     loner.unrate("2571")
     assert loner.device.library.excluded() == []
 
@@ -107,7 +114,7 @@ def test_works_that_turn_out_to_be_one_both_stay_on_record(loner):
     loner.import_file(EXPORTS / "imdb_ratings_current.csv")
     assert [each.id for each in loner.ratings()].count("tt0133093") == 1
     loner.catalogue.extend(FILMS)
-    assert loner.device.library.works_by_position()[position("2571")] == [0, 1]
+    assert works_by_position(loner)[position("2571")] == [0, 1]
 
 
 def test_ratings_follow_their_items_into_another_catalogue(fan, write):
@@ -223,7 +230,7 @@ def test_a_backup_restores_every_work_under_its_number(fan, tmp_path):
     fan.want("toy story")
     with Node.open(fan.device.home.folder) as original, Node.open(tmp_path / "copy") as copy:
         original.backup(tmp_path / "backup")
-        copy.restore(tmp_path / "backup")
+        copy.restore(tmp_path / "backup", original.backup_key())
     with member(tmp_path / "copy", FILMS) as restored:
         assert restored.device.library.dump() == fan.device.library.dump()
 
@@ -266,9 +273,9 @@ def test_a_namesake_never_decides_whether_another_position_is_filled(loner, writ
     loner.import_file(write(LETTERBOXD + "2024-01-01,Swan Songs,2021,a,4\n"))
     if has_rival:
         loner.import_file(write(LETTERBOXD + "2024-01-01,Swan Songs,2021,b,2\n"))
-    assert loner.device.library.payers()[0].items.tolist() == [0] * (1 + has_rival)
+    assert [payer.position for payer in loner.device.library.payers()] == [0] * (1 + has_rival)
     loner.catalogue.extend([make_item("exact", "Swan Songs", 2021)])
-    assert loner.device.library.payers()[0].items.tolist() == [1] * (1 + has_rival)
+    assert [payer.position for payer in loner.device.library.payers()] == [1] * (1 + has_rival)
 
 
 def test_own_ids_are_found_by_position(fan):

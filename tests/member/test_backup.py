@@ -8,37 +8,15 @@ import numpy as np
 import pytest
 
 from likemind import limits
-from likemind.errors import BadInput, StorageFailed, Untrustworthy
-from likemind.member import backup
-from likemind.secure_sum.budget import Budget
+from likemind.errors import BadInput, StorageFailed
+from likemind.member import backup_file
 from likemind.web.serving import serving_page
-
-
-def restored(club, node):
-    copy, file = club.node(), club.folder / f"{node.device.home.folder.name}.backup"
-    if not file.exists():
-        node.backup(file)
-    copy.restore(file)
-    return copy
-
-
-def back_up(club, node):
-    file = club.folder / f"{node.device.home.folder.name}.backup"
-    node.backup(file)
-    return file
+from tests.member.backups import back_up, restored
 
 
 def parts_of(file):
     with zipfile.ZipFile(file) as zipped:
         return {name: zipped.read(name) for name in zipped.namelist()}
-
-
-def last_charge_in_a_new_round(club, member):
-    club.organiser.abandon_round()
-    club.settle()
-    member.sync(ready=True)
-    assert member.status().member.id in [key[:6].hex() for key in club.round.contributions]
-    return Budget(member.device.home.database, "model").charges()[-1]
 
 
 def test_a_restored_member_has_everything_offline_and_carries_on(club):
@@ -56,31 +34,6 @@ def test_a_restored_member_has_everything_offline_and_carries_on(club):
     assert [each.item.title for each in club.organiser.proposals()] == ["Posted Later", "Unlisted"]
 
 
-def test_only_ratings_made_after_the_restore_are_spent(club):
-    member = club.found().join({"f0": 5, "f1": 4})
-    member.unrate("f1")
-    back_up(club, member)
-    export = club.folder / "ratings.csv"
-    export.write_text("title,rating,date\nFilm 2 (1982),5,2020-01-01\n")
-    member.import_file(export)
-    member.sync(ready=True)
-
-    copy = restored(club, member)
-    assert copy.privacy().epsilon_spent == 4
-    copy.import_file(export)
-    for film in ("f0", "f1", "f3"):
-        copy.rate(film, 3)
-    assert [item.position for item in last_charge_in_a_new_round(club, copy).items] == [3]
-    again = restored(club, copy)
-    assert last_charge_in_a_new_round(club, again).items == []
-
-
-def test_a_members_single_budget_is_gone_even_if_the_backup_holds_no_rating(club):
-    copy = restored(club, club.found(unit="member").join())
-    copy.rate("f0", 5)
-    assert last_charge_in_a_new_round(club, copy).rho == 0
-
-
 def test_opt_in_methods_are_off_and_nothing_queued_is_sent(club):
     member = club.found(allow=["open-profiles"]).join({"f0": 5}, share=["open-profiles"])
     club.stop_host()
@@ -95,31 +48,41 @@ def test_a_trustees_round_key_is_left_out_so_its_copy_cannot_release(club):
     trustee = club.found().trustees[0]
     club.contributors()
     key = trustee.device.home.database.value("SELECT secret FROM round_keys")
-    parts = parts_of(back_up(club, trustee))
+    parts = parts_of(back_up(club, trustee, encrypt=False))
     assert trustee.device.home.joined.secret in parts["home.db"]
     assert not any(key in part for part in parts.values())
     club.trustees[0] = restored(club, trustee)
     assert club.finish_round().phase == "abandoned"
 
 
-def test_a_restored_organiser_hosts_again_unless_a_member_has_seen_more(club):
-    club.found()
-    behind, ahead, _ = club.contributors()
-    club.finish_round()
+def test_only_its_key_opens_a_backup(club, terminal):
+    member = club.found(seats=False).join()
+    member.rate("Private Title (2020)", 5, new=True)
+    home, file = member.device.home.folder.name, club.folder / "file"
+    first, second = (terminal.run(home, "backup", path) for path in (file, club.folder / "second"))
+    key = terminal.run(home, "backup-key").strip()
+    assert key in first and key not in second
+    secrets = b"Private Title", member.device.home.joined.secret, b"SQLite"
+    assert not any(secret in part for part in parts_of(file).values() for secret in secrets)
+    assert "encrypted" in terminal.error("copy", "restore", file)
+    assert "not this backup's key" in terminal.error("copy", "restore", file, "--key", key[::-1])
+    assert "1 rating" in terminal.run("copy", "restore", file, "--key", key.lower().replace("-", " "))
+    assert terminal.run("copy", "backup-key").strip() == key
+
+    parts, other = parts_of(file), parts_of(club.folder / "second")
+    for name in ("home.db", backup_file.MANIFEST):
+        with zipfile.ZipFile(mixed := club.folder / "mixed", "w") as zipped:
+            for each, part in (parts | {name: other[name]}).items():
+                zipped.writestr(each, part)
+        with pytest.raises(BadInput, match="has been changed"):
+            club.node().restore(mixed, key)
+
+
+def test_stray_files_stay_out_of_a_hosts_backup(club):
+    club.found(seats=False)
     for stray in (".DS_Store", "b" + "a" * 58):
         (club.organiser.device.public.folder / "blobs" / stray).write_text("not a blob")
-    back_up(club, club.organiser)
-    ahead.propose(["Lost (2026)"])
-    club.stop_host()
-    club.organiser = restored(club, club.organiser)
-    club.start_host()
-
-    assert behind.sync().problems == []
-    assert club.join().status().rounds_in_model == behind.status().rounds_in_model == 1
-    with pytest.raises(Untrustworthy, match="rolled back"):
-        ahead.sync()
-    ahead.leave(force=True)
-    assert len(club.join(node=ahead).ratings()) == 2
+    assert len(restored(club, club.organiser).catalogue) == 20
 
 
 def test_a_backup_taken_while_members_post_holds_every_blob_that_its_ledger_names(club):
@@ -136,7 +99,7 @@ def test_a_backup_taken_while_members_post_holds_every_blob_that_its_ledger_name
         posting.join()
     for file in files:
         copy = club.node()
-        copy.restore(file)
+        copy.restore(file, club.organiser.backup_key())
         with copy.device.session() as session:
             assert all(session.blobs.get(cid) for cid in session.state.live_blobs())
 
@@ -164,14 +127,18 @@ def with_sql(database, script):
 
 
 def forgeries(parts):
-    manifest = json.loads(parts[backup.MANIFEST])
+    manifest = json.loads(parts[backup_file.MANIFEST])
     blob = f"blobs/{manifest['blobs'][0]}"
     for name in parts:
         yield {other: part for other, part in parts.items() if other != name}
         yield {**parts, name: parts[name][: len(parts[name]) // 2]}
     yield {**parts, "ledger.db": b""}
-    for change in ({"format": 2}, {"blobs": ["../../escaped"]}):
-        yield {**parts, "blobs/../../escaped": parts[blob], backup.MANIFEST: json.dumps(manifest | change)}
+    for change in ({"format": 3}, {"blobs": ["../../escaped"]}):
+        yield {
+            **parts,
+            "blobs/../../escaped": parts[blob],
+            backup_file.MANIFEST: json.dumps(manifest | change),
+        }
     for name, script in (
         ("home.db", "CREATE TRIGGER refund AFTER INSERT ON facts BEGIN DELETE FROM charges; END"),
         ("home.db", "UPDATE facts SET value = x'c1'"),
@@ -188,7 +155,7 @@ def forgeries(parts):
 
 def test_a_damaged_or_forged_file_is_refused_and_leaves_the_home_fit_for_a_good_one(club, monkeypatch):
     club.found(seats=False).organiser.rate("f0", 5)
-    good, bad, copy = back_up(club, club.organiser), club.folder / "bad", club.node()
+    good, bad, copy = back_up(club, club.organiser, encrypt=False), club.folder / "bad", club.node()
 
     def assert_refused():
         with pytest.raises(BadInput, match=r"damaged|upgrade"):
@@ -229,7 +196,7 @@ def test_a_full_disk_leaves_no_half_of_a_backup_or_a_restore(club, monkeypatch):
     file = back_up(club, member)
     with monkeypatch.context() as patch, pytest.raises(StorageFailed, match="No space"):
         patch.setattr("pathlib.Path.rename", full)
-        copy.restore(file)
+        copy.restore(file, member.backup_key())
     assert (copy.device.home.membership, copy.ratings()) == (None, [])
 
 
@@ -238,17 +205,9 @@ def test_every_file_is_for_its_owner_alone(club, terminal):
     member, *_ = club.contributors()
     with serving_page(member, 0):
         assert "2 ratings" in terminal.run(member.device.home.folder.name, "backup", club.folder / "file")
-    assert terminal.json("copy", "restore", club.folder / "file")["community"] == "Club"
+    assert (
+        terminal.json("copy", "restore", club.folder / "file", "--key", member.backup_key())["community"]
+        == "Club"
+    )
     restored(club, club.organiser)
     assert [path for path in club.folder.rglob("*") if path.stat().st_mode & 0o077] == []
-
-
-def test_matching_a_restored_rating_elsewhere_does_not_free_its_item(club):
-    member = club.found().join({"f0": 5})
-    back_up(club, member)
-    member.sync(ready=True)
-    copy = restored(club, member)
-    copy.match("f0", "f7")
-    copy.rate("f0", 5)
-    assert copy.device.library.profile().items.tolist() == [0, 7]
-    assert last_charge_in_a_new_round(club, copy).items == []

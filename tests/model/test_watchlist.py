@@ -58,5 +58,5 @@ def test_a_watchlist_is_imported_ranked_exported_and_backed_up(club, fan, tmp_pa
     assert [each.label for each in copy.watchlist()] == [each.label for each in fan.watchlist()]
     fan.backup(tmp_path / "backup")
     restored = club.node()
-    restored.restore(tmp_path / "backup")
+    restored.restore(tmp_path / "backup", fan.backup_key())
     assert restored.watchlist() == fan.watchlist()

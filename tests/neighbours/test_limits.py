@@ -23,7 +23,7 @@ from likemind.methods.neighbours.records import (
 from likemind.methods.neighbours.sharing import Sharing
 from likemind.methods.spaces import TasteSpace
 from likemind.protocol.wire import cid_of
-from likemind.secure_sum.budget import mark_restored
+from likemind.secure_sum.spending import mark_restored
 from tests.neighbours.village import AT_ONCE, RECENT, TASTES, loving
 
 OURS = TASTES[0]

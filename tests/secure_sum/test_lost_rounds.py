@@ -26,7 +26,7 @@ def budgets(member):
 def restored(club, node):
     copy, file = club.node(), node.device.home.folder.with_suffix(".backup")
     node.backup(file)
-    copy.restore(file)
+    copy.restore(file, node.backup_key())
     return copy
 
 
@@ -74,9 +74,12 @@ def trustee_is_restored(club):
     assert club.round is None
 
 
-def host_moves(club):
+def host_is_restored(club):
+    """From a backup that is older than the round."""
     club.stop_host()
     club.organiser = restored(club, club.organiser)
+    club.organiser.device.home.database.run("DELETE FROM round_keys")
+    club.organiser.resume()
     club.start_host()
 
 
@@ -92,7 +95,7 @@ def carry_on(club, members):
 
 
 ALL_SIGN = [abandon, new_terms, trustee_leaves, trustee_is_revoked, trustee_is_replaced]
-ONE_CANNOT = [trustee_vanishes, trustee_is_restored, host_moves]
+ONE_CANNOT = [trustee_vanishes, trustee_is_restored, host_is_restored]
 
 
 @pytest.mark.parametrize(
@@ -132,7 +135,7 @@ def test_the_next_sum_is_the_one_that_the_lost_round_would_have_given(club, seat
 def test_losing_round_after_round_never_wears_a_budget_down(club):
     members = club.found().contributors(3)
     spent = members[0].privacy().epsilon_spent
-    for way in (trustee_vanishes, host_moves, abandon, trustee_is_restored, trustee_leaves):
+    for way in (trustee_vanishes, host_is_restored, abandon, trustee_is_restored, trustee_leaves):
         way(club)
         carry_on(club, members)
         assert members[0].privacy().epsilon_spent == spent

@@ -102,7 +102,8 @@ def test_files_go_in_and_out_and_leave_nothing_behind(club, api):
     exported = client.get("export").text
     assert not re.search(r'(^|[,\n])"?=', exported)
     ok(api(copy).post("import", content=exported))
-    ok(api(restored).post("restore", content=client.post("backup").content))
+    key = ok(client.post("backup-key"))
+    ok(api(restored).post("restore", params={"key": key}, content=client.post("backup").content))
     assert node.ratings() == copy.ratings() == restored.ratings()
     eventually(lambda: not any(club.folder.glob("*/transfer-*")))
 

@@ -230,6 +230,8 @@ def test_consent_is_given_and_withdrawn_on_the_page(club, serve, browser):
 
         with page.expect_download() as download:
             press(page, "Download a backup")
+            expect(page.get_by_role("dialog")).to_contain_text(node.backup_key())
+            press(page, "I have written it down")
         press(page, "Leave")
         press(page.get_by_role("dialog"), "Leave")
         expect(page.get_by_label("Your invite")).to_be_visible()
@@ -237,6 +239,7 @@ def test_consent_is_given_and_withdrawn_on_the_page(club, serve, browser):
     access = serve(club.node())
     with watched_page(browser, access) as page:
         page.goto(access.link)
+        page.get_by_label("Your backup key").fill(node.backup_key())
         page.locator("input[type=file]").set_input_files(club.folder / "backup")
         expect(titles(page)).to_have_text(["Film 0"])
 

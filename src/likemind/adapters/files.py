@@ -53,6 +53,9 @@ class FileBlobs(Blobs):
             raise Missing(f"The host does not hold blob {cid[:64]}; tell the organiser.")
         return self._folder / cid
 
+    def held(self) -> set[str]:
+        return {cid for (cid,) in self._index.rows("SELECT cid FROM blobs")}
+
     def unclaimed(self, uploader: bytes) -> dict[str, int]:
         """The size of each blob of this uploader that `retain` has not yet seen live."""
         query = "SELECT cid, size FROM blobs WHERE uploader = ? AND unclaimed_since IS NOT NULL"

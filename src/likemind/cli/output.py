@@ -42,6 +42,7 @@ COMMANDS = {
     "replace-trustee": "amend --trustee",
     "lower-batch": "amend --min-batch N --abandon",
     "serve": "serve",
+    "resume": "resume",
     "rounds": "round status",
     "open-round": "round open",
     "close-round": "round close",

@@ -9,8 +9,11 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Annotated
 
+import click
+
 from likemind.cli.commands import Argument, Commands, Option
 from likemind.cli.output import Confirmations, Ipfs, Json, Ledger, say, show, warn
+from likemind.errors import BadInput, Parameter
 
 if TYPE_CHECKING:
     from likemind.member.backup import BackupInfo
@@ -130,32 +133,69 @@ def servers(
 
 @app.add(PANEL)
 def backup(
-    node: Node, file: Annotated[Path, Argument(help="A new file to write.")], as_json: Json = False
+    node: Node,
+    file: Annotated[Path, Argument(help="A new file to write.")],
+    encrypt: Annotated[bool, Option("--encrypt/--no-encrypt", help="With this home's backup key.")] = True,
+    as_json: Json = False,
 ) -> None:
-    """Copy this home into one file. `serve` may keep running."""
-    info = node.backup(file)
-    lines = [
-        f"Wrote {file}: {_contents(info)}.",
-        "Keep it private: whoever has it can read them and act as you.",
-    ]
-    show(info, as_json, lines)
+    """Copy this home into one encrypted file. `serve` may keep running."""
+    # A scheduled backup's output may go to a log.
+    shows_key = sys.stdout.isatty() or node.device.home.recall("backup key", str) is None
+    info = node.backup(file, encrypt)
+    if not encrypt:
+        advice = "Keep it private: whoever has it can read them and act as you."
+    elif shows_key:
+        advice = (
+            f"Its key is {info.key}. Write that down, away from this device: nothing else opens the file."
+        )
+    else:
+        advice = "Its key is the same as before, which `likemind backup-key` prints."
+    show(info, as_json, [f"Wrote {file}: {_contents(info)}.", advice])
+
+
+@app.add(PANEL, "backup-key")
+def backup_key(node: Node, as_json: Json = False) -> None:
+    """Print the key to this home's backups."""
+    key = node.backup_key()
+    show({"key": key}, as_json, [key])
 
 
 @app.add(PANEL)
 def restore(
-    node: Node, file: Annotated[Path, Argument(help="What `backup` wrote.")], as_json: Json = False
+    node: Node,
+    file: Annotated[Path, Argument(help="What `backup` wrote.")],
+    key: Annotated[
+        str | None,
+        Option(envvar="LIKEMIND_BACKUP_KEY", help="What `backup` printed. A terminal asks for it."),
+    ] = None,
+    as_json: Json = False,
 ) -> None:
     """Fill a new home from a backup."""
-    info = node.restore(file)
-    lines = [
-        f"Restored {_contents(info)}.",
-        "These ratings shape your picks, but join no further sum: the original may have spent their budget.",
-    ]
-    if info.community is not None:
+    try:
+        info = node.restore(file, key)
+    except BadInput as error:
+        if key or Parameter("key") not in error.parts or not sys.stdin.isatty():
+            raise
+        info = node.restore(file, click.prompt("The backup's key", err=True))
+    lines = [f"Restored {_contents(info)}."]
+    if info.community is None:
+        lines.append(
+            "These ratings shape your picks, but join no sum: the original may have spent their budget."
+        )
+    else:
         lines.append("Opt-in methods are off. Stop using the original, then run `likemind sync` here.")
     if info.hosting:
-        lines.append(f"Members who have seen more than {info.entries:,} entries must leave and join again.")
+        lines.append(
+            "Run `likemind serve`, and ask members to sync: they bring what happened since the backup."
+        )
     show(info, as_json, lines)
+
+
+@app.add("Organise")
+def resume(node: Node, as_json: Json = False) -> None:
+    """Let a restored host go on without waiting for more members."""
+    node.resume()
+    show({"resumed": True}, as_json, ["The host takes new entries again."])
 
 
 def _contents(info: BackupInfo) -> str:

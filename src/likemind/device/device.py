@@ -171,6 +171,7 @@ class Device:
     @contextmanager
     def session(self, membership: Membership | None = None) -> Iterator[LedgerSession]:
         """This device's access to the ledger and the blobs. Nothing is sent until it is used."""
+        from likemind.device.recovery import SpareBlobs
         from likemind.device.remote_host import HostBlobs, HostLedger, token_header
         from likemind.device.replica import EmbeddedLedger
         from likemind.device.session import LedgerSession
@@ -193,9 +194,12 @@ class Device:
             else:
                 blobs = HostBlobs(host)
             signer = Signer(platform.crypto, membership.secret)
-            yield LedgerSession(
+            session = LedgerSession(
                 signer, self.home.database, public, ledger, blobs, self.clock, self.registry.read
             )
+            if isinstance(blobs, HostBlobs) and not membership.chain and public is not self._borrowed:
+                session.spared = SpareBlobs(blobs, public)
+            yield session
 
     def sync_lock(self) -> AbstractContextManager[object]:
         """Two processes that both found a step due would both take it."""
@@ -204,9 +208,12 @@ class Device:
     @contextmanager
     def organising(self) -> Iterator[LedgerSession]:
         """The organiser's session, up to date, and safe from the steps of a running `serve`."""
+        from likemind.device.recovery import resume_for_an_act
+
         with self.sync_lock(), self.session() as session:
             if not session.organises:
                 raise Refused("Only the organiser can do that; ask them.")
+            resume_for_an_act(session)
             session.follow()
             session.deliver()
             session.read()

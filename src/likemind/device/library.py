@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from enum import Enum, auto
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -37,6 +38,15 @@ class Outcome(Enum):
     UNCHANGED = auto()
     OUTDATED = auto()
     REPEATED = auto()  # another entry of the file is the same title
+
+
+class Payer(NamedTuple):
+    """One item as a budget sees it. It has a `label` if the member chose it from a catalogue."""
+
+    position: int
+    stars: float | None
+    works: list[int]
+    label: str
 
 
 class Library:
@@ -79,6 +89,9 @@ class Library:
             self._place(self._works.where(_UNSETTLED), {})
             self._database.run("REPLACE INTO library_matched VALUES (0, ?, ?)", name, changes)
 
+    def forget_positions(self) -> None:
+        self._database.run("DELETE FROM library_matched")
+
     def profile_and_excluded(self) -> tuple[Profiles, Ints]:
         """The ratings, and the positions that are rated, seen or hidden, all at one moment."""
         size = len(self._catalogue)
@@ -101,34 +114,22 @@ class Library:
     def excluded(self) -> list[int]:
         return list(self.profile_and_excluded()[1].tolist())
 
-    def payers(self) -> tuple[Profiles, list[list[int]]]:
-        """What a sum takes: every placed rating, even where two meet, and the works whose budget each has."""
-        size, merged = len(self._catalogue), defaultdict(list)
+    def payers(self) -> list[Payer]:
+        """Every placed item in order of position, even where two meet."""
+        merged = defaultdict(list)
         for number, root in self._database.rows("SELECT work, merged_into FROM works WHERE merged_into >= 0"):
             merged[root].append(number)
-        groups = [
-            sorted(group, key=latest_last)
-            for here in stored.by_position(self._works.where("position < ?", size)).values()
-            for group in stored.paid_together(here)
+        placed = stored.by_position(self._works.where("position < ?", len(self._catalogue)))
+        return [
+            Payer(
+                position,
+                max(group, key=latest_last).stars,
+                [number for work in group for number in (work.work, *merged[work.work])],
+                next((work.chosen.label for work in group if work.chosen), ""),
+            )
+            for position in sorted(key for key in placed if key is not None)
+            for group in stored.paid_together(placed[position])
         ]
-        rated = sorted(
-            (g for g in groups if g[-1].stars is not None), key=lambda group: group[0].position or 0
-        )
-        positions = np.array([group[-1].position for group in rated], np.int64)
-        stars = np.array([group[-1].stars for group in rated], np.float64)
-        numbers = [[each for work in group for each in (work.work, *merged[work.work])] for group in rated]
-        return Profiles(np.array([0, len(rated)]), positions, stars, size), numbers
-
-    def works_by_position(self) -> dict[int, list[int]]:
-        """Every work at each position, with those that are unrated or were merged into another."""
-        pairs = self._database.rows(
-            "SELECT standing.position, each.work FROM works AS each JOIN works AS standing "
-            "ON standing.work = coalesce(each.merged_into, each.work) WHERE standing.position IS NOT NULL"
-        )
-        found: dict[int, list[int]] = {}
-        for position, number in pairs:
-            found.setdefault(position, []).append(number)
-        return found
 
     def new_list(self) -> list[Item]:
         """The rated items that the catalogue lacks."""
@@ -194,11 +195,8 @@ class Library:
         if works := self.at([position]):
             [group] = self._groups(works)
         else:
-            # The same title, chosen in a community that told it from its namesakes, keeps its budget.
-            earlier = [work for _, work in self.titled(entry.label) if work.position is None and work.chosen]
-            group = [work for work in earlier if _is_same_entry(work.chosen or entry, entry)][:1]
-            group = group or [Work(self._works.index.next_number(), as_seen(entry))]
-        if any(work.chosen is None or work.position is None for work in group):
+            group = [Work(self._works.index.next_number(), as_seen(entry))]
+        if any(work.chosen is None for work in group):
             self._settle(group, entry, position)
         return standing(group)
 

@@ -4,15 +4,33 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Set
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
-from typing import Protocol
+from typing import Annotated, Protocol
+
+from msgspec import Meta, Struct
 
 from likemind.database import Database
 from likemind.errors import Refused, Unreachable, Untrustworthy
-from likemind.limits import BLOB_BYTES
+from likemind.limits import BLOB_BYTES, PAGE_RECORDS, WANTED_BLOBS
 from likemind.protocol.crypto import Signer
 from likemind.protocol.entries import Record
 from likemind.protocol.state import State
-from likemind.protocol.wire import cid_of
+from likemind.protocol.wire import Cid, Count, cid_of
+
+
+class Offer(Struct, frozen=True):
+    """For a restored host: the records from index `start` on. `is_all` once there is no more to give."""
+
+    start: Count = 0
+    records: Annotated[list[Record], Meta(max_length=PAGE_RECORDS)] = []
+    is_all: bool = False
+
+
+class Wants(Struct, frozen=True):
+    """A restored host has `height` records, lacks `blobs`, and takes no new entry while it `is_waiting`."""
+
+    height: Count
+    is_waiting: bool
+    blobs: Annotated[list[Cid], Meta(max_length=WANTED_BLOBS)]
 
 
 class Ledger(ABC):
@@ -35,6 +53,10 @@ class Ledger(ABC):
     @abstractmethod
     def read(self, start: int) -> list[Record]:
         """One page of final records from index `start` on. It holds two or more, where that many exist."""
+
+    def offer(self, offer: Offer) -> Wants | None:
+        """For a back end that can lose its latest records: what it still wants, if it has lost any."""
+        return None
 
     def check(self) -> None:
         """Raise unless the back end is the community's own, where that can be told before reading."""

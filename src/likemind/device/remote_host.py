@@ -1,7 +1,7 @@
 """The host's ledger and blob store, as a member reaches them over any transport."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Annotated, Any
 
@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from likemind import limits
 from likemind.device.home import Membership
-from likemind.device.ports import Blobs, Ledger, Transport, check_size, checked
+from likemind.device.ports import Blobs, Ledger, Offer, Transport, Wants, check_size, checked
 from likemind.errors import Missing, Refused, Untrustworthy
 from likemind.protocol.charter import FORMAT_VERSION
 from likemind.protocol.crypto import Crypto, Signer, is_signed
@@ -74,6 +74,12 @@ class HostLedger(Ledger):
     def read(self, start: int) -> list[Record]:
         page: list[Record] = self._ask("GET", f"/entries/{start}", None, Page)
         return page
+
+    def offer(self, offer: Offer) -> Wants | None:
+        with suppress(Missing):  # a host of the first format
+            wants: Wants | None = self._ask("POST", "/recovery", encode(offer), Wants | None)
+            return wants
+        return None
 
     def _send(self, entries: list[bytes]) -> dict[bytes, str]:
         verdicts = self._ask("POST", "/entries", encode(entries), Verdicts)

@@ -4,18 +4,37 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec import Struct, msgpack
+
 from likemind import limits, schemas
 from likemind.database import Database
 from likemind.device.ports import Ledger
-from likemind.errors import NotReady, Refused, Step, Untrustworthy
+from likemind.errors import NotReady, Refused, Step, Unreachable, Untrustworthy
 from likemind.protocol.entries import Record, entry_hash, next_head
 from likemind.protocol.fold import Fold, extend
 from likemind.protocol.state import NO_HEAD, State
 from likemind.protocol.wire import encode
 
 # A snapshot only saves time. Raise this when `State` changes, and it is folded anew from the records.
-SNAPSHOT_VERSION = 3
+SNAPSHOT_VERSION = 4
 RECORDS_BETWEEN_SNAPSHOTS = 500
+
+
+class Rewritten(Untrustworthy):
+    """The ledger does not extend this node's copy."""
+
+
+class Gap(Struct, frozen=True):
+    """What a restored host knows of the entries that it may lack, beyond its backup's `height`.
+
+    The backup was `age` seconds old. Members have been `heard` from since `first_heard`.
+    """
+
+    height: int
+    age: float
+    heard: frozenset[bytes] = frozenset()
+    first_heard: float | None = None
+    is_waiting: bool = True
 
 
 class Replica:
@@ -40,6 +59,22 @@ class Replica:
     def height(self) -> int:
         return int(self._database.value("SELECT coalesce(max(position) + 1, 0) FROM records"))
 
+    @property
+    def gap(self) -> Gap | None:
+        stored = self._database.value("SELECT gap FROM recovery")
+        return msgpack.decode(stored, type=Gap) if stored else None
+
+    @gap.setter
+    def gap(self, gap: Gap | None) -> None:
+        self._database.run("REPLACE INTO recovery VALUES (1, ?)", gap and encode(gap))
+
+    def take_page(self, start: int, page: list[Record]) -> None:
+        """Check and store records from index `start` on. They must agree with any that are held."""
+        signed = self.fold.well_signed([record.entry for record in page])
+        with self._changing():
+            for position, (record, is_signed) in enumerate(zip(page, signed, strict=True), start):
+                self._take(position, record, is_signed)
+
     def follow(self, ledger: Ledger) -> None:
         """Fetch and check what is new. Each page starts with the last record known, to prove its history."""
         while True:
@@ -47,16 +82,13 @@ class Replica:
             start = max(known - 1, 0)
             page = ledger.read(start)
             if not page or (known and page[0] != self.records(start, 1)[0]):
-                raise Untrustworthy(
+                raise Rewritten(
                     f"The ledger does not extend the {known} entries that this node verified: it was "
                     "rewritten or rolled back. Nothing was taken from it; tell the organiser and others."
                 )
             if start + len(page) == known:
                 break
-            signed = self.fold.well_signed([record.entry for record in page])
-            with self._changing():
-                for position, (record, is_signed) in enumerate(zip(page, signed, strict=True), start):
-                    self._take(position, record, is_signed)
+            self.take_page(start, page)
         # Only now, or a newcomer would save the whole state after every page.
         if self._is_snapshot_due():
             with self._changing():
@@ -201,6 +233,8 @@ class EmbeddedLedger(Ledger):
         self._replica, self._clock = replica, clock
 
     def append(self, entry: bytes) -> None:
+        if (gap := self._replica.gap) and gap.is_waiting:
+            raise Unreachable("The host was restored and is catching up from its members; try again later.")
         self._replica.sequence(entry, int(self._clock()))
 
     @contextmanager

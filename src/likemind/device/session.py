@@ -37,6 +37,8 @@ class LedgerSession:
         self.signer, self.key, self.crypto = signer, signer.public, signer.crypto
         self.database, self.public, self.clock = database, public, clock
         self.ledger, self.blobs, self._read_methods = ledger, blobs, read_methods
+        self.spared = blobs
+        """The same store, for blobs of which this node may keep a spare."""
         self.notes: list[str] = []
         self.problems: list[str] = []
 
@@ -64,7 +66,7 @@ class LedgerSession:
                 database.run("REPLACE INTO revisions VALUES (?, ?)", method, revision)
         if database.value("SELECT charter FROM charter") != charter:
             database.run("REPLACE INTO charter VALUES (1, ?)", charter)
-        _extend_catalogue(self.public, self.state, self.blobs)
+        _extend_catalogue(self.public, self.state, self.blobs, self.spared)
         self._read_methods(self)
 
     def queue(self, action: Action, blobs: Sequence[bytes] = (), method: str | None = None) -> bytes:
@@ -151,23 +153,25 @@ class LedgerSession:
         query = "SELECT blobs FROM outbox WHERE author = ? AND sequence = ?"
         if stored := self.database.value(query, self.key, sequence):  # or another process has sent it
             for blob in msgspec.msgpack.decode(stored):
-                self.blobs.put(blob)
+                self.spared.put(blob)
             self.ledger.append(entry)
 
 
-def _extend_catalogue(public: PublicState, state: State, blobs: Blobs) -> None:
+def _extend_catalogue(public: PublicState, state: State, blobs: Blobs, spared: Blobs) -> None:
     first, held = 0, len(public.catalogue)
     for addition in state.additions:
         if first >= held:
             # The length is part of the shape, so that a longer list is refused before it is built.
             length = Meta(min_length=addition.items, max_length=addition.items)
-            items = _catalogue_part(blobs.get(addition.blob), Annotated[list[Item], length])
+            # What a community was founded with is in every backup.
+            source = spared if first >= state.starter_items else blobs
+            items = _catalogue_part(source.get(addition.blob), Annotated[list[Item], length])
             with public.database.transaction():
                 if len(public.catalogue) == first:  # or another process was quicker
                     public.catalogue.extend(items)
         first += addition.items
     for step in range(public.catalogue.renamings, len(state.renamings)):
-        public.catalogue.rename(step, _catalogue_part(blobs.get(state.renamings[step]), Renaming))
+        public.catalogue.rename(step, _catalogue_part(spared.get(state.renamings[step]), Renaming))
 
 
 def _catalogue_part(blob: bytes, shape: Any) -> Any:

@@ -1,16 +1,12 @@
-"""Backups: a zip of a home's databases and blobs, listed by a manifest, and restored into an unused home.
-
-A file is untrusted, so no name in it becomes a path, and its databases may hold only plain tables.
-"""
+"""What goes into a backup, and how a home is made from one."""
 
 import os
 import re
 import sqlite3
 import tempfile
 import zipfile
-import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import msgspec
@@ -19,98 +15,17 @@ from msgspec.structs import replace
 
 from likemind import limits
 from likemind.catalogue.formats.files import as_path
-from likemind.database import FORMAT_VERSION as DATABASE_VERSION
 from likemind.database import Database
+from likemind.device import recovery
 from likemind.device.device import Calls, Device
 from likemind.device.home import Servers
-from likemind.device.replica import EmbeddedLedger, Replica
+from likemind.device.replica import EmbeddedLedger, Gap, Replica
 from likemind.errors import BadInput, LikemindError, Parameter, StorageFailed
+from likemind.member.backup_file import BackupReader, Damaged, new_backup_key, snapshot, write_backup
 from likemind.member.status import Reports
 from likemind.methods.model.model import stored_model
-from likemind.protocol.wire import CID_PATTERN, Cid, cid_of
-from likemind.secure_sum.budget import mark_restored
-
-BACKUP_FORMAT = 1
-MANIFEST = "likemind-backup.json"
-# A trigger, a view or a virtual table would run the file's own code.
-PLAIN_DEFINITIONS = ("CREATE TABLE ", "CREATE INDEX ", "CREATE UNIQUE INDEX ")
-
-
-class Manifest(Struct, frozen=True):
-    format: int
-    blobs: set[Cid]
-
-
-def snapshot(path: Path, emptied: Iterable[str] = ()) -> bytes:
-    """A database as of one moment. The rows of the `emptied` tables never reach the disk."""
-    with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(":memory:")) as copy:
-        source.backup(copy)
-        for table in emptied:
-            copy.execute(f"DROP TABLE IF EXISTS {table}")
-        copy.execute("VACUUM")
-        return copy.serialize()
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[zipfile.ZipFile]:
-    """`path` appears only when it is complete, and never replaces a file."""
-    if os.path.lexists(path):
-        raise BadInput(f"{path} already exists; delete it or choose another name.")
-    try:
-        with tempfile.TemporaryDirectory(prefix=".likemind-", dir=path.parent) as folder:
-            draft = Path(folder, "draft")
-            draft.touch(0o600)
-            with draft.open("wb") as file:
-                with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                    yield archive
-                file.flush()
-                os.fsync(file.fileno())
-            draft.rename(path)
-    except (OSError, sqlite3.Error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise StorageFailed(
-            f"Could not write {path}: {cause}; check the folder and its free space."
-        ) from error
-
-
-class BackupReader:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._archive = archive
-        if sum(part.file_size for part in archive.infolist()) > limits.BACKUP_BYTES:
-            raise Damaged(f"it unpacks to more than {limits.BACKUP_BYTES // 2**30} GiB")
-        self.manifest = msgspec.json.decode(self.read(MANIFEST, limits.BACKUP_MANIFEST_BYTES), type=Manifest)
-        if self.manifest.format != BACKUP_FORMAT:
-            raise BadInput(f"The backup has format {self.manifest.format}; upgrade Likemind to restore it.")
-
-    def read(self, name: str, limit: int) -> bytes:
-        if name not in self._archive.NameToInfo:
-            raise Damaged(f"it has no {name}")
-        part = self._archive.getinfo(name)
-        # Other kinds of compression unpack without a bound on each read.
-        if part.file_size > limit or part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise Damaged(f"its {name} is too large or oddly packed")
-        try:
-            with self._archive.open(part) as stream:
-                return stream.read(part.file_size + 1)
-        except (OSError, EOFError, RuntimeError, zlib.error) as error:
-            raise Damaged(f"its {name} cannot be unpacked") from error
-
-    def unpack_database(self, name: str, path: Path) -> None:
-        path.touch(0o600, exist_ok=False)
-        path.write_bytes(self.read(name, limits.BACKUP_DATABASE_BYTES))
-        with closing(sqlite3.connect(path)) as connection:
-            connection.execute("PRAGMA trusted_schema = OFF")
-            parts = connection.execute("SELECT name, sql FROM sqlite_master WHERE sql IS NOT NULL").fetchall()
-            if not all(part.isidentifier() and sql.startswith(PLAIN_DEFINITIONS) for part, sql in parts):
-                raise Damaged(f"its {name} holds more than tables")
-            if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
-                raise Damaged(f"its {name} is corrupt")
-            if connection.execute("PRAGMA user_version").fetchone()[0] > DATABASE_VERSION:
-                raise BadInput("A newer Likemind made the backup; upgrade Likemind to restore it.")
-
-
-class Damaged(Exception):
-    """Says what is wrong with a backup."""
+from likemind.protocol.wire import CID_PATTERN, cid_of
+from likemind.secure_sum.spending import mark_restored
 
 
 def copy_tables(source: Database, target: Database) -> None:
@@ -126,43 +41,74 @@ def copy_tables(source: Database, target: Database) -> None:
                 target.run_many(f"INSERT INTO {name} VALUES ({', '.join('?' * len(rows[0]))})", rows)
 
 
-# A round's key would let a trustee release a second share. A queued entry may have been sent or withdrawn.
-NEVER_BACKED_UP = ("round_keys", "outbox")
+def _left_out(device: Device) -> list[str]:
+    """A queued entry may have been sent or withdrawn. A round's key could give a second share.
+
+    Only a host's keys go along, since a host that deceives the trustees holds its own seat anyway. A copy
+    cannot vouch that a key went unused.
+    """
+    rounds = (
+        public.replica.state.rounds.values()
+        if _holds_the_ledger(device) and (public := device.public)
+        else ()
+    )
+    kept = ", ".join(f"x'{round.id.hex()}'" for round in rounds if round.phase in ("keys", "open", "closed"))
+    return [
+        "DELETE FROM outbox",
+        f"DELETE FROM round_keys WHERE round NOT IN ({kept}) OR secret IS NULL",
+        "UPDATE round_keys SET fate = 'lost'",
+    ]
+
+
+def _holds_the_ledger(device: Device) -> bool:
+    membership = device.home.membership
+    return bool(membership and membership.hosting and not membership.chain)
 
 
 class BackupInfo(Struct, frozen=True):
-    """`entries` is the length of the ledger in the backup, and `hosting` says that it is the organiser's."""
+    """`entries` is the length of the ledger in the backup, and `hosting` says that it is the organiser's.
+
+    `key` opens a backup that has just been made.
+    """
 
     ratings: int
     community: str | None
     entries: int
     hosting: bool
+    key: str | None = None
 
 
 class Backups(Calls):
-    def backup(self, path: str | os.PathLike[str]) -> BackupInfo:
-        """Write this home to a new file that only its owner can read. `serve` may be running."""
+    def backup_key(self) -> str:
+        """The key to all of this home's backups. Keep it apart from them, and from this device."""
+        with self.home.database.transaction():
+            key: str = self.home.recall("backup key", str) or new_backup_key()
+            self.home.remember("backup key", key)
+        return key
 
-        blobs = set()
+    def backup(self, path: str | os.PathLike[str], encrypt: bool = True) -> BackupInfo:
+        """Write this home to a new file, which only `backup_key` opens. `serve` may be running."""
+        device, key = self.device, self.backup_key() if encrypt else None
         # Members may still post, but only a sync drops blobs: so none that the ledger names goes missing.
-        with self.device.sync_lock(), writing(as_path(path)) as file:
-            info = _describe(self.device)
-            file.writestr("home.db", snapshot(self.home.folder / "home.db", NEVER_BACKED_UP))
-            if public := self.device.public:
-                for name in ("commons.db", "ledger.db"):
-                    file.writestr(name, snapshot(public.folder / name))
+        with device.sync_lock():
+            info, public = _describe(device), device.public
+            databases = {"home.db": snapshot(self.home.folder / "home.db", _left_out(device))}
+            files = {}
+            if public:
+                databases |= {name: snapshot(public.folder / name) for name in ("commons.db", "ledger.db")}
                 # A stray or rotten file would make the whole backup fail its checks.
-                for blob in public.folder.glob("blobs/*"):
-                    if re.match(CID_PATTERN, blob.name) and cid_of(data := blob.read_bytes()) == blob.name:
-                        file.writestr(f"blobs/{blob.name}", data)
-                        blobs.add(blob.name)
-            manifest = Manifest(BACKUP_FORMAT, blobs)
-            file.writestr(MANIFEST, msgspec.json.encode(manifest))
-        return info
+                named = (file for file in public.folder.glob("blobs/*") if re.match(CID_PATTERN, file.name))
+                files = {file.name: file for file in named if cid_of(file.read_bytes()) == file.name}
 
-    def restore(self, path: str | os.PathLike[str]) -> BackupInfo:
-        """Fill this unused home from a backup, all or nothing. Its items count as fully spent."""
+            def parts() -> Iterator[tuple[str, bytes]]:
+                yield from databases.items()
+                yield from ((f"blobs/{cid}", file.read_bytes()) for cid, file in files.items())
 
+            write_backup(as_path(path), parts(), set(files), device.clock(), device.platform.crypto, key)
+        return replace(info, key=key)
+
+    def restore(self, path: str | os.PathLike[str], key: str | None = None) -> BackupInfo:
+        """Fill this unused home from a backup, all or nothing."""
         source = as_path(path)
         self._refuse_if_used()
         if not source.is_file():
@@ -173,7 +119,7 @@ class Backups(Calls):
         ):
             try:
                 with zipfile.ZipFile(source) as file:
-                    return self._restore(BackupReader(file), Path(draft))
+                    return self._restore(BackupReader(file, self.device.platform.crypto, key), Path(draft))
             except OSError as error:
                 raise StorageFailed(
                     f"Could not restore {source.name}: {error.strerror}; check the file and the free space."
@@ -187,6 +133,11 @@ class Backups(Calls):
                     f"{source.name} is damaged or is not a Likemind backup{cause}; try another copy."
                 ) from error
 
+    def resume(self) -> None:
+        """Let a restored host go on, without waiting for more members to bring what its backup lacked."""
+        with self.device.sync_lock(), self.device.session() as session:
+            recovery.resume(session)
+
     def _restore(self, reader: BackupReader, draft: Path) -> BackupInfo:
         """Everything is unpacked, checked and charged in `draft` before this home changes."""
 
@@ -195,10 +146,12 @@ class Backups(Calls):
         with closing(
             Device(draft, device.clock, device.randomness, device.platform, device.registry)
         ) as copy:
-            for table in NEVER_BACKED_UP:
-                copy.home.database.run(f"DELETE FROM {table}")
             if membership := copy.home.membership:
                 _unpack_public_state(reader, copy, membership.community)
+            for change in _left_out(copy):
+                copy.home.database.run(change)
+            if _holds_the_ledger(copy) and (public := copy.public):
+                public.replica.gap = Gap(public.replica.height, abs(device.clock() - reader.manifest.time))
             _read_everything(copy)
             mark_restored(copy)
             info = _describe(copy)
@@ -262,5 +215,4 @@ def _describe(device: Device) -> BackupInfo:
     ratings = sum(work.stars is not None for work in device.library.marked())
     if (public := device.public) is None:
         return BackupInfo(ratings, None, 0, False)
-    is_original = device.home.joined.hosting is not None and device.home.joined.chain is None
-    return BackupInfo(ratings, public.charter.name, public.replica.height, is_original)
+    return BackupInfo(ratings, public.charter.name, public.replica.height, _holds_the_ledger(device))

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from likemind.device.device import Calls, Device
+from likemind.device.recovery import unheard
 from likemind.device.session import LedgerSession
 from likemind.limits import DAY
 from likemind.member.consent import changes_since_agreeing
@@ -11,9 +12,9 @@ from likemind.methods import DEFAULT_METHOD
 from likemind.methods.registry import method_on, opt_in
 from likemind.protocol.state import MAIN_TOPIC, Round, State
 from likemind.protocol.wire import fingerprint, short, when
-from likemind.secure_sum.budget import epsilon_against_two_seats, epsilon_spent, settled_budget
 from likemind.secure_sum.contributor import is_due
 from likemind.secure_sum.scheduler import WAIT_FOR_NEWCOMERS, contributions_wanted, spoiled_round
+from likemind.secure_sum.spending import epsilon_against_two_seats, epsilon_spent, settled_budget
 
 TRUSTEE_STEPS = {"keys": "a key", "closed": "a check of the batch", "acknowledged": "a share"}
 
@@ -221,6 +222,11 @@ def _from_member(device: Device, session: LedgerSession) -> list[Awaited]:
     only_trustees = len(changes) == 1 and device.unaccepted(state.trustees)
     if changes and not (only_trustees and None in state.seats):
         awaited.append(Awaited(f"consent, because {'; '.join(changes)}", "you", "agree"))
+    if waited := len(unheard(session)):
+        what = (
+            f"word from {waited} more members, who may hold entries that the backup lacked; or go on without"
+        )
+        awaited.append(Awaited(what, "you", "resume"))
     if session.queued():
         awaited.append(Awaited(f"delivery of {session.queued()} queued entries", "you", "sync"))
     round = state.live_round(MAIN_TOPIC)

@@ -1,13 +1,15 @@
 """One sync: everything that is due from this node, in order. `sync`, `serve` and the demo all run this."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 
 from msgspec import Struct
 
 from likemind.device.device import Calls, Device
 from likemind.device.home import TO_THE_TERMS, Membership
+from likemind.device.recovery import waits_for_members
+from likemind.device.replica import EmbeddedLedger, Replica, Rewritten
 from likemind.device.session import LedgerSession
 from likemind.errors import (
     BadInput,
@@ -26,7 +28,7 @@ from likemind.protocol.fold import FORKED
 from likemind.protocol.invites import public_url
 from likemind.protocol.membership import Leave, Upgrade
 from likemind.protocol.state import MAIN_TOPIC
-from likemind.secure_sum.budget import settled_budget
+from likemind.secure_sum.spending import close_accounts
 from likemind.secure_sum.trustee import DUTY, account_for_keys, destroy_every_key, do_trustee_steps, step_down
 
 
@@ -58,15 +60,23 @@ class Syncing(Calls):
             if self.home.joined.leaving:
                 self.finish_leaving()
                 return SyncReport(0, ["Left the community."], [])
-            with self.device.session() as session:
-                known = session.public.replica.height
-                if self.home.joined.invite:
-                    self._finish_joining(session)
-                do_what_is_due(self.device, session)
-                problems = list(dict.fromkeys(session.problems))
-                self._record(problems)
-                warnings = ledger_warnings(session, self.home.joined, known)
-                return SyncReport(session.state.height - known, session.notes, problems + warnings)
+            try:
+                return self._sync([])
+            except Rewritten:
+                if (note := follow_the_resumed_ledger(self.device)) is None:
+                    raise
+            return self._sync([note])
+
+    def _sync(self, notes: list[str]) -> SyncReport:
+        with self.device.session() as session:
+            known = session.public.replica.height
+            if self.home.joined.invite:
+                self._finish_joining(session)
+            do_what_is_due(self.device, session)
+            problems = list(dict.fromkeys(session.problems))
+            self._record(problems)
+            warnings = ledger_warnings(session, self.home.joined, known)
+            return SyncReport(session.state.height - known, notes + session.notes, problems + warnings)
 
     @contextmanager
     def _recording_failure(self) -> Iterator[None]:
@@ -112,14 +122,40 @@ class Syncing(Calls):
         self.device.unpin_all()
         with self.device.session() as session, self.home.database.transaction():
             session.discard_all()
-            for (account,) in self.home.database.rows("SELECT DISTINCT account FROM charges"):
-                settled_budget(self.device, account)
+            close_accounts(self.device)
             self.home.remember("last privacy", self.home.privacy)
             self.home.remember("membership", None)
             self.home.remember("last sync", None)
             destroy_every_key(session)
         self.home.database.erase_deleted()
         self.device.drop_public_state(community)
+
+
+def follow_the_resumed_ledger(device: Device) -> str | None:
+    """Give up entries that a restored host went on without, if its organiser has signed that it may have.
+
+    A finished round is never undone.
+    """
+    with (
+        device.session() as session,
+        closing(Replica(None, session.public.community, device.fold())) as hosts,
+    ):
+        hosts.follow(session.ledger)
+        mine, theirs = session.state, hosts.state
+        shared = next(h for h in range(mine.height, -1, -1) if mine.head_at(h) == theirs.head_at(h))
+        admitted = [height for entry, height in theirs.resumptions.items() if entry not in mine.resumptions]
+        released = [
+            {r.id for r in state.rounds.values() if r.phase == "released"} for state in (mine, theirs)
+        ]
+        if not any(height <= shared for height in admitted) or released[0] - released[1]:
+            return None
+        session.discard_all()
+        # Positions in the catalogue may differ.
+        device.library.forget_positions()
+        device.drop_public_state(mine.community)
+        device.public_state_of(mine.community).replica.follow(EmbeddedLedger(hosts, device.clock))
+    lost = mine.height - shared
+    return f"The host was restored, and went on without {lost:,} of the entries that this node had seen."
 
 
 def ledger_warnings(session: LedgerSession, membership: Membership, after: int = 0) -> list[str]:
@@ -145,6 +181,9 @@ ADDRESSES_KEPT = 4
 
 def do_what_is_due(device: Device, session: LedgerSession) -> None:
     """A step sees the result of every entry queued before it, so the passes end when none queues any."""
+    if waits_for_members(session):
+        session.read()
+        return
     session.follow()
     refused: set[str] = set()
     for _ in range(MOST_PASSES):

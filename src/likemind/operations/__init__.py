@@ -78,7 +78,9 @@ TOPICS = {
         Operation("POST", Belonging.unshare),
         Operation("POST", Belonging.leave),
         Operation("POST", calls.backup, gives="application/zip"),
+        Operation("POST", Backups.backup_key),
         Operation("POST", Backups.restore, takes=BACKUP, path=Path),
+        Operation("POST", Backups.resume),
     ],
     "Organise": [
         Operation(

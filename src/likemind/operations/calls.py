@@ -143,8 +143,9 @@ def methods(node: Node) -> list[MethodInfo]:
     return [_method(node, name) for name in opt_in()]
 
 
-def backup(node: Node, file: Path) -> Path:
-    node.backup(file)
+def backup(node: Node, file: Path, encrypt: bool = True) -> Path:
+    """Only the key from `backup-key` opens it."""
+    node.backup(file, encrypt)
     return file
 
 

@@ -19,8 +19,9 @@ from likemind.adapters.files import FileBlobs
 from likemind.adapters.server import listen_on, running
 from likemind.device import remote_host
 from likemind.device.device import Device
-from likemind.device.ports import Ledger
-from likemind.device.replica import EmbeddedLedger
+from likemind.device.ports import Ledger, Offer
+from likemind.device.recovery import take_offer
+from likemind.device.replica import EmbeddedLedger, Replica
 from likemind.errors import LikemindError, Missing, Refused, StorageFailed, Unreachable, Untrustworthy
 from likemind.protocol.charter import needs_upgrade
 from likemind.protocol.membership import usable_invitation
@@ -46,6 +47,7 @@ class Gateway:
         blobs: FileBlobs | None,
         pin: bytes,
         clock: Callable[[], float],
+        original: Replica | None = None,
     ) -> None:
         self._state, self._pin, self._clock = state, pin, clock
         self._arriving: dict[bytes, int] = {}
@@ -53,6 +55,7 @@ class Gateway:
             routes=[
                 *(self._ledger_routes(ledger) if ledger else ()),
                 *(self._blob_routes(blobs) if blobs else ()),
+                *(self._recovery_routes(original, blobs) if original else ()),
             ],
             exception_handlers={LikemindError: _explain, ClientDisconnect: _explain},
         )
@@ -108,14 +111,30 @@ class Gateway:
             Route("/parcels", get_many, methods=["POST"]),
         ]
 
+    def _recovery_routes(self, original: Replica, blobs: FileBlobs | None) -> list[Route]:
+        async def take(request: Request) -> Response:
+            # Whoever joined after the backup is a stranger until their records are in.
+            if (gap := original.gap) is None or (key := next(self._holders(request), None)) is None:
+                return Response(encode(None))
+            if not gap.is_waiting and not self._state().is_member(key):
+                return Response(encode(None))
+            _declared_size(request, 2 * limits.PAGE_BYTES)
+            offer = decode(await request.body(), Offer, "The offer of records")
+            held = blobs.held if blobs else None
+            return Response(encode(take_offer(original, key, offer, held, self._clock())))
+
+        return [Route("/recovery", take, methods=["POST"])]
+
+    def _holders(self, request: Request) -> Iterator[bytes]:
+        community = self._state().community
+        shown = request.headers.get(remote_host.TOKEN_HEADER, "").split(",")[:2]
+        for text in shown:
+            if key := remote_host.holder_of(crypto, text[: remote_host.TOKEN_LENGTH], community, self._pin):
+                yield key
+
     def _caller(self, request: Request, for_entries: bool = False) -> bytes:
         state = self._state()
-        shown = request.headers.get(remote_host.TOKEN_HEADER, "").split(",")[:2]
-        holders = (
-            remote_host.holder_of(crypto, text[: remote_host.TOKEN_LENGTH], state.community, self._pin)
-            for text in shown
-        )
-        for key in filter(None, holders):
+        for key in self._holders(request):
             # The first format's nodes name no format, and would take later entries for invalid ones.
             if remote_host.FORMAT_HEADER not in request.headers and not state.is_first_format:
                 raise Refused(needs_upgrade(state.charter.format))
@@ -176,7 +195,7 @@ def hosting(device: Device, listener: socket.socket | None = None) -> Iterator[s
             return replica.state
 
         ledger = None if chain else EmbeddedLedger(replica, clock)
-        app = Gateway(state, ledger, blobs, membership.pin, clock).app
+        app = Gateway(state, ledger, blobs, membership.pin, clock, None if chain else replica).app
         yield stack.enter_context(running(app, listener, tls))
 
 

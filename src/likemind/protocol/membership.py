@@ -75,6 +75,17 @@ class Upgrade(Action, frozen=True):
         state.charter = replace(state.charter, format=self.format)
 
 
+class Resume(Action, frozen=True):
+    """A restored host goes on. It admits that entries beyond its backup's `height` may have been lost."""
+
+    by, since_format = "organiser", 2
+    height: Count
+
+    def apply(self, state: State, act: Act) -> None:
+        require(self.height <= state.height, "The backup cannot be longer than the ledger.")
+        state.resumptions[act.entry] = self.height
+
+
 class Move(Action, frozen=True):
     by = "organiser"
     address: Address
@@ -196,4 +207,4 @@ def _vacate(state: State, seat: int, time: int) -> None:
                 round.end("abandoned", time)
 
 
-ACTIONS = (Found, Amend, Upgrade, Move, Invite, CancelInvite, Join, FillSeat, Leave, Revoke)
+ACTIONS = (Found, Amend, Upgrade, Resume, Move, Invite, CancelInvite, Join, FillSeat, Leave, Revoke)

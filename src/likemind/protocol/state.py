@@ -206,6 +206,7 @@ class State(Struct):
     proposals: dict[int, Proposal] = {}
     proposals_made: int = 0
     rounds: dict[bytes, Round] = {}
+    resumptions: dict[bytes, int] = {}
     parts: dict[str, Any] = {}
 
     def part[P: Part](self, kind: type[P]) -> P:

@@ -3,12 +3,10 @@
 A charge is reserved before its contribution is sent. It is spent if the round's sum holds the contribution,
 and released only if the ledger proves that no sum does or ever can. Until then it counts as if spent.
 
-A charge counts against the coordinate that it filled and against every work that was matched there. So it
-follows a rating that is edited, deleted, matched to another item, or taken to another community.
+A charge counts against works, so it follows a rating that is edited, deleted, matched to another item, or
+taken to another community. A place is not enough, since the organiser could make two ratings share one.
 """
 
-import math
-import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
@@ -19,14 +17,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from likemind.database import Database
-from likemind.device.device import Device
-from likemind.maths.profiles import Floats, Ints
-from likemind.protocol.accounting import epsilon_of
+from likemind.device.library import Payer
+from likemind.maths.profiles import Floats
 from likemind.protocol.state import Round
 
 EVERY_ACCOUNT = "*"
-
-Works = Mapping[int, Sequence[int]]
 
 Standing = Literal["reserved", "spent", "vouched", "released"]
 """`vouched` is released on the word of just two trustees, so it still counts against two who collude."""
@@ -34,12 +29,20 @@ HELD: tuple[Standing, ...] = "reserved", "spent"
 
 
 class ItemCost(Struct, frozen=True, array_like=True):
-    """`label` finds the item again in a community that lists it under another id."""
+    """`label` is the item's, if the member chose it, so that choosing it again meets this cost again."""
 
     position: int | None
     works: Sequence[int]
     rho: float
     label: str = ""
+
+
+class LaterCost(Struct, frozen=True, array_like=True):
+    """For each work from number `first` on, if it is among the community's first `listed` items."""
+
+    first: int
+    listed: int
+    rho: float
 
 
 class Charge(Struct, frozen=True):
@@ -52,6 +55,7 @@ class Charge(Struct, frozen=True):
     rho: float
     items: list[ItemCost]
     versions: int = 1
+    later: LaterCost | None = None
 
 
 class Version(NamedTuple):
@@ -63,7 +67,7 @@ class Version(NamedTuple):
 
 
 class Budget:
-    """`account` is the method whose sums are paid for. `works` are the library's, by catalogue position.
+    """`account` is the method whose sums are paid for.
 
     What is spent is added up over the `counted` charges, `apart_from` those of one round.
     """
@@ -120,20 +124,30 @@ class Budget:
     def charges(self) -> list[Charge]:
         return [charge for standing, charge in self.history() if standing in self._counted]
 
-    def spent_on(self, positions: Ints, community: bytes, works: Works, labels: Sequence[str] = ()) -> Floats:
-        position_of = {work: position for position, matched in works.items() for work in matched}
-        labelled = defaultdict(list)
-        for position, label in zip(positions.tolist(), labels, strict=False):
-            labelled[label.casefold()].append(position)
-        spent: dict[int | None, float] = defaultdict(float)
-        on_all = 0.0
+    def is_settled(self, round: bytes) -> bool:
+        return bool(
+            self._database.value("SELECT 1 FROM charges WHERE round = ? AND standing != 'reserved'", round)
+        )
+
+    def spent_on(self, payers: Sequence[Payer], community: bytes) -> Floats:
+        by_work = {work: at for at, payer in enumerate(payers) for work in payer.works}
+        by_label = defaultdict(list)
+        for at, payer in enumerate(payers):
+            by_label[payer.label.casefold()].append(at)
+        by_label[""] = []
+        positions, firsts = np.array([(p.position, min(p.works)) for p in payers], int).reshape(-1, 2).T
+        spent = np.zeros(len(payers))
         for charge in self.charges():
-            on_all += charge.rho
+            spent += charge.rho
+            is_elsewhere = charge.community != community
             for item in charge.items:
-                same = [item.position] if charge.community == community else labelled[item.label.casefold()]
-                for position in {*same, *map(position_of.get, item.works)}:
-                    spent[position] += item.rho
-        return np.array([on_all + spent[position] for position in positions.tolist()], float)
+                named = by_label.get(item.label.casefold(), ())
+                same = {at for at in named if is_elsewhere or payers[at].position == item.position}
+                for at in same.union(by_work[work] for work in item.works if work in by_work):
+                    spent[at] += item.rho
+            if later := charge.later:
+                spent += later.rho * ((firsts >= later.first) & (is_elsewhere | (positions < later.listed)))
+        return spent
 
     def spent_by_work(self) -> dict[int, float]:
         spent: dict[int, float] = defaultdict(float)
@@ -143,11 +157,12 @@ class Budget:
                     spent[work] += item.rho
         return spent
 
-    def most_spent(self, community: bytes, works: Works) -> float:
+    def most_spent(self, payers: Sequence[Payer], community: bytes) -> float:
         """What the dearest item has cost."""
-        on_all = sum(charge.rho for charge in self.charges())
-        placed = self.spent_on(np.array(list(works), int), community, works)
-        return max(on_all + max(self.spent_by_work().values(), default=0.0), float(placed.max(initial=0.0)))
+        charges = self.charges()
+        dearest = max([sum(each.later.rho for each in charges if each.later), *self.spent_by_work().values()])
+        placed = float(self.spent_on(payers, community).max(initial=0))
+        return max(placed, dearest + sum(each.rho for each in charges))
 
     def _standing(self, round: Round) -> Standing:
         if round.phase == "released":
@@ -185,112 +200,9 @@ def _dearest(versions: Sequence[Charge]) -> Charge:
     shares = ((item, [work for work in item.works if dearest[work] is item]) for item in costs)
     return replace(
         max(versions, key=lambda version: version.time),
+        size=max(version.size for version in versions),
         rho=max(version.rho for version in versions),
         items=[replace(item, works=works) for item, works in shares if works],
         versions=sum(version.versions for version in versions),
+        later=next((version.later for version in versions if version.later), None),
     )
-
-
-RESTORED = "restored"
-NAME_BYTES = 16
-
-
-def settled_budget(device: Device, account: str, counted: Sequence[Standing] = HELD) -> Budget:
-    """Settling takes longer with more ratings, so a sync leaves it to those who need the result."""
-    budget = Budget(device.home.database, account, counted)
-    if (public := device.public) and public.replica.height:
-        budget.settle(public.replica.state.rounds)
-    return budget
-
-
-def epsilon_spent(device: Device, account: str) -> float:
-    """What the dearest item has cost in one method's sums."""
-    return _epsilon(device, settled_budget(device, account), 1)
-
-
-def epsilon_against_two_seats(device: Device, account: str) -> float | None:
-    """Two trustees know their own noise, and may have vouched falsely. None where they are all there are."""
-    if (seats := public.charter.seats if (public := device.public) else 0) < 3:
-        return None
-    return _epsilon(device, settled_budget(device, account, (*HELD, "vouched")), (seats - 1) / (seats - 2))
-
-
-def _epsilon(device: Device, budget: Budget, factor: float) -> float:
-    privacy, spent = (
-        device.home.privacy,
-        budget.most_spent(_community(device), device.library.works_by_position()),
-    )
-    if math.isinf(spent):
-        return privacy.epsilon if factor == 1 else epsilon_of(factor * privacy.rho, privacy.delta)
-    return epsilon_of(factor * spent, privacy.delta)
-
-
-def sums_disclosed(device: Device, account: str) -> list[str]:
-    history = Budget(device.home.database, account).history()
-    if not (sent := sum(charge.versions for _, charge in history if charge.size)):
-        return []
-    spent, budget = epsilon_spent(device, account), device.home.privacy.epsilon
-    return [f"Masked contributions: {sent}, at ε = {spent:.2f} of their own {budget:g}."]
-
-
-def mark_restored(device: Device) -> None:
-    """The original may have gone on to disclose all that it could: spend the rest, and end opt-in methods."""
-    membership = device.home.membership
-    _exhaust(device, [work.work for work in device.library.dump()])
-    if membership and membership.terms.privacy.unit == "member":
-        _charge(device, math.inf, [])
-    if membership:
-        # The member may have withdrawn their consent since.
-        device.home.change(sharing={})
-    device.home.remember(RESTORED, device.clock())
-
-
-def restored_at(device: Device) -> float | None:
-    time: float | None = device.home.recall(RESTORED, float)
-    return time
-
-
-def exhaust_backdated(device: Device) -> None:
-    """The original may also have spent a rating that is missing from the backup, and is imported again."""
-    if (time := restored_at(device)) is None:
-        return
-    spent = Budget(device.home.database, EVERY_ACCOUNT).spent_by_work()
-    older = [
-        work.work for work in device.library.dump() if work.rated_at is not None and work.rated_at < time
-    ]
-    if fresh := [work for work in older if work not in spent]:
-        _exhaust(device, fresh)
-
-
-def spent_by_the_original(device: Device) -> set[int]:
-    """The positions about which a restored home may disclose nothing new. Empty in any other home."""
-    if restored_at(device) is None:
-        return set()
-    exhaust_backdated(device)
-    works = device.library.works_by_position()
-    positions = np.array(list(works), int)
-    labels = [item.label for item in device.catalogue.get(works)]
-    spent = Budget(device.home.database, EVERY_ACCOUNT).spent_on(positions, _community(device), works, labels)
-    return set(positions[np.isinf(spent)].tolist())
-
-
-def _exhaust(device: Device, works: list[int]) -> None:
-    """Leave nothing to spend to these works, nor to their items should a work be matched elsewhere."""
-    placed = device.library.works_by_position()
-    labels = (item.label for item in device.catalogue.get(placed))
-    places = {work: (at, label) for at, label in zip(placed, labels, strict=True) for work in placed[at]}
-    costs = []
-    for work in works:
-        position, label = places.get(work, (None, ""))
-        costs.append(ItemCost(position, (work,), math.inf, label))
-    _charge(device, 0.0, costs)
-
-
-def _charge(device: Device, rho: float, items: list[ItemCost]) -> None:
-    charge = Charge(_community(device), 0, device.clock(), 0, rho, items)
-    Budget(device.home.database, EVERY_ACCOUNT).pay(os.urandom(NAME_BYTES), charge)
-
-
-def _community(device: Device) -> bytes:
-    membership = device.home.membership
-    return membership.community if membership else b""

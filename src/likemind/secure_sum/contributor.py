@@ -9,10 +9,11 @@ from likemind.device.session import LedgerSession
 from likemind.limits import DAY
 from likemind.maths.profiles import Floats, Profiles
 from likemind.protocol.state import Round
-from likemind.secure_sum.budget import Budget, Charge, ItemCost, exhaust_backdated, restored_at
+from likemind.secure_sum.budget import Budget, Charge, ItemCost
 from likemind.secure_sum.encoding import Contribution
 from likemind.secure_sum.masking import masked_contribution
 from likemind.secure_sum.pacing import in_a_slot
+from likemind.secure_sum.spending import has_less_than_its_original, settled_budget
 
 RENEWAL = 7 * DAY
 
@@ -34,18 +35,19 @@ def _contribute(device: Device, session: LedgerSession, round: Round, method: st
     with session.database.transaction():
         if device.home.joined.leaving:  # since this sync began
             return
-        budget.settle(session.state.rounds)
-        exhaust_backdated(device)
-        profile, works = library.profile(), library.works_by_position()
+        settled_budget(device, method)
+        payers = [payer for payer in library.payers() if payer.stars is not None]
+        # Ratings that meet at one position each keep their own budget. The encoder adds and clips them.
+        profile = Profiles.single(
+            [p.position for p in payers], np.array([p.stars for p in payers]), len(device.catalogue)
+        )
         if round.privacy.unit == "member":
-            made = encode(profile, np.array([budget.most_spent(community, works)]))
+            made = encode(profile, np.array([budget.most_spent(payers, community)]))
             rho, items = float(made.costs[0]), []
         else:
-            positions = profile.items.tolist()
-            labels = [item.label for item in device.catalogue.get(positions)]
-            made = encode(profile, budget.spent_on(profile.items, community, works, labels))
-            priced = zip(positions, made.costs.tolist(), labels, strict=True)
-            rho, items = 0.0, [ItemCost(at, works[at], cost, label) for at, cost, label in priced if cost]
+            made = encode(profile, budget.spent_on(payers, community))
+            priced = zip(payers, made.costs.tolist(), strict=True)
+            rho, items = 0.0, [ItemCost(p.position, p.works, cost, p.label) for p, cost in priced if cost]
         action, blob = masked_contribution(session.crypto, round, session.key, made.vector)
         charge = Charge(community, round.number, session.clock(), len(blob), rho, items)
         budget.reserve(round, session.key, action.blob, charge)
@@ -64,7 +66,7 @@ def is_due(device: Device, session: LedgerSession, round: Round, method: str) ->
         # Under two keys, a member who left and came back would be summed twice.
         has_room = len(round.contributions) < round.layout.largest_batch
         return has_room and all(version.member == session.key for version in versions)
-    if not versions or session.state.is_first_format or (restored_at(device) or -1) >= round.opened:
-        return False  # a restored home has less to give than its original gave
+    if session.state.is_first_format or has_less_than_its_original(device, round):
+        return False
     sent = next((version.time for version in versions if version.blob == shown.blob), 0)
     return abs(session.clock() - sent) >= RENEWAL

@@ -86,14 +86,16 @@ def _secret(session: LedgerSession, round: Round) -> bytes | None:
 
 def _destroy(session: LedgerSession, round: Round, fate: KeyFate) -> bool:
     """Whether the key was still there. Its fate is decided once."""
-    query = "UPDATE round_keys SET secret = NULL, fate = ? WHERE round = ? AND secret IS NOT NULL"
+    query = (
+        "UPDATE round_keys SET secret = NULL, fate = coalesce(fate, ?) WHERE round = ? AND secret IS NOT NULL"
+    )
     return bool(session.database.run(query, fate, round.id).rowcount)
 
 
 def _post_key(session: LedgerSession, round: Round) -> None:
     with session.database.transaction():
         secret = _secret(session, round) or new_secret()
-        session.database.run("REPLACE INTO round_keys VALUES (?, ?, NULL)", round.id, secret)
+        session.database.run("INSERT OR IGNORE INTO round_keys VALUES (?, ?, NULL)", round.id, secret)
         session.queue(rounds.PostKey(round.id, session.crypto.sealing_key(secret)))
     session.notes.append(f"Posted a trustee's key for round {round.number}.")
 

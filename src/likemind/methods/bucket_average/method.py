@@ -20,11 +20,11 @@ from likemind.methods.buckets.place import Place, Wrapper, settled_buckets
 from likemind.protocol.rounds import AbandonRound, OpenRound
 from likemind.protocol.state import Round, State
 from likemind.protocol.wire import when
-from likemind.secure_sum.budget import sums_disclosed
 from likemind.secure_sum.contributor import contribute_to
 from likemind.secure_sum.encoding import Release, is_plausible
 from likemind.secure_sum.masking import fetch_release
 from likemind.secure_sum.scheduler import SEASON, Topic, schedule, worth_another_sum
+from likemind.secure_sum.spending import sums_disclosed
 
 if TYPE_CHECKING:
     from likemind.device.session import LedgerSession

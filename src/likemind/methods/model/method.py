@@ -16,7 +16,6 @@ from likemind.methods.model.model import stored_model
 from likemind.methods.model.planning import ModelSettings, contribute, plan_round
 from likemind.protocol.rounds import OpenRound
 from likemind.protocol.state import MAIN_TOPIC
-from likemind.secure_sum.budget import sums_disclosed
 from likemind.secure_sum.contributor import contribute_to
 from likemind.secure_sum.encoding import is_plausible
 from likemind.secure_sum.masking import fetch_release, release_of
@@ -27,6 +26,7 @@ from likemind.secure_sum.scheduler import (
     schedule,
     spoiled_round,
 )
+from likemind.secure_sum.spending import sums_disclosed
 
 if TYPE_CHECKING:
     from likemind.methods.simulation import Simulation, Trial
@@ -48,7 +48,7 @@ class PrivateModel(Method[ModelSettings]):
         for round in released:
             if public.is_plausible(round.id) is None:
                 try:
-                    release = fetch_release(round, session.blobs)
+                    release = fetch_release(round, session.spared)
                 except (Missing, Untrustworthy) as error:
                     # Nobody can mend a share that was never uploaded, so a later round ends the complaint.
                     if round is released[-1] or isinstance(error, Untrustworthy):

@@ -10,7 +10,7 @@ from likemind.maths.profiles import Profiles
 from likemind.methods.neighbours import schemas
 from likemind.methods.neighbours.settings import NeighboursSettings
 from likemind.methods.neighbours.tips import RETIRED, UNDISCLOSED, deal_tips
-from likemind.secure_sum.budget import spent_by_the_original
+from likemind.secure_sum.spending import spent_by_the_original
 
 
 class DisclosureLog:

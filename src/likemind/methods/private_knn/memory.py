@@ -16,7 +16,7 @@ from likemind.methods.private_knn import asking
 from likemind.methods.private_knn.asking import NAME, SILENT, Answerers, PrivateKnnSettings
 from likemind.protocol.accounting import epsilon_of
 from likemind.protocol.state import State
-from likemind.secure_sum.budget import restored_at, spent_by_the_original
+from likemind.secure_sum.spending import restored_at, spent_by_the_original
 
 FACT = f"{NAME} memory"
 

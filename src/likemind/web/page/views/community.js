@@ -40,6 +40,7 @@ async function sync(address) {
 function nextStep({ who, step }) {
   if (who !== "you") return null;
   if (step === "agree") return agreeButton();
+  if (step === "resume") return button("Go on without them", () => post("resume").then(redraw));
   if (step === "ready") return readyButton();
   return step === "sync" ? button("Sync now", sync) : link("organise", "Organise");
 }
@@ -120,7 +121,15 @@ export async function community() {
   const me =
     status.member &&
     `You are ${status.member.roles.join(" and ") || "a member"}, known as ${status.member.name} ${status.member.id}.`;
-  const backup = () => download("POST", "backup", `likemind-${new Date().toISOString().slice(0, 10)}.backup`);
+  async function backup() {
+    const words = [
+      "Nothing opens the backup but this key. Write it down, away from this device.",
+      await post("backup-key"),
+      "It is the same for every backup from here.",
+    ];
+    if (await ask("Your backup key", words, "I have written it down"))
+      await download("POST", "backup", `likemind-${new Date().toISOString().slice(0, 10)}.backup`);
+  }
   return [
     heading(status.community, me),
     status.member?.roles.includes("trustee") &&
@@ -138,7 +147,7 @@ export async function community() {
       syncing(status, servers),
       panel(
         "This device",
-        note("A backup holds your ratings and your key, unencrypted. Keep it where only you can read it."),
+        note("A backup holds your ratings and your membership, encrypted with a key that you write down."),
         row(
           button("Download a backup", backup),
           !node.organises &&

@@ -26,9 +26,10 @@ export function join() {
     if (await consent("join", { invite, name, ...urls }, null, "Agree and join"))
       go(node.status.ratings ? "picks" : "add");
   };
+  const backupKey = html("input", { autocomplete: "off", spellcheck: "false", placeholder: "ABCD-EFGH-…" });
   const restore = async (file) => {
-    const { ratings } = await upload("restore", file);
-    toast(`Restored ${count(ratings, "rating")}. They shape your picks, but join no further sum.`);
+    const { ratings } = await upload("restore", file, { key: backupKey.value });
+    toast(`Restored ${count(ratings, "rating")}.`);
     go("ratings");
   };
   return [
@@ -64,6 +65,11 @@ export function join() {
         ),
       ),
     ),
-    !node.status.ratings && row(note("Moving from another device?"), fileButton("Restore a backup", restore)),
+    !node.status.ratings &&
+      panel(
+        "Moving from another device?",
+        field("Your backup key", backupKey),
+        row(fileButton("Restore a backup", restore)),
+      ),
   ];
 }

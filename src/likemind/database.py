@@ -14,7 +14,11 @@ from likemind.errors import StorageFailed
 from likemind.schemas import MIGRATIONS
 
 FORMAT_VERSION = 2
-SECONDS_TO_WAIT_FOR_A_WRITER = 60
+SECONDS_TO_WAIT_FOR_A_WRITER = 15
+_SECONDS_TO_WAIT_FOR_READERS = 60
+# SQLite's own waits are deaf to Ctrl-C, so they are short and repeated.
+_SECONDS_IN_A_WAIT = 0.2
+_NO_ROOM = sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_IOERR_SHMSIZE
 
 
 class Database:
@@ -26,13 +30,16 @@ class Database:
             if path is not None and not path.exists():
                 # SQLite gives its journal files the same permissions.
                 os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-            self._connection = sqlite3.connect(
-                path or ":memory:",
-                timeout=SECONDS_TO_WAIT_FOR_A_WRITER,
-                isolation_level=None,
-                check_same_thread=False,
-            )
-        version = self.value("PRAGMA user_version")
+            self._connection = _connect(path or ":memory:")
+            try:
+                version = self._execute("PRAGMA user_version").fetchone()[0]
+            except sqlite3.OperationalError as error:
+                if path is None or error.sqlite_errorcode not in _NO_ROOM:
+                    raise
+                # Even a reader needs room for the log's index, unless it keeps that in memory.
+                self._connection.close()
+                self._connection = _connect(f"{path.absolute().as_uri()}?mode=ro&readonly_shm=1", uri=True)
+                version = self._execute("PRAGMA user_version").fetchone()[0]
         if version > FORMAT_VERSION:
             self.close()
             raise StorageFailed(
@@ -42,7 +49,7 @@ class Database:
         # On macOS, a sync without `fullfsync` leaves the commit in the drive's cache.
         for pragma in ("fullfsync = ON", "synchronous = FULL", "secure_delete = ON"):
             self.run(f"PRAGMA {pragma}")
-        self._use_write_ahead_log()
+        self.rows("PRAGMA journal_mode = WAL")
         if version == 0:
             with self._unhurried():
                 self.run(f"PRAGMA user_version = {FORMAT_VERSION}")
@@ -64,13 +71,13 @@ class Database:
             if self._connection.in_transaction:
                 yield
                 return
-            self._connection.execute("BEGIN IMMEDIATE")
+            self._execute("BEGIN IMMEDIATE")
             with self._connection:
                 yield
 
     def run(self, sql: str, *parameters: object) -> sqlite3.Cursor:
         with self._guard:
-            return self._connection.execute(sql, parameters)
+            return self._execute(sql, parameters)
 
     def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         with self.transaction():
@@ -78,7 +85,7 @@ class Database:
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:
         with self._guard:
-            return self._connection.execute(sql, parameters).fetchall()
+            return self._execute(sql, parameters).fetchall()
 
     def value(self, sql: str, *parameters: object) -> Any:
         """The first column of the first row, or None."""
@@ -87,7 +94,9 @@ class Database:
 
     def erase_deleted(self) -> None:
         """Deleted rows linger in the write-ahead log until it is emptied."""
-        self.run("PRAGMA wal_checkpoint(TRUNCATE)")
+        deadline = time.monotonic() + _SECONDS_TO_WAIT_FOR_READERS
+        while self.value("PRAGMA wal_checkpoint(TRUNCATE)") and time.monotonic() < deadline:
+            time.sleep(0.02)
 
     def close(self) -> None:
         with self._guard:
@@ -106,17 +115,16 @@ class Database:
                         self._run_all(statements)
                 self.run(f"PRAGMA user_version = {version}")
 
-    def _use_write_ahead_log(self) -> None:
-        """Of two processes that switch a new file at once, SQLite fails one instead of letting it wait."""
-        with self._guard:
-            for attempts_left in reversed(range(100)):
-                try:
-                    self._connection.execute("PRAGMA journal_mode = WAL").fetchall()
-                    return
-                except sqlite3.OperationalError as error:
-                    if "locked" not in str(error) or not attempts_left:
-                        raise
-                    time.sleep(0.02)
+    def _execute(self, sql: str, parameters: Sequence[object] = ()) -> sqlite3.Cursor:
+        deadline = time.monotonic() + SECONDS_TO_WAIT_FOR_A_WRITER
+        while True:
+            try:
+                return self._connection.execute(sql, parameters)
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+            # Of two processes that switch a new file to its log at once, one fails without any wait.
+            time.sleep(0.02)
 
     @contextmanager
     def _unhurried(self) -> Iterator[None]:
@@ -130,6 +138,17 @@ class Database:
                 yield
             finally:
                 self.run("PRAGMA synchronous = FULL")
+
+
+def _connect(name: Path | str, uri: bool = False) -> sqlite3.Connection:
+    return sqlite3.connect(
+        name, timeout=_SECONDS_IN_A_WAIT, isolation_level=None, check_same_thread=False, uri=uri
+    )
+
+
+def _code(error: BaseException) -> int:
+    """Without the detail in its upper bits."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 class _Guard:
@@ -147,5 +166,11 @@ class _Guard:
         if kind is sqlite3.DatabaseError:
             raise StorageFailed(f"Could not use {self._path}: {error}; {self._if_damaged}.") from error
         if isinstance(error, sqlite3.OperationalError | sqlite3.DataError):
+            if _code(error) == sqlite3.SQLITE_BUSY:
+                raise StorageFailed(
+                    f"{self._path} is busy with another task, such as an import; try again when that ends."
+                ) from error
             cure = "check the disk's free space and the file's permissions"
+            if _code(error) == sqlite3.SQLITE_READONLY:
+                cure += ", and then start again"
             raise StorageFailed(f"Could not use {self._path}: {error}; {cure}.") from error

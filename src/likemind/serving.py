@@ -42,6 +42,9 @@ class Serving(Calls):
 def _serving(
     device: Device, listen: str | None, every: float | None, tell: Callable[[str], None]
 ) -> Iterator[str | None]:
+    # A home that was opened on a full disk can only be read, which would go on after room was made.
+    with device.home.database.transaction():
+        pass
     with (
         serving_alone(device.home.folder / "serve.lock"),
         hosting(device, _listener(device, listen)) as address,

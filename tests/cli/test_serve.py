@@ -7,6 +7,7 @@ import socket
 import ssl
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
 
@@ -129,6 +130,21 @@ def test_ctrl_c_ends_a_command_that_waits_for_a_frozen_host(club, terminal, comm
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=30)[1].strip() == b""
     assert process.returncode == code
+
+
+def test_while_a_sync_waits_for_a_frozen_host_the_node_answers_and_says_so(club, monkeypatch):
+    monkeypatch.setattr("likemind.adapters.client.OVERDUE_SECONDS", 0.1)
+    member = club.found(seats=False).join()
+    before = member.members(), member.terms(), member.rounds()
+    with frozen_host(club) as listener, ThreadPoolExecutor(1) as pool:
+        syncing = pool.submit(member.sync)
+        with listener.accept()[0]:
+            assert "does not answer" in eventually(lambda: member.status().problems)[0]
+            assert (member.members(), member.terms(), member.rounds()) == before
+            assert not syncing.done()
+    club.start_host()
+    member.sync()
+    assert member.status().problems == []
 
 
 def test_ctrl_c_in_an_app_does_not_wait_for_the_sync(club, monkeypatch):

@@ -5,9 +5,9 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from likemind.catalogue.catalogue import Catalogue
 from likemind.catalogue.scale import Scale
@@ -97,6 +97,7 @@ class Device:
         self._library: tuple[Catalogue, Library] | None = None
         self._parts: dict[object, Any] = {}
         self._opening_lock, self._ledger_lock = platform.mutex(), platform.mutex()
+        self._queue_lock, self._queue = platform.mutex(), 0
 
     def part[P](self, kind: Callable[[Device], P]) -> P:
         """This device's one instance of a method."""
@@ -179,7 +180,7 @@ class Device:
 
         membership, platform = membership or self.home.joined, self.platform
         public, host = self.public_state_of(membership.community), None
-        with self._ledger_lock, ExitStack() as stack:
+        with self._queuing(), self._ledger_lock, ExitStack() as stack:
             if membership.pin and not membership.hosting:
                 header = token_header(platform.crypto, membership, membership.pin)
                 host = stack.enter_context(
@@ -200,6 +201,33 @@ class Device:
             if isinstance(blobs, HostBlobs) and not membership.chain and public is not self._borrowed:
                 session.spared = SpareBlobs(blobs, public)
             yield session
+
+    @contextmanager
+    def unblocked(self) -> Iterator[Device]:
+        """This device or, while a session of it may be waiting for the host, another on the same home."""
+        with ExitStack() as stack:
+            with self._queue_lock:
+                if is_free := not self._queue:
+                    stack.enter_context(self._queuing())
+                    stack.enter_context(self._ledger_lock)
+            if is_free:
+                yield self
+                return
+            parts = self.clock, self.randomness, self.platform, self.registry, self._borrowed
+            other = stack.enter_context(closing(Device(self.home.folder, *parts)))
+            other.node = self.node
+            yield other
+
+    @contextmanager
+    def _queuing(self) -> Iterator[None]:
+        """Counts those who hold the ledger's lock or wait for it."""
+        with self._queue_lock:
+            self._queue += 1
+        try:
+            yield
+        finally:
+            with self._queue_lock:
+                self._queue -= 1
 
     def sync_lock(self) -> AbstractContextManager[object]:
         """Two processes that both found a step due would both take it."""
@@ -259,3 +287,14 @@ class Calls:
 
     def __init__(self, device: Device) -> None:
         self.device, self.home = device, device.home
+
+
+def never_waiting[F: Callable[[Any], Any]](call: F) -> F:
+    """For a call that only reads stored state, so that another thread's sync cannot hold it up."""
+
+    @wraps(call)
+    def unblocked(self: Calls) -> Any:
+        with self.device.unblocked() as device:
+            return call(type(self)(device))
+
+    return cast("F", unblocked)

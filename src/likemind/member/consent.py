@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from likemind.device.device import Calls, Device
+from likemind.device.device import Calls, Device, never_waiting
 from likemind.device.home import TO_THE_TERMS, Consent, Membership, Servers
 from likemind.device.session import LedgerSession
 from likemind.errors import BadInput, NotReady, Parameter, Refused, Step, Unreachable, Untrustworthy
@@ -192,6 +192,7 @@ class Belonging(Calls):
             self.share(method, wanted[method], confirm)
         return self.terms()
 
+    @never_waiting
     def terms(self) -> Offer:
         """The terms as this node last saw them, with what has changed since the member agreed."""
         with self.device.session():

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from likemind.device.device import Calls, Device
+from likemind.device.device import Calls, Device, never_waiting
 from likemind.device.recovery import unheard
 from likemind.device.session import LedgerSession
 from likemind.limits import DAY
@@ -103,6 +103,7 @@ class PrivacyReport(Struct, frozen=True):
 
 
 class Reports(Calls):
+    @never_waiting
     def status(self) -> Status:
         device = self.device
         library, membership = device.library, device.home.membership
@@ -166,11 +167,13 @@ class Reports(Calls):
             {name: lines for name, lines in disclosed.items() if lines},
         )
 
+    @never_waiting
     def members(self) -> list[MemberInfo]:
         with self.device.session() as session:
             state = session.state
             return [member_info(state, key) for key in state.members]
 
+    @never_waiting
     def rounds(self) -> list[RoundInfo]:
         with self.device.session() as session:
             return [round_info(session, round) for round in session.state.rounds.values()]

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from likemind.device.device import Calls, Device
 from likemind.device.home import TO_THE_TERMS, Membership
+from likemind.device.ports import when_overdue
 from likemind.device.recovery import waits_for_members
 from likemind.device.replica import EmbeddedLedger, Replica, Rewritten
 from likemind.device.session import LedgerSession
@@ -80,11 +81,15 @@ class Syncing(Calls):
 
     @contextmanager
     def _recording_failure(self) -> Iterator[None]:
-        try:
-            yield
-        except LikemindError as error:
+        def record(error: LikemindError) -> None:
             with suppress(StorageFailed):
                 self._record([str(error)], succeeded=False)
+
+        try:
+            with when_overdue.set(record):
+                yield
+        except LikemindError as error:
+            record(error)
             raise
 
     def _record(self, problems: list[str], succeeded: bool = True) -> None:

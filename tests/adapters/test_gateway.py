@@ -74,6 +74,8 @@ def test_another_server_at_the_address_is_not_trusted(club, tmp_path):
 
         with raises_on_the_command_line(Untrustworthy, "run `likemind leave` with `--force`"):
             member.leave()
+        with raises_on_the_command_line(BadInput, "`likemind leave` .with `--force`"):
+            member.join(other.organiser.invite())
         assert member.leave(force=True)
         assert member.join(other.organiser.invite()).id == other.state.community.hex()
 

@@ -183,7 +183,8 @@ class Belonging(Calls):
             elif current.community != code.community or current.leaving:
                 raise BadInput(
                     t"This home is in a community already; "
-                    t"{Step('leave')}, or use another {Parameter('home')}."
+                    t"{Step('leave')} (with {Parameter('force')} if its host is gone for good), "
+                    t"or use another {Parameter('home')}."
                 )
         # Joining again finishes what an interruption left undone, and is no occasion to contribute.
         if current is None or current.invite:

@@ -79,6 +79,16 @@ def test_errors_repeat_no_invite_and_no_password(club, terminal):
     assert "declined it (no project ... for me:...)" in str(error)
 
 
+def test_secrets_need_not_be_arguments(club, terminal):
+    invite = club.found(seats=False).organiser.invite()
+    terminal.run("guest", "join", "-", input=f"{invite}\ny\n")
+    assert terminal.json("guest", "status")["community"] == "Club"
+    refused = terminal.attempt(
+        "other", "create", "Club", "--ipfs", "-", input=f"http://me:pw@{free_address()}\n"
+    )
+    assert "IPFS node at http://127.0.0.1" in refused.stderr
+
+
 def test_a_second_serve_is_refused_and_changes_nothing(club, terminal):
     club.found(seats=False).stop_host()
     file, before = terminal.folder / "organiser" / "api.json", club.organiser.device.home.joined.hosting

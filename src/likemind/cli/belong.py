@@ -8,7 +8,20 @@ from typing import TYPE_CHECKING, Annotated
 import click
 
 from likemind.cli.commands import Argument, Commands, Option
-from likemind.cli.output import Ipfs, Json, Ledger, Set, by_method, command_for, plain, say, show, table, warn
+from likemind.cli.output import (
+    Ipfs,
+    Json,
+    Ledger,
+    Set,
+    by_method,
+    command_for,
+    plain,
+    say,
+    show,
+    table,
+    unlisted,
+    warn,
+)
 from likemind.errors import Step
 
 if TYPE_CHECKING:
@@ -28,7 +41,7 @@ Method = Annotated[str, Argument(help="An opt-in method, such as neighbours.")]
 @app.add(PANEL)
 def join(
     node: Node,
-    invite: str,
+    invite: Annotated[str, Argument(callback=unlisted, help="The invite, or - to be asked for it.")],
     name: Annotated[str, Option(help="What other members see beside your id.")] = "",
     share: Annotated[list[str] | None, Option(metavar="METHOD", help="Turn on an opt-in method.")] = None,
     settings: Set = None,

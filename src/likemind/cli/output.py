@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+import click
 import msgspec
 
 from likemind.cli.commands import Option
@@ -127,8 +128,22 @@ Set = Annotated[
     list[str] | None, Option("--set", metavar="[METHOD.]KEY=VALUE", help="A setting of an opt-in method.")
 ]
 
-Ledger = Annotated[str | None, Option(metavar="URL", help="Your Ethereum JSON-RPC node, as the ledger.")]
-Ipfs = Annotated[str | None, Option(metavar="URL", help="Your IPFS (Kubo) node's API, for the blobs.")]
+
+def unlisted(_context: object, parameter: click.Parameter, value: str | None) -> str | None:
+    """`-` asks for the value, since every user of a computer can list its commands' arguments."""
+    if value != "-":
+        return value
+    if sys.stdin.isatty():
+        return str(click.prompt(str(parameter.name).capitalize(), hide_input=True, err=True))
+    return sys.stdin.readline().strip()
+
+
+Ledger = Annotated[
+    str | None, Option(metavar="URL", callback=unlisted, help="Your Ethereum JSON-RPC node, as the ledger.")
+]
+Ipfs = Annotated[
+    str | None, Option(metavar="URL", callback=unlisted, help="Your IPFS (Kubo) node's API, for the blobs.")
+]
 Confirmations = Annotated[
     int | None, Option(metavar="N", help="The blocks after which an entry on Ethereum is final; 1 at first.")
 ]

@@ -25,7 +25,7 @@ MORE = [
 
 @pytest.fixture
 def fan(tmp_path):
-    with member(tmp_path / "fan", FILMS + MORE) as node:
+    with member(tmp_path / "fan", FILMS + MORE + [Item(f"other{n}x") for n in range(1000)]) as node:
         yield node
 
 
@@ -206,7 +206,11 @@ def test_matches_and_the_watchlist_on_the_command_line(tmp_path, write):
         "title,year\nParasite,1982\nJaws,1975\nDune,1984\nDune,2021\nFight Club,1999\n", "films.csv"
     )
     terminal.run("home", "create", "Club", "--catalogue", films)
-    terminal.run("home", "import", write("title,rating\nParasite,5\nJaws,4\nDune,3\nFight Club,2\n"))
+    terminal.run(
+        "home",
+        "import",
+        write("title,rating,kind\nParasite,5,film\nJaws,4,film\nDune,3,film\nFight Club,2,film\n"),
+    )
     assert "loose" in terminal.run("home", "match", "--all")
     assert "one offer" in terminal.error("home", "match", "--accept", "Dune")
     terminal.run("home", "match", "Parasite", "--none")
@@ -216,3 +220,8 @@ def test_matches_and_the_watchlist_on_the_command_line(tmp_path, write):
     assert [doubt["item"]["id"] for doubt in terminal.json("home", "match")] == ["Dune"]
     terminal.run("home", "want", "dune 2021")
     assert [pick["label"] for pick in terminal.json("home", "recommend", "--watchlist")] == ["Dune (2021)"]
+
+
+def test_a_typed_word_means_the_title_on_a_short_list(loner, write):
+    loner.catalogue.extend(FILMS)
+    assert loner.import_file(write("item,rating\nseven,4\n")).matched == 1

@@ -98,7 +98,7 @@ def test_a_work_keeps_its_number_through_any_spelling_service_or_unrating(fan):
 def test_two_works_at_one_position_are_one_rating(loner):
     loner.rate("tt0133093", 2)
     loner.device.clock = lambda: NOW + 1
-    loner.rate("the matrix (1999)", 5)
+    loner.rate("the matrix", 5)
     loner.catalogue.extend(FILMS)
     assert stars_of(loner) == {"The Matrix (1999)": 5} and loner.device.library.profile().stars.tolist() == [
         5
@@ -151,10 +151,8 @@ def test_an_apps_own_ids_come_back_exactly(fan, loner):
 
 def test_a_number_is_an_id_among_ids_a_title_among_titles_and_else_doubtful(fan, write):
     fan.import_file(write("item,rating\n300,1\n47,2\n"))
-    fan.import_file(write("title,year,rating\n300,2007,5\n"))
+    fan.import_file(write("title,rating\n300,5\n"))
     assert stars_of(fan) == {"Quiz Show (1994)": 1, "Seven (1995)": 2, "300 (2007)": 5}
-    assert fan.import_file(write("title,rating\n300,5\n")).matched == 0
-    assert [each.label for each in fan.doubts()[0].candidates] == ["300 (2007)"]
     assert len(fan.import_file(write("item,rating\n300,3\nToy Story,3\n")).doubtful) == 1
 
 

@@ -34,7 +34,7 @@ SERVICES = {
         "Const,Your Rating,Date Rated,Title,Title Type,Year",
         "{imdb},{ten},{date},{0.title},Movie,{0.year}",
     ),
-    "undated": ("title,rating,date", "{0.title},{stars},{date}"),
+    "undated": ("title,rating,date,kind", "{0.title},{stars},{date},film"),
 }
 films, stars = st.sampled_from(FILMS), st.integers(1, 5)
 

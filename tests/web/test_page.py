@@ -145,7 +145,9 @@ def test_titles_are_told_apart_corrected_and_undone_on_the_page(club, serve, bro
     films = [Item("1917", "Armageddon", 1998), Item("2", "Léon", 1994), Item("3", "Parasite", 1982)]
     films += [Item("4", "Little Women", 1994), Item("5", "Little Men", 1998)]
     node = club.found(seats=False, catalogue=films).organiser
-    (tmp_path / "own.csv").write_text("title,rating\nLeon,5\nParasite,4\nLittle Women,3\n")
+    (tmp_path / "own.csv").write_text(
+        "title,rating,kind\nLeon,5,film\nParasite,4,film\nLittle Women,3,film\n"
+    )
     node.import_file(tmp_path / "own.csv")
     node.rate("1917", 1)
 

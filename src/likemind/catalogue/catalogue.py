@@ -17,6 +17,7 @@ from likemind.limits import MAX_ID_LENGTH, MAX_OUTSIDE_IDS
 
 CANDIDATES_SHOWN = 6
 ID_PREFIX = "id:"
+_SHORT_LIST = 1000
 
 
 class UnknownItem(BadInput):
@@ -238,7 +239,13 @@ class Catalogue:
             if len(closest) == 1:
                 match = Match(closest[0], match.candidates, match.fit)
         is_by_title_alone = wary and match.position is not None and match.fit < Fit.PART_OF_TITLE
-        if is_by_title_alone and is_guess(wanted, Identity(*self.get([match.position or 0]))):
+        # Someone who types `up` in a club with a short list means the one on it.
+        is_typed = not wanted.item.kind and is_by_title_alone and len(self) < _SHORT_LIST
+        if (
+            is_by_title_alone
+            and not is_typed
+            and is_guess(wanted, Identity(*self.get([match.position or 0])))
+        ):
             return match._replace(position=None)
         return match
 

@@ -199,7 +199,7 @@ class Device:
                 signer, self.home.database, public, ledger, blobs, self.clock, self.registry.read
             )
             if isinstance(blobs, HostBlobs) and not membership.chain and public is not self._borrowed:
-                session.spared = SpareBlobs(blobs, public)
+                session.spared = SpareBlobs(blobs, public, signer.public)
             yield session
 
     @contextmanager

@@ -16,7 +16,7 @@ from likemind.device.session import LedgerSession
 from likemind.errors import NotReady, Refused, Step
 from likemind.protocol.charter import FORMAT_VERSION
 from likemind.protocol.membership import Resume, Upgrade
-from likemind.protocol.state import CLOCK_JITTER
+from likemind.protocol.state import CLOCK_JITTER, MAIN_TOPIC, State
 
 # From the first member heard, the host waits for as long as its backup was old, within these bounds.
 SHORTEST_WAIT, LONGEST_WAIT = 600, 3 * limits.DAY
@@ -27,11 +27,13 @@ FRESH_SECONDS = 3600
 class SpareBlobs(Blobs):
     """Keeps a copy of what passes through it, the latest that are live, in case the host loses its own."""
 
-    def __init__(self, blobs: Blobs, public: PublicState) -> None:
-        self._blobs, self._public, self._is_pruned = blobs, public, False
+    def __init__(self, blobs: Blobs, public: PublicState, member: bytes) -> None:
+        self._blobs, self._public, self._member = blobs, public, member
+        self._sent: set[str] = set()  # and so not yet live
 
     def put(self, data: bytes) -> str:
-        self._keep(cid := self._blobs.put(data), data)
+        self._sent.add(cid := self._blobs.put(data))
+        self._keep(cid, data)
         return cid
 
     def get(self, cid: str, limit: int = limits.BLOB_BYTES) -> bytes:
@@ -40,14 +42,21 @@ class SpareBlobs(Blobs):
 
     def _keep(self, cid: str, data: bytes) -> None:
         database, room = self._public.database, limits.SPARE_BLOB_BYTES - len(data)
-        # Only at first, since a blob that was just put is not yet live.
-        live = None if self._is_pruned else self._public.replica.state.live_blobs()
-        self._is_pruned = True
+        worthy = _worth_a_spare(self._public.replica.state, self._member) | self._sent
+        if cid not in worthy or room < 0:
+            return
         with database.transaction():
             for old, size in database.rows("SELECT cid, length(blob) FROM spare_blobs ORDER BY rowid DESC"):
-                if (live is not None and old not in live) or (room := room - size) < 0:
+                if old not in worthy or (room := room - size) < 0:
                     database.run("DELETE FROM spare_blobs WHERE cid = ?", old)
             database.run("REPLACE INTO spare_blobs VALUES (?, ?)", cid, data)
+
+
+def _worth_a_spare(state: State, member: bytes) -> set[str]:
+    """Only trustees spend room on sums before the latest."""
+    older = [round for round in state.rounds_on(MAIN_TOPIC) if round.phase == "released"][:-1]
+    spent = (round.live_blobs() for round in older if member not in state.seats)
+    return state.live_blobs().difference(*spent)
 
 
 def waits_for_members(session: LedgerSession) -> bool:

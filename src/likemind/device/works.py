@@ -236,7 +236,8 @@ def _fit(record: Identity, match: Match, work: Work, identities: list[Identity])
         or any(compare(record, Identity(entry)) >= fit for entry in work.rejected)
     ):
         return Fit.NONE
-    if fit >= Fit.TITLE or (own == Fit.EXACT_TITLE_ALONE and item.year == work.item.year):
+    is_same_undated = own == Fit.EXACT_TITLE_ALONE and item.year == work.item.year
+    if fit >= Fit.TITLE or (is_same_undated and (work.chosen or work.position in (None, match.position))):
         return fit
     # Where the catalogue has either, they stay two works, which can be told apart again.
     is_unlisted = match.position is None and work.position is None

@@ -48,6 +48,9 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
     # Every author or director. Unlike `creator`, they tell no namesakes apart.
     credits: Annotated[tuple[Name, ...], Meta(max_length=limits.MAX_CREDITS)] = ()
     series: Title = ""
+    # How many have rated it on a public service, and their mean in stars to 5.
+    votes: Annotated[int, Meta(ge=0, le=limits.MAX_VOTES)] = 0
+    mean: Annotated[float, Meta(ge=0, le=5)] | None = None
 
     @property
     def label(self) -> str:
@@ -75,6 +78,8 @@ def make_item(
     other_titles: Iterable[str] = (),
     credits: Iterable[str] = (),
     series: str = "",
+    votes: int = 0,
+    mean: float | None = None,
 ) -> Item:
     """An item within the limits. Without an `id` it gets its IMDb id, its label or another outside id."""
     title = _tidy(title, limits.MAX_TITLE_LENGTH)
@@ -104,6 +109,8 @@ def make_item(
         _tidy_all(others, limits.MAX_TITLE_LENGTH, limits.MAX_OTHER_TITLES),
         _tidy_all(credits, limits.MAX_CREATOR_LENGTH, limits.MAX_CREDITS),
         _tidy(series, limits.MAX_TITLE_LENGTH),
+        min(max(votes, 0), limits.MAX_VOTES),
+        mean if mean is not None and 0 <= mean <= 5 else None,
     )
 
 

@@ -269,6 +269,8 @@ def combine(held: Item, more: Item, keep_id: bool = False) -> Item:
         (*held.other_titles, held.title, more.title, *more.other_titles),
         held.credits or more.credits,
         held.series or more.series,
+        held.votes or more.votes,
+        held.mean if held.votes else more.mean or held.mean,
     )
 
 

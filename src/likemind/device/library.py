@@ -316,7 +316,8 @@ class Library:
 
     def _match(self, works: Sequence[Work], known: Mapping[Item, Match]) -> list[Match]:
         asked = [work for work in works if work.chosen or work.rejected or work.item not in known]
-        found = self._catalogue.match_all([w.chosen or w.item for w in asked], [w.rejected for w in asked])
+        records = [work.chosen or _as_given(work.item) for work in asked]
+        found = self._catalogue.match_all(records, [work.rejected for work in asked])
         matches = {work.work: match for work, match in zip(asked, found, strict=True)}
         return [matches.get(work.work) or known[work.item] for work in works]
 
@@ -373,6 +374,11 @@ class Library:
                 found[at] = work = touched[work.merged_into]
         self._works.file(touched.values())
         return found
+
+
+def _as_given(item: Item) -> Item:
+    """Without the number that tells it from the member's namesakes."""
+    return replace(item, id=item.label) if item.id.startswith(f"{item.label} #") else item
 
 
 def _is_same_entry(one: Item, other: Item) -> bool:

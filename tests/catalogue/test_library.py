@@ -280,3 +280,13 @@ def test_own_ids_are_found_by_position(fan):
     fan.rate(Item("sku-9", "The Matrix", 1999), 4)
     fan.rate("toy story", 4)
     assert fan.device.library.own_ids(range(len(FILMS))) == {position("2571"): "sku-9"}
+
+
+def test_ratings_can_be_read_on_a_full_disk_after_the_catalogue_grew(fan):
+    fan.rate("47", 4)
+    fan.rate("Heat (1995)", 5, new=True)
+    fan.catalogue.extend([Item("6", "Heat", 1995)])
+    fan.device.home.database.run("PRAGMA query_only = ON")
+    assert [each.listed for each in fan.ratings()] == [False, True]
+    fan.device.home.database.run("PRAGMA query_only = OFF")
+    assert [each.listed for each in fan.ratings()] == [True, True]

@@ -21,6 +21,7 @@ from likemind.catalogue.matching import Fit, Identity, Match, are_distinct, comb
 from likemind.database import Database
 from likemind.device import works as stored
 from likemind.device.works import Work, Works, as_seen, latest_last, shown_together, standing
+from likemind.errors import StorageFailed
 from likemind.limits import MAX_ID_LENGTH
 from likemind.maths.profiles import Ints, Profiles
 
@@ -75,8 +76,16 @@ class Library:
         """Bring positions up to date after the catalogue changed, or became another community's."""
         name = community.hex() if isinstance(community, bytes) else community
         changes = len(self._catalogue) + self._catalogue.renamings
-        if self._matched() == (name, changes):
+        if (matched := self._matched()) == (name, changes):
             return
+        try:
+            self._rematch(name, changes)
+        except StorageFailed:
+            # On a full disk, picks go on from the positions that still hold.
+            if not matched or matched[0] != name or matched[1] > changes:
+                raise
+
+    def _rematch(self, name: str | None, changes: int) -> None:
         with self._database.transaction():
             before = self._matched()
             if (

@@ -9,6 +9,7 @@ import msgspec
 from likemind.catalogue.formats.cells import is_blank, is_rounded, parse_count, parse_year, unwrap, whole_id
 from likemind.catalogue.formats.files import File
 from likemind.catalogue.formats.tables import Table, read_table
+from likemind.catalogue.formats.votes import votes_in
 from likemind.catalogue.item import SCHEMES, VIDEO, Item, imdb_id, isbn_id, make_item, outside_id, split_year
 from likemind.catalogue.titles import split_brackets, words
 from likemind.errors import BadInput
@@ -96,7 +97,12 @@ def kind_of(fields: Mapping[str, str], usual: str) -> str:
     return fields.get("kind", "").casefold() or typed or usual
 
 
-def item_from(fields: Mapping[str, str], kind: str = "", movielens: bool = False) -> Item:
+def item_from(
+    fields: Mapping[str, str],
+    kind: str = "",
+    movielens: bool = False,
+    votes: tuple[int, float | None] = (0, None),
+) -> Item:
     """`fields` holds a row's cells by role. MovieLens puts other titles in brackets and articles last."""
     title, year = (
         " ".join(fields.get("title", "")[:MAX_ID_LENGTH].split()),
@@ -130,7 +136,9 @@ def item_from(fields: Mapping[str, str], kind: str = "", movielens: bool = False
     if not (creator or year or ids or fields.get("id")):
         # Nothing else tells this film from its namesakes.
         creator = fields.get("director", "")
-    return make_item(id, title, year, genres, creator, kind, ids, others, credits, _series(fields, title))
+    return make_item(
+        id, title, year, genres, creator, kind, ids, others, credits, _series(fields, title), *votes
+    )
 
 
 def _names(cell: str, is_list: bool) -> list[str]:
@@ -210,7 +218,7 @@ def _keyed(table: Table, rated: set[str]) -> Table:
 def links_in(files: Sequence[File]) -> dict[str | None, dict[str, str]]:
     """The outside ids of each id."""
     tables = [_table(file) for file in files if file.name.lower() == LINKS_FILE][:1]
-    return {fields.get("id"): fields for table in tables for _, fields in _fields(table)}
+    return {fields.get("id"): fields for table in tables for _, fields, _ in _fields(table)}
 
 
 def is_movielens(table: Table) -> bool:
@@ -224,10 +232,12 @@ def is_movielens(table: Table) -> bool:
 def items_in(table: Table, links: dict[str | None, dict[str, str]]) -> list[Item]:
     movielens = is_movielens(table)
     kind = VIDEO if movielens else "music" if table.name.lower() == "artists.dat" else ""
-    items = []
-    for line, fields in _fields(table):
+    items, votes = [], votes_in(table)
+    for line, fields, cells in _fields(table):
         try:
-            items.append(item_from(links.get(fields.get("id"), {}) | fields, kind, movielens))
+            items.append(
+                item_from(links.get(fields.get("id"), {}) | fields, kind, movielens, votes.of(cells))
+            )
         except BadInput as error:
             if any(fields.get(role) for role in ("id", "item", "title")):
                 raise BadInput(f"{table.name}, line {line}: {error}") from error
@@ -241,7 +251,7 @@ def _table(file: File) -> Table:
     return read_table(file.name, file.text(MAX_EXPORT_BYTES), KNOWN_NAMES)
 
 
-def _fields(table: Table) -> Iterator[tuple[int, dict[str, str]]]:
+def _fields(table: Table) -> Iterator[tuple[int, dict[str, str], list[str]]]:
     roles = find_roles(table.columns) if table.header else {"id": 0, "title": 1, "genres": 2}
     has_flags = not table.header and table.width == _ML_100K_WIDTH
     has_spaced_genres = bool(table.header) and table.header[roles.get("genres", 0)].endswith(":token_seq")
@@ -252,4 +262,4 @@ def _fields(table: Table) -> Iterator[tuple[int, dict[str, str]]]:
             fields["genres"] = "|".join(genre for genre, flag in flags if flag == "1")
         elif has_spaced_genres and not re.search("[|,;]", fields.get("genres", ",")):
             fields["genres"] = fields["genres"].replace(" ", "|")
-        yield line, fields
+        yield line, fields, cells

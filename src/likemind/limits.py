@@ -128,3 +128,4 @@ BACKUP_MANIFEST_BYTES = 64 * MIB
 # A study's options, so that a slip of the finger does not start days of work.
 MOST_FOLDS = 100
 MOST_REPEATS = 1000
+MOST_SEASONS = 100

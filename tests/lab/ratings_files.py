@@ -10,5 +10,5 @@ def rows_of(profiles):
 
 def write(path, rows):
     with path.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([("user", "item", "rating"), *rows])
+        csv.writer(file).writerows([("user", "item", "rating", "time")[: len(rows[0]) if rows else 3], *rows])
     return path

@@ -61,6 +61,10 @@ def evaluate(
     split: Annotated[str | None, Option(metavar="random|k-fold|time", help="What to hold out.")] = None,
     folds: Annotated[int | None, Option(metavar="N", help="Hold out each of N folds in turn.")] = None,
     repeats: Annotated[int, Option(metavar="N", help="Average over N seeds.")] = 1,
+    seasons: Annotated[
+        int | None,
+        Option(metavar="N", help="Replay the file's time span as N seasons of a community's life."),
+    ] = None,
     cutoff: Annotated[int, Option(metavar="N", help="Judge the first N of each list.")] = 10,
     settings: Changes = None,
     sweeps: Annotated[
@@ -91,6 +95,7 @@ def evaluate(
             split=split,
             folds=folds,
             repeats=repeats,
+            seasons=seasons,
             cutoff=cutoff,
             settings=assignments(settings),
             sweeps={

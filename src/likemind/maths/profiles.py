@@ -78,6 +78,11 @@ class Profiles:
         starts = np.concatenate([[0], np.cumsum(kept)])[self.starts]
         return type(self)(starts, self.items[kept], self.stars[kept], self.catalogue_size)
 
+    def places_of(self, part: Profiles) -> Ints:
+        """Where each rating of `part` stands among these, which must hold them all."""
+        width = max(self.catalogue_size, part.catalogue_size)
+        return np.searchsorted(self.owners * width + self.items, part.owners * width + part.items)
+
     def matrix(self, values: Floats) -> csr_array[Any]:
         """A SciPy matrix that holds one of `values` in the place of each rating."""
         from scipy.sparse import csr_array

@@ -54,6 +54,10 @@ class Trial:
         result: T = self._built[build]
         return result
 
+    def remember[T](self, build: Callable[[Self], T], result: T) -> None:
+        """Let `once(build)` give what was built elsewhere, such as a model with a history."""
+        self._built[build] = result
+
     def with_settings(self, method: str, **changes: object) -> Self:
         """The same trial with more overrides. The private model is kept unless they are its own."""
         overrides = {**self.overrides, method: {**self.overrides.get(method, {}), **changes}}

@@ -1,13 +1,14 @@
 """The host's one scheduler: for any topic, when to open a round, and when its sum is worth closing."""
 
 import math
-from collections.abc import Callable, Set
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Sequence, Set
+from typing import Literal, NamedTuple, Self
 
 from likemind.device.public_state import PublicState
 from likemind.device.session import LedgerSession
 from likemind.limits import DAY
 from likemind.protocol.charter import DEFAULT_MIN_BATCH
+from likemind.protocol.layout import Layout
 from likemind.protocol.rounds import AbandonRound, CloseRound, OpenRound
 from likemind.protocol.state import MAIN_TOPIC, Round, State
 
@@ -86,19 +87,34 @@ def expected_members(state: State) -> set[bytes]:
     return set(state.active_members()) - {state.organiser, *state.trustees}
 
 
+class Outset(NamedTuple):
+    """How a round of the whole community began. `earlier` is the size of the sum that it must improve on."""
+
+    opened: int
+    min_batch: int
+    earlier: int
+
+    def wanted(self, now: int, expected: int, last_join: int) -> int:
+        """The contributions at which the round is worth its sum. It stays open until then."""
+        wanted = max(self.min_batch, worth_another_sum(self.earlier, self.opened, now))
+        # A rating's first sum takes most of its budget, so a small one is for a club that is complete.
+        # An organiser who went below the default minimum has asked for small sums.
+        if self.min_batch >= DEFAULT_MIN_BATCH and now < self.opened + SEASON:
+            is_growing = now < last_join + WAIT_FOR_NEWCOMERS
+            wanted = max(wanted, GOOD_BATCH if is_growing else min(GOOD_BATCH, math.ceil(2 / 3 * expected)))
+        return wanted
+
+    @classmethod
+    def after(cls, sums: Sequence[tuple[Layout, int]], opened: int, min_batch: int) -> Self:
+        """`sums` has the layout and the size of each earlier sum."""
+        return cls(opened, min_batch, sums[-1][1] if sums and not sums[-1][0].preliminary else 0)
+
+
 def contributions_wanted(round: Round, session: LedgerSession) -> int:
-    """For a round of the whole community, which stays open until it is worth its sum."""
-    state, now, wanted = session.state, session.now, round.min_batch
-    earlier = [each for each in state.rounds_on(MAIN_TOPIC) if session.public.is_plausible(each.id)]
-    if earlier and not earlier[-1].layout.preliminary:
-        wanted = max(wanted, worth_another_sum(earlier[-1].size, round.opened, now))
-    # A rating's first sum takes most of its budget, so a small one is for a club that has stopped growing.
-    # An organiser who went below the default minimum has asked for small sums.
-    if round.min_batch >= DEFAULT_MIN_BATCH and now < round.opened + SEASON:
-        is_growing = now < state.last_join + WAIT_FOR_NEWCOMERS
-        most = math.ceil(2 / 3 * len(expected_members(state)))
-        wanted = max(wanted, GOOD_BATCH if is_growing else min(GOOD_BATCH, most))
-    return wanted
+    state = session.state
+    sums = [(r.layout, r.size) for r in state.rounds_on(MAIN_TOPIC) if session.public.is_plausible(r.id)]
+    outset = Outset.after(sums, round.opened, round.min_batch)
+    return outset.wanted(session.now, len(expected_members(state)), state.last_join)
 
 
 def is_outgrown(state: State, round: Round) -> bool:

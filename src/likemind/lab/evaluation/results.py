@@ -1,7 +1,10 @@
 """What an evaluation found, and how its report lays that out."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
+from statistics import fmean
 
 from likemind.lab.choices import DataSummary, Terms
 from likemind.lab.evaluation.holding import Holding
@@ -37,6 +40,28 @@ class Sweep:
 
 
 @dataclass(frozen=True)
+class Seasons:
+    """Shares of EASE's nDCG are by method, and leave out any season in which it has none."""
+
+    results: list[list[Result]]
+    """At the end of each season."""
+    mean_share: dict[str, float]
+    last_four_share: dict[str, float]
+
+    @classmethod
+    def of(cls, results: list[list[Result]]) -> Seasons:
+        return cls(results, _mean_shares(results), _mean_shares(results[-4:]))
+
+
+def _mean_shares(seasons: list[list[Result]]) -> dict[str, float]:
+    shares = defaultdict(list)
+    for result in chain(*seasons):
+        if result.share_of_ease:
+            shares[result.method].append(result.share_of_ease.mean)
+    return {method: fmean(each) for method, each in shares.items()}
+
+
+@dataclass(frozen=True)
 class Evaluation(Report):
     version: str
     data: DataSummary
@@ -46,6 +71,8 @@ class Evaluation(Report):
     results: list[Result]
     sweeps: list[Sweep]
     notes: list[str]
+    seasons: Seasons | None
+    """With seasons, `results` are those of the last."""
 
     def __getitem__(self, method: str) -> Result:
         return {result.method: result for result in self.results}[method]
@@ -56,7 +83,32 @@ class Evaluation(Report):
     def sections(self) -> list[Section]:
         setting = [f"{self.data} {self.holding}", str(self.terms), *self.data.left_out, *self.notes]
         sweeps = map(self._sweep, self.sweeps)
-        return [Section("Data", notes=setting), self._accuracy(), *self._controls(), self._costs(), *sweeps]
+        opening = [Section("Data", notes=setting), *([self._life(self.seasons)] if self.seasons else [])]
+        return [*opening, self._accuracy(), *self._controls(), self._costs(), *sweeps]
+
+    def _life(self, seasons: Seasons) -> Section:
+        methods = [result.method for result in self.results]
+        shared = [method for method in seasons.mean_share if method != "ease"]
+        lines: dict[str, list[tuple[float | str, Estimate | float]]] = {method: [] for method in methods}
+        rows = []
+        for season, results in enumerate(seasons.results, 1):
+            ndcgs = [with_interval(result.accuracy.ndcg) for result in results]
+            shares = [with_interval(each.share_of_ease, ".1%") for each in results if each.method in shared]
+            rows.append([str(season), *ndcgs, *shares])
+            for result in results:
+                if result.accuracy.ndcg:
+                    lines[result.method].append((str(season), result.accuracy.ndcg))
+        for label, means in {"Mean": seasons.mean_share, "Last four": seasons.last_four_share}.items():
+            if shared:
+                shares = [f"{means[method]:.1%}" if method in means else "-" for method in shared]
+                rows.append([label, *[""] * len(methods), *shares])
+        notes = [
+            "Each season is 90 days of the host's schedule, with budgets carried over.",
+            "Baselines are retrained in each. Later tables are for the last; bytes are for all of them.",
+        ]
+        headings = ["Season", *methods, *(f"{method}/EASE" for method in shared)]
+        title = self._measures()["ndcg"]
+        return Section(f"{title} by season", headings, rows, notes, [Lines(title, "season", lines)])
 
     def _measures(self) -> dict[str, str]:
         """Headings, by field of `Accuracy`."""

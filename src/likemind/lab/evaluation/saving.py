@@ -2,14 +2,16 @@
 
 import csv
 from collections.abc import Iterable, Iterator
+from copy import copy
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from likemind.catalogue.formats.cells import defuse, parse_number
 from likemind.catalogue.formats.datasets import Dataset
 from likemind.lab.measure import Lists, Predictions
-from likemind.maths.profiles import Profiles
+from likemind.maths.profiles import Ints, Profiles
 from likemind.maths.ranking import NO_ITEM
 from likemind.methods.simulation import blocks
 
@@ -25,16 +27,24 @@ class Saver:
         self._folder, self._scale, self._with_predictions = folder, named.scale, with_predictions
         self._members = np.array([_as_text(member) for member in named.members], object)
         self._items = np.array([_as_text(item.id) for item in named.items], object)
+        self._suffix = ".csv"
+        self._listed_members: Ints = np.arange(len(named.members))
+
+    def season(self, number: int, items: Ints, members: Ints) -> Self:
+        """For a season's files. `items` has each position's item, and only `members` get a list."""
+        saver = copy(self)
+        saver._suffix, saver._items, saver._listed_members = f".{number}.csv", self._items[items], members
+        return saver
 
     def save(self, method: str, test: Profiles, lists: Lists, predictions: Predictions | None) -> None:
-        self._write(f"{method}.recommendations.csv", "user,item,rank,score", self._listed(lists))
+        self._write(f"{method}.recommendations", "user,item,rank,score", self._listed(lists))
         if predictions and self._with_predictions:
             ratings = np.round(self._scale.from_stars(predictions.stars), 6)
             rows = zip(self._members[test.owners], self._items[test.items], ratings.tolist(), strict=True)
-            self._write(f"{method}.predictions.csv", "user,item,rating", rows)
+            self._write(f"{method}.predictions", "user,item,rating", rows)
 
     def _listed(self, lists: Lists) -> Iterator[tuple[object, ...]]:
-        for block in blocks(np.arange(len(lists.items)), LONGEST_LIST * _CELLS_IN_A_ROW):
+        for block in blocks(self._listed_members, LONGEST_LIST * _CELLS_IN_A_ROW):
             rows, places = np.nonzero(lists.items[block] != NO_ITEM)
             members = block[rows]
             scores = map("{:.8g}".format, lists.scores[members, places].tolist())
@@ -42,7 +52,7 @@ class Saver:
             yield from zip(self._members[members], items, (places + 1).tolist(), scores, strict=True)
 
     def _write(self, name: str, header: str, rows: Iterable[Iterable[object]]) -> None:
-        with (self._folder / name).open("w", encoding="utf-8", newline="") as file:
+        with (self._folder / (name + self._suffix)).open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file, lineterminator="\n")
             writer.writerow(header.split(","))
             writer.writerows(rows)

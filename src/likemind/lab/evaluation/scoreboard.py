@@ -39,9 +39,16 @@ class Scoreboard:
     _entries: dict[str, _Entry] = field(default_factory=dict)
 
     def run(
-        self, name: str, trial: Trial, split: Split, saver: Saver | None = None, with_controls: bool = False
+        self,
+        name: str,
+        trial: Trial,
+        split: Split,
+        saver: Saver | None = None,
+        with_controls: bool = False,
+        trained_in: float = 0,
     ) -> None:
-        started = time.process_time()
+        """`trained_in` is the CPU time that has gone into the method already."""
+        started = time.process_time() - trained_in
         simulation = BASELINES[name](trial) if name in BASELINES else simulate(name, trial)
         entry = self._entry(self._entries, name, simulation)
         if isinstance(simulation, Waiting):

@@ -94,7 +94,7 @@ class Outset(NamedTuple):
     min_batch: int
     earlier: int
 
-    def wanted(self, now: int, expected: int, last_join: int) -> int:
+    def wanted(self, now: float, expected: int, last_join: int) -> int:
         """The contributions at which the round is worth its sum. It stays open until then."""
         wanted = max(self.min_batch, worth_another_sum(self.earlier, self.opened, now))
         # A rating's first sum takes most of its budget, so a small one is for a club that is complete.

@@ -22,15 +22,14 @@ _DAYS = SEASON // DAY
 class Season:
     """The community at a season's end. Its catalogue is in the order in which the titles arrived."""
 
-    seconds: float
-    """The CPU time of the season's rounds."""
-
     trial: Trial
     split: Split
     items: Ints
     """For each position, the item's number in the data set."""
     members: Ints
     """Those who have arrived."""
+    seconds: float
+    """The CPU time of the season's rounds."""
 
 
 class Calendar:

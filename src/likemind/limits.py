@@ -42,6 +42,7 @@ SETTINGS = 40  # for each method
 
 CATALOGUE_ITEMS = 2_000_000
 ADDITION_ITEMS = 20_000  # a longer list goes in several entries
+LIVE_UPDATES = 24  # of the catalogue; the next must start afresh
 PROPOSAL_ITEMS = 20  # in one entry
 OPEN_PROPOSALS = 5_000  # for each member
 SETTLED_PROPOSALS = 5_000  # in one entry
@@ -52,6 +53,10 @@ SETTLED_PROPOSALS = 5_000  # in one entry
 MAX_EXPORT_BYTES = 128 * MIB
 MAX_HISTORY_BYTES = 512 * MIB  # Spotify's
 MAX_DATASET_BYTES = 2048 * MIB
+# IMDb's daily files grow by a tenth each year. The longest has 15 million rows, and the largest 1 GiB.
+MAX_DAILY_FILE_BYTES = 4096 * MIB
+MAX_DAILY_FILE_ROWS = 60_000_000
+MAX_VOTED_TITLES = 3_000_000  # of 100 votes or more, as about 400,000 have
 MAX_ARCHIVE_FILES = 20_000
 MAX_EXPORT_ROWS = 1_000_000
 MAX_COLUMNS = 1_000

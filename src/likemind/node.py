@@ -161,6 +161,7 @@ class Node:
     abandon_round = _governing(lambda part: part.abandon_round)
 
     add_items = _curating(lambda part: part.add_items)
+    update_catalogue = _curating(lambda part: part.update_catalogue)
     admit = _curating(lambda part: part.admit)
     decline = _curating(lambda part: part.decline)
 

@@ -58,6 +58,11 @@ CATALOGUE = (
     + """
 CREATE TABLE IF NOT EXISTS catalogue_words (position INTEGER PRIMARY KEY, words TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS catalogue_renamed (step INTEGER PRIMARY KEY, positions TEXT NOT NULL);
+-- Each revised item as it was added, and the number of the latest update.
+CREATE TABLE IF NOT EXISTS catalogue_originals (
+    position INTEGER PRIMARY KEY, is_relabelled INTEGER NOT NULL, item TEXT NOT NULL);
+CREATE INDEX IF NOT EXISTS catalogue_relabelled ON catalogue_originals (position) WHERE is_relabelled;
+CREATE TABLE IF NOT EXISTS catalogue_updated (step INTEGER PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS catalogue_genres (
     genre TEXT, first INTEGER, name TEXT NOT NULL, positions BLOB NOT NULL, PRIMARY KEY (genre, first)
 );

@@ -1,6 +1,7 @@
-"""The community's ordered, append-only list of items. An item's position is its place in every vector."""
+"""The community's ordered list of items. An item's position is its place in every vector, for ever."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import msgspec
 import numpy as np
@@ -8,8 +9,18 @@ from numpy.typing import NDArray
 
 from likemind import schemas
 from likemind.catalogue.index import Facets, ItemIndex, as_json
-from likemind.catalogue.item import Item, make_item, outside_id, parse_item, readings
-from likemind.catalogue.matching import Fit, Identity, Match, choose, distinct_works, id_key, is_guess
+from likemind.catalogue.item import Item, Revision, make_item, outside_id, parse_item, readings, with_facts
+from likemind.catalogue.matching import (
+    Fit,
+    Identity,
+    Match,
+    choose,
+    corrected,
+    distinct_works,
+    id_key,
+    is_correction,
+    is_guess,
+)
 from likemind.catalogue.titles import spellings, surname, words
 from likemind.database import Database
 from likemind.errors import BadInput, Step
@@ -49,12 +60,95 @@ class Catalogue:
         with self._database.transaction():
             if step == self.renamings:
                 wanted = dict(ids)
-                self._index.rename(wanted)
+                held = self._index.get(wanted)
+                self._change({at: msgspec.structs.replace(item, id=wanted[at]) for at, item in held.items()})
                 self._database.run("INSERT INTO catalogue_renamed VALUES (?, ?)", step, as_json(list(wanted)))
 
     @property
     def renamings(self) -> int:
         return int(self._database.value("SELECT count(*) FROM catalogue_renamed"))
+
+    def update(self, step: int, revisions: Iterable[Revision], afresh: bool) -> None:
+        """Revise items in place, unless this `step` or a later one was taken.
+
+        `afresh` first undoes every earlier update, so that a node which never saw those agrees with the rest.
+        """
+        with self._database.transaction():
+            if step <= self.updates:
+                return
+            listed, originals = list(revisions), self._originals()
+            held = self._index.get({each.position for each in listed}.union(originals if afresh else ()))
+            first = {
+                at: msgspec.structs.replace(originals.get(at, now), id=now.id) for at, now in held.items()
+            }
+            items = dict(first if afresh else held)
+            for revision in listed:
+                items[revision.position] = revision.applied_to(items[revision.position])
+            changed = {at: item for at, item in items.items() if item != held[at]}
+            self._change(changed)
+            if any(
+                (item.genres, item.year) != (held[at].genres, held[at].year) for at, item in changed.items()
+            ):
+                self._facets.clear()
+                self._facets.extend(0, self.get(range(len(self))))
+            self._database.run_many(
+                "INSERT INTO catalogue_originals VALUES (?, ?, ?) "
+                "ON CONFLICT DO UPDATE SET is_relabelled = is_relabelled OR excluded.is_relabelled",
+                ((at, item.label != held[at].label, as_json(first[at])) for at, item in changed.items()),
+            )
+            self._database.run("DELETE FROM catalogue_updated")
+            self._database.run("INSERT INTO catalogue_updated VALUES (?)", step)
+
+    @property
+    def updates(self) -> int:
+        return int(self._database.value("SELECT step FROM catalogue_updated") or 0)
+
+    @property
+    def revisions(self) -> int:
+        """Grows whenever items are renamed or revised."""
+        return int(
+            self._database.value(
+                "SELECT count(*) + coalesce((SELECT step FROM catalogue_updated), 0) FROM catalogue_renamed"
+            )
+        )
+
+    def relabelled(self) -> list[int]:
+        """The positions whose title, year or creator has ever been corrected."""
+        rows = self._database.rows("SELECT position FROM catalogue_originals WHERE is_relabelled")
+        return [position for (position,) in rows]
+
+    def outside_ids(self) -> set[str]:
+        return self._index.outside_ids()
+
+    def revised_by(self, items: Iterable[Item]) -> tuple[dict[int, Item], list[Item]]:
+        """The entries that these items change, as they would be; and the items that misuse an entry's id.
+
+        Facts go to an entry that just one item certainly is. A new name needs the entry's own id.
+        """
+        works = distinct_works(map(_with_spelt_id, items))
+        matches = self.match_all(works, wary=False)
+        named, misused = self._named_by_id(works)
+        claims = Counter((match.position, match.fit) for match in matches)
+        held = self._index.get({*named, *(each.position for each in matches if each.position is not None)})
+        aside = {*named.values(), *misused}
+        told = {
+            match.position: item
+            for item, match in sorted(zip(works, matches, strict=True), key=lambda pair: pair[1].fit)
+            if match.position is not None
+            and item not in aside
+            and claims[match.position, match.fit] == 1
+            and (match.fit >= Fit.TITLE or item.id == held[match.position].id == item.label)
+        }
+        revised = {at: with_facts(held[at], item) for at, item in told.items()}
+        revised |= {at: with_facts(corrected(held[at], item), item) for at, item in named.items()}
+        return {at: revised[at] for at in sorted(revised) if revised[at] != held[at]}, misused
+
+    def revisions_to(self, items: Mapping[int, Item], afresh: bool) -> list[Revision]:
+        """What makes these entries so: from what they are now, or `afresh` from what was added."""
+        originals = self._originals() if afresh else {}
+        held = self._index.get({*items, *originals})
+        found = (Revision.between(at, originals.get(at, now), items.get(at, now)) for at, now in held.items())
+        return sorted((each for each in found if each != Revision(each.position)), key=lambda r: r.position)
 
     def renaming_for(self, items: Iterable[Item], starter_items: int) -> list[tuple[int, str]]:
         """The new ids that let an app have its own, for items that are listed already and for those to come.
@@ -62,9 +156,11 @@ class Catalogue:
         Only a starter's id or one that Likemind made gives way. An app's is for ever.
         """
         own = [_with_spelt_id(item) for item in items if item.has_own_id]
-        closest: dict[int, Item] = {}
+        closest, _ = self._named_by_id(own)
+        settled = {item.id for item in closest.values()}
+        rest = [item for item in own if item.id not in settled]
         for item, match in sorted(
-            zip(own, self.match_all(own, wary=False), strict=True), key=lambda pair: -pair[1].fit
+            zip(rest, self.match_all(rest, wary=False), strict=True), key=lambda pair: -pair[1].fit
         ):
             if match.position is not None:
                 closest.setdefault(match.position, item)
@@ -111,9 +207,7 @@ class Catalogue:
         for each, wrong in zip(fits, rejected, strict=False):
             if wrong:
                 listed = self._index.get(position for _, position in each)
-                # An entry may have been renamed since.
-                barred = {(item.label, item.ids) for item in wrong}
-                each[:] = [(fit, at) for fit, at in each if (listed[at].label, listed[at].ids) not in barred]
+                each[:] = [(fit, at) for fit, at in each if not any(_bars(w, listed[at], fit) for w in wrong)]
         return [self._choose(identity, each, wary) for identity, each in zip(wanted, fits, strict=True)]
 
     def unknown(self, items: Iterable[Item], least: Fit = Fit.TITLE_ALONE) -> list[Item]:
@@ -230,6 +324,28 @@ class Catalogue:
         """Every genre in use, in alphabetical order."""
         return self._facets.genres()
 
+    def _change(self, items: Mapping[int, Item]) -> None:
+        searchable = [(_searchable(items[at]), at) for at in self._index.change(items)]
+        self._database.run_many("UPDATE catalogue_words SET words = ? WHERE position = ?", searchable)
+
+    def _originals(self) -> dict[int, Item]:
+        rows = self._database.rows("SELECT position, item FROM catalogue_originals")
+        return {position: msgspec.json.decode(item, type=Item) for position, item in rows}
+
+    def _named_by_id(self, items: Iterable[Item]) -> tuple[dict[int, Item], list[Item]]:
+        """By position, the items that describe the entry with their id; and those that are other works."""
+        claims = [(at, i) for i in items if i.is_named_twice and (at := self.holder(i.id)) is not None]
+        held = self._index.get(at for at, _ in claims)
+        differing = [(at, item) for at, item in claims if corrected(held[at], item).label != held[at].label]
+        bare = (make_item(title=i.title, year=i.year, creator=i.creator, ids=i.ids) for _, i in differing)
+        misused = {
+            item: None
+            for (at, item), match in zip(differing, self.match_all(bare, wary=False), strict=True)
+            if not is_correction(item, held[at])
+            or (match.position != at and match.fit >= Fit.EXACT_TITLE and not _is_titled_as(item, held[at]))
+        }
+        return {at: item for at, item in reversed(claims) if item not in misused}, list(misused)
+
     def _choose(self, wanted: Identity, fits: list[tuple[Fit, int]], wary: bool = False) -> Match:
         match = choose(fits)
         if match.position is None and match.fit > Fit.DOUBTFUL:
@@ -282,6 +398,22 @@ def _with_spelt_id(item: Item) -> Item:
     if not spelt or spelt in item.ids:
         return item
     return msgspec.structs.replace(item, ids=(spelt, *item.ids)[:MAX_OUTSIDE_IDS])
+
+
+def _is_titled_as(one: Item, other: Item) -> bool:
+    return words(one.title) == words(other.title) and one.year in (None, other.year)
+
+
+def _bars(rejected: Item, listed: Item, fit: Fit) -> bool:
+    """Whether this is the entry that a member said their work is not. It may have been changed since."""
+    if rejected.ids != listed.ids or rejected.label == listed.label:
+        return rejected.ids == listed.ids
+    # The wrong year may have been their reason.
+    if rejected.year != listed.year and fit >= Fit.EXACT_TITLE:
+        return False
+    return (
+        rejected.id == listed.id if rejected.title == listed.title else rejected.title in listed.other_titles
+    )
 
 
 def _closeness(wanted: Item, listed: Item) -> tuple[bool, bool]:

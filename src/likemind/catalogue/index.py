@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likemind.catalogue.item import Item
-from likemind.catalogue.matching import Fit, Identity, compare, compare_spelling, id_key
+from likemind.catalogue.matching import Fit, Identity, compare, compare_spelling
 from likemind.catalogue.titles import words
 from likemind.database import Database
 from likemind.limits import MAX_KEYS_SCANNED, MAX_NAMESAKES
@@ -41,15 +41,24 @@ class ItemIndex:
             self._database.run_many(f"INSERT OR REPLACE INTO {self._items} VALUES (?, ?)", items)
             self._database.run_many(f"INSERT OR IGNORE INTO {self._keys} VALUES (?, ?)", keys)
 
-    def rename(self, ids: Mapping[int, str]) -> None:
-        """Change ids. The earlier ones then find nothing, since other items may be given them."""
-        items = self.get(ids)
+    def change(self, items: Mapping[int, Item]) -> list[int]:
+        """Replace items, and drop the keys that they no longer have. Returns those that are named anew."""
+        held = {at: Identity(old) for at, old in self.get(items).items() if _names(old) != _names(items[at])}
         with self._database.transaction():
             self._database.run_many(
                 f"DELETE FROM {self._keys} WHERE key = ? AND number = ?",
-                ((id_key(item.id), number) for number, item in items.items()),
+                ((key, at) for at, old in held.items() for key in old.id_keys() + old.title_keys()),
             )
-            self.put((at, Identity(msgspec.structs.replace(item, id=ids[at]))) for at, item in items.items())
+            self.put((at, Identity(items[at])) for at in held)
+            self._database.run_many(
+                f"UPDATE {self._items} SET item = ? WHERE number = ?",
+                ((as_json(item), at) for at, item in items.items() if at not in held),
+            )
+        return list(held)
+
+    def outside_ids(self) -> set[str]:
+        rows = self._database.rows(f"SELECT substr(key, 2) FROM {self._keys} WHERE key >= '@' AND key < 'A'")
+        return {id for (id,) in rows}
 
     def get(self, numbers: Iterable[int]) -> dict[int, Item]:
         rows = self._database.rows(
@@ -123,6 +132,10 @@ class ItemIndex:
         ]
 
 
+def _names(item: Item) -> object:
+    return item.id, item.title, item.year, item.creator, item.ids, item.other_titles
+
+
 def _doubt_numbers(wanted: Identity, fits: list[tuple[Fit, int]]) -> list[tuple[Fit, int]]:
     """A typed `300` fits item number 300 no better than the film."""
     is_either = wanted.item.id == wanted.item.title and wanted.item.id.isdigit()
@@ -162,6 +175,10 @@ class Facets:
         # A missing year becomes NaN, which is in no span.
         years = np.array([item.year for item in items], _YEAR)
         self._database.run("REPLACE INTO catalogue_years VALUES (?, ?)", first, years.tobytes())
+
+    def clear(self) -> None:
+        self._database.run("DELETE FROM catalogue_genres")
+        self._database.run("DELETE FROM catalogue_years")
 
     def having(
         self, size: int, genres: Iterable[str], first_year: int | None, last_year: int | None

@@ -29,6 +29,11 @@ Name = Annotated[str, Meta(max_length=limits.MAX_CREATOR_LENGTH)]
 Genre = Annotated[str, Meta(max_length=limits.MAX_GENRE_LENGTH)]
 OutsideId = Annotated[str, Meta(max_length=limits.MAX_OUTSIDE_ID_LENGTH)]
 
+# A credit that is only IMDb's id for someone. It links their titles, but is no name to show.
+NAMELESS = re.compile(r"nm\d+")
+# As a share of the votes, and in stars: one step of IMDb's is 0.05.
+_DRIFT_OF_VOTES, _DRIFT_OF_MEAN = 0.1, 0.075
+
 _TITLE_PREFIX = "title:"
 _IMDB = re.compile(r"(?:(?:https?://)?(?:\w+\.)?imdb\.com/(?:\w+/)?title/)?tt(\d{1,10})(?:[/?].*)?", re.I)
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -36,21 +41,29 @@ _ISBN = re.compile(r"97[89]\d{10}|\d{9}[\dX]", re.ASCII)
 _TITLE_AND_YEAR = re.compile(r"(.*\S)\s*[(\[](\d{4})(?:\s*[-–]\s*(?:\d{4})?)?[)\]]", re.S)
 
 
+Year = Annotated[int, Meta(ge=-limits.MAX_YEAR, le=limits.MAX_YEAR)]
+Genres = Annotated[tuple[Genre, ...], Meta(max_length=limits.MAX_GENRES)]
+Titles = Annotated[tuple[Title, ...], Meta(max_length=limits.MAX_OTHER_TITLES)]
+Names = Annotated[tuple[Name, ...], Meta(max_length=limits.MAX_CREDITS)]
+Votes = Annotated[int, Meta(ge=0, le=limits.MAX_VOTES)]
+Mean = Annotated[float, Meta(ge=0, le=5)]
+
+
 class Item(msgspec.Struct, frozen=True, omit_defaults=True):
     id: ItemId
     title: Title = ""
-    year: Annotated[int, Meta(ge=-limits.MAX_YEAR, le=limits.MAX_YEAR)] | None = None
-    genres: Annotated[tuple[Genre, ...], Meta(max_length=limits.MAX_GENRES)] = ()
+    year: Year | None = None
+    genres: Genres = ()
     creator: Name = ""
     kind: Annotated[str, Meta(max_length=limits.MAX_KIND_LENGTH)] = ""
     ids: Annotated[tuple[OutsideId, ...], Meta(max_length=limits.MAX_OUTSIDE_IDS)] = ()
-    other_titles: Annotated[tuple[Title, ...], Meta(max_length=limits.MAX_OTHER_TITLES)] = ()
+    other_titles: Titles = ()
     # Every author or director. Unlike `creator`, they tell no namesakes apart.
-    credits: Annotated[tuple[Name, ...], Meta(max_length=limits.MAX_CREDITS)] = ()
+    credits: Names = ()
     series: Title = ""
     # How many have rated it on a public service, and their mean in stars to 5.
-    votes: Annotated[int, Meta(ge=0, le=limits.MAX_VOTES)] = 0
-    mean: Annotated[float, Meta(ge=0, le=5)] | None = None
+    votes: Votes = 0
+    mean: Mean | None = None
 
     @property
     def label(self) -> str:
@@ -62,9 +75,64 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
         """Whether an app or a file chose the id, rather than Likemind."""
         return not (self.id in self.ids or f"imdb:{self.id}" in self.ids or self._is_named_by_id())
 
+    @property
+    def is_named_twice(self) -> bool:
+        """Whether it has a title, and an id that is more than that title typed out."""
+        typed = split_year(self.id.removeprefix(_TITLE_PREFIX))
+        return (
+            bool(self.title) and self.id not in (self.label, self.title) and typed != (self.title, self.year)
+        )
+
     def _is_named_by_id(self) -> bool:
         before, title, after = " ".join(self.id.split()).partition(self.title or "\n")
         return bool(title) and before in ("", _TITLE_PREFIX) and after[:1] in ("", " ", "(", "[")
+
+
+class Revision(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
+    """New values for the item at a position. What changes most often is first, since the rest is not sent."""
+
+    position: Annotated[int, Meta(ge=0, lt=limits.CATALOGUE_ITEMS)]
+    votes: Votes | None = None
+    mean: Mean | None = None
+    credits: Names | None = None
+    genres: Genres | None = None
+    series: Title | None = None
+    year: Year | None = None
+    title: Title | None = None
+    other_titles: Titles | None = None
+    creator: Name | None = None
+
+    @classmethod
+    def between(cls, position: int, old: Item, new: Item) -> Revision:
+        names = [name for name in cls.__struct_fields__[1:] if getattr(old, name) != getattr(new, name)]
+        return cls(position, **{name: getattr(new, name) for name in names})
+
+    def applied_to(self, item: Item) -> Item:
+        values = {name: getattr(self, name) for name in self.__struct_fields__[1:]}
+        return msgspec.structs.replace(item, **{k: v for k, v in values.items() if v is not None})
+
+
+def with_facts(held: Item, told: Item) -> Item:
+    """`held` with the facts that `told` gives. What it leaves blank stays, as do votes that drifted."""
+    is_nameless = any(map(NAMELESS.fullmatch, told.credits)) and not all(
+        map(NAMELESS.fullmatch, held.credits)
+    )
+    described = msgspec.structs.replace(
+        held,
+        genres=told.genres if told.genres and set(told.genres) != set(held.genres) else held.genres,
+        credits=held.credits if is_nameless else told.credits or held.credits,
+        series=told.series or held.series,
+    )
+    votes, mean = told.votes or held.votes, held.mean if told.mean is None else told.mean
+    has_moved = abs(votes - held.votes) > _DRIFT_OF_VOTES * held.votes or (
+        mean is not None and (held.mean is None or abs(mean - held.mean) > _DRIFT_OF_MEAN)
+    )
+    return msgspec.structs.replace(described, votes=votes, mean=mean) if has_moved else described
+
+
+def alphabetical(items: Iterable[Item]) -> list[Item]:
+    """The order of someone's own list would tell the community what they rated highest or last."""
+    return sorted(items, key=lambda item: (item.label.casefold(), item.ids, item.id))
 
 
 def make_item(

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from likemind.catalogue.item import EXCLUSIVE_SCHEMES, VIDEO, Item, make_item
 from likemind.catalogue.titles import Spellings, is_one_word, letters_apart, spellings, surname, words
-from likemind.limits import MAX_NAMESAKES
+from likemind.limits import MAX_NAMESAKES, MAX_OTHER_TITLES
 
 _ON_SCREEN = frozenset({"film", "series", "anime", VIDEO})
 _IN_PRINT = frozenset({"book", "manga"})
@@ -115,6 +115,39 @@ def is_guess(wanted: Identity, held: Identity) -> bool:
     if wanted.item.year is not None or held.item.year is None:
         return False
     return wanted.titles.exact.isdisjoint(held.titles.exact) or is_one_word(wanted.item.title)
+
+
+def is_correction(told: Item, held: Item) -> bool:
+    """Whether a record with an entry's id describes that work anew, and not another under a reused id."""
+    if clashing_schemes(told, held):
+        return False
+    if not held.title or _is_code(held) or not set(told.ids).isdisjoint(held.ids):
+        return True
+    apart, has_same_year = _titles_apart(told, held), told.year is not None and told.year == held.year
+    # Every data set has an item number 1, so a number needs more to go on.
+    if held.id.isdigit():
+        return not apart or (apart <= _NEARLY_ALIKE and (has_same_year or None in (told.year, held.year)))
+    has_same_creator = bool(told.creator) and surname(told.creator) == surname(held.creator)
+    return apart <= _NEARLY_ALIKE or has_same_year or has_same_creator
+
+
+def corrected(held: Item, told: Item) -> Item:
+    """The earlier title stays as another, since members' records may still use it."""
+    titles = (title for title in (held.title, *held.other_titles) if title not in ("", told.title))
+    return replace(
+        held,
+        title=told.title,
+        year=held.year if told.year is None else told.year,
+        creator=told.creator or held.creator,
+        other_titles=tuple(dict.fromkeys(titles))[:MAX_OTHER_TITLES],
+    )
+
+
+def _titles_apart(one: Item, other: Item) -> float:
+    ours, theirs = spellings(one), spellings(other)
+    if ours.names & (theirs.bracketed | theirs.parts) or theirs.names & (ours.bracketed | ours.parts):
+        return 0
+    return min((letters_apart(*pair) for pair in product(ours.names, theirs.names)), default=1)
 
 
 def are_distinct(one: Item, other: Item) -> bool:

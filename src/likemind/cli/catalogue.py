@@ -1,7 +1,10 @@
 """The catalogue's commands: members propose items, and the organiser adds them."""
 
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+
+from msgspec.structs import asdict
 
 from likemind.cli.commands import Argument, Commands, Option
 from likemind.cli.output import Json, show, table
@@ -15,6 +18,13 @@ catalogue_app = Commands("catalogue", help="Add items to the catalogue, and deci
 app.attach(catalogue_app, "Organise")
 
 Numbers = Annotated[list[int] | None, Argument(help="The proposals' numbers; all of them if none is given.")]
+MostTitles = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        help="The most titles to take from each source; by default 20,000 of IMDb's or a starter's.",
+    ),
+]
 
 
 @app.add("Rate")
@@ -52,29 +62,32 @@ def propose(
 def add(
     node: Node,
     items: Annotated[
-        list[str], Argument(metavar="FILE|TITLE...", help="A table, an export, a list, or titles.")
+        list[str],
+        Argument(metavar="FILE|TITLE...", help="IMDb's files, a table, an export, a list, or titles."),
     ],
     titles: Annotated[
         bool, Option("--titles", help="The arguments are titles, whatever they look like.")
     ] = False,
+    most_titles: MostTitles = None,
     as_json: Json = False,
 ) -> None:
-    """Add items. Those that the catalogue has already are passed over."""
+    """Add items, and refresh or correct those that the catalogue has already."""
     from likemind.catalogue.formats.downloads import SHA256
     from likemind.catalogue.item import split_year
-    from likemind.organiser.curating import items_from
 
-    wanted = []
+    wanted: list[str | Path] = []
     for text in items:
         # The catalogue is for ever, so a mistyped file name must not become a title.
         is_source = os.path.exists(text) or text in SHA256  # noqa: PTH110 (Path's raises on a long title)
         is_title = titles or (split_year(text)[1] is not None and not is_source)
         if not (is_title or is_source):
             raise BadInput(f"There is no file `{text}`; check the path, or pass `--titles` if it is a title.")
-        wanted += items_from([text] if is_title else text, node.kind or "")
-    new = node.add_items(wanted)
-    line = f"Added {len(new):,} of {len(wanted):,} items. The catalogue has {len(node.catalogue):,}."
-    show({"added": len(new), "catalogue": len(node.catalogue)}, as_json, [line])
+        wanted.append(text if is_title else Path(text))
+    change = node.update_catalogue(wanted, most_titles)
+    line = (
+        f"Added {len(change.added):,} and updated {change.updated:,}. The catalogue has {change.catalogue:,}."
+    )
+    show(asdict(change) | {"added": len(change.added)}, as_json, [*change.notes, line])
 
 
 @catalogue_app.add()

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import click
 
 from likemind.cli.belong import Abandon, Yes, show_status
+from likemind.cli.catalogue import MostTitles
 from likemind.cli.commands import Argument, Commands, Option
-from likemind.cli.output import Confirmations, Ipfs, Json, Ledger, Set, by_method, show, table, warn
+from likemind.cli.output import Confirmations, Ipfs, Json, Ledger, Set, by_method, say, show, table, warn
 
 if TYPE_CHECKING:
     from likemind.node import Node
@@ -35,8 +36,9 @@ def create(
         str | None, Option(metavar="DATA", help="Public ratings that give picks at once.")
     ] = None,
     catalogue: Annotated[
-        Path | None, Option(metavar="FILE", help="Items: a table, an export or titles.")
+        list[Path] | None, Option(metavar="FILE", help="Items: IMDb's files, a table, an export or titles.")
     ] = None,
+    most_titles: MostTitles = None,
     kind: Annotated[str, Option(help="film, series, book, music, anime, manga, game or other.")] = "film",
     scale: Annotated[str, Option(metavar="LOW:HIGH", help="The scale that members rate on.")] = "0.5:5",
     epsilon: Annotated[float, Option(help=EPSILON)] = 4.0,
@@ -71,6 +73,8 @@ def create(
         ledger=ledger,
         ipfs=ipfs,
         confirmations=confirmations,
+        most_titles=most_titles,
+        tell=warn if as_json else say,
     )
     purpose = "rounds move on" if ledger and ipfs else "members can reach it"
     show_status(node.status(), as_json, f"Run `likemind serve` so that {purpose}, then `likemind invite`.")

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from likemind.catalogue.catalogue import Catalogue
 from likemind.catalogue.formats import Mention
 from likemind.catalogue.index import as_json
-from likemind.catalogue.item import Item, parse_item, readings
+from likemind.catalogue.item import Item, alphabetical, parse_item, readings
 from likemind.catalogue.matching import Fit, Identity, Match, are_distinct, combine, compare, id_key
 from likemind.database import Database
 from likemind.device import works as stored
@@ -69,13 +69,14 @@ class Library:
             if act == IMPORT:
                 self._forget_imports(works)
             works = [work for work in works if work.merged_into is None]
+            self._review(works)
             self._place([work for work in works if work.fit < Fit.EXACT_TITLE], {})
             return act, works
 
     def rematch(self, community: str | bytes | None) -> None:
         """Bring positions up to date after the catalogue changed, or became another community's."""
         name = community.hex() if isinstance(community, bytes) else community
-        changes = len(self._catalogue) + self._catalogue.renamings
+        changes = len(self._catalogue) + self._catalogue.revisions
         if (matched := self._matched()) == (name, changes):
             return
         try:
@@ -91,10 +92,11 @@ class Library:
             if (
                 not before
                 or before[0] != name
-                or before[1] > len(self._catalogue) + self._catalogue.renamings
+                or before[1] > len(self._catalogue) + self._catalogue.revisions
             ):
                 self._database.run("UPDATE works SET position = NULL, fit = 0")
                 self._database.run("DELETE FROM library_changes")  # which hold the old positions
+            self._review(self._works.at(self._catalogue.relabelled()))
             self._place(self._works.where(_UNSETTLED), {})
             self._database.run("REPLACE INTO library_matched VALUES (0, ?, ?)", name, changes)
 
@@ -141,8 +143,8 @@ class Library:
         ]
 
     def new_list(self) -> list[Item]:
-        """The rated items that the catalogue lacks."""
-        return [work.described for work in self.unlisted() if work.stars is not None]
+        """The rated items that the catalogue lacks, in an order that tells nothing of the member."""
+        return alphabetical(work.described for work in self.unlisted() if work.stars is not None)
 
     def marked(self) -> list[Work]:
         """What is rated, seen, hidden or wanted, as one work for each title."""
@@ -322,6 +324,19 @@ class Library:
                 if work.own_id == entry.id:
                     work.own_id = None
                     self._settle([work], entry, work.position)
+
+    def _review(self, works: Sequence[Work]) -> None:
+        """A work leaves a corrected entry that its record no longer resembles, unless the member chose it."""
+        relabelled = set(self._catalogue.relabelled())
+        works = [work for work in works if work.position in relabelled and not work.chosen]
+        for work, match in zip(works, self._match(works, {}), strict=True):
+            if match.position is not None:
+                work.position, work.fit = match.position, int(match.fit)
+            elif work.position in match.candidates:
+                work.fit = min(work.fit, int(match.fit))
+            else:
+                work.position, work.fit = None, 0
+        self._works.save(works)
 
     def _match(self, works: Sequence[Work], known: Mapping[Item, Match]) -> list[Match]:
         asked = [work for work in works if work.chosen or work.rejected or work.item not in known]

@@ -16,7 +16,7 @@ from likemind.protocol.state import NO_HEAD, State
 from likemind.protocol.wire import encode
 
 # A snapshot only saves time. Raise this when `State` changes, and it is folded anew from the records.
-SNAPSHOT_VERSION = 4
+SNAPSHOT_VERSION = 5
 RECORDS_BETWEEN_SNAPSHOTS = 500
 
 

@@ -12,7 +12,7 @@ from likemind.database import Database
 from likemind.device.ports import Blobs, Ledger
 from likemind.device.public_state import PublicState
 from likemind.errors import NotReady, Parameter, Refused, Step, Unreachable, Untrustworthy
-from likemind.protocol.cataloguing import Renaming
+from likemind.protocol.cataloguing import Renaming, Revisions
 from likemind.protocol.crypto import Signer
 from likemind.protocol.entries import Act, Action, sign_entry
 from likemind.protocol.state import State
@@ -172,6 +172,16 @@ def _extend_catalogue(public: PublicState, state: State, blobs: Blobs, spared: B
         first += addition.items
     for step in range(public.catalogue.renamings, len(state.renamings)):
         public.catalogue.rename(step, _catalogue_part(spared.get(state.renamings[step]), Renaming))
+    for update in state.updates:
+        if update.step > public.catalogue.updates:
+            # One for each item, and none for an item to come, whatever the blobs hold.
+            revisions = {
+                revision.position: revision
+                for blob in update.blobs
+                for revision in _catalogue_part(spared.get(blob), Revisions)
+                if revision.position < update.size
+            }
+            public.catalogue.update(update.step, revisions.values(), update.afresh)
 
 
 def _catalogue_part(blob: bytes, shape: Any) -> Any:

@@ -7,7 +7,7 @@ from msgspec import Struct, msgpack
 
 from likemind import limits
 from likemind.catalogue.catalogue import Catalogue, UnknownItem
-from likemind.catalogue.item import Item, parse_item
+from likemind.catalogue.item import Item, alphabetical, parse_item
 from likemind.database import Database
 from likemind.device.device import Calls
 from likemind.errors import NotReady, Refused, Step, Unreachable
@@ -43,8 +43,10 @@ class Proposals(Calls):
                 raise NotReady(t"This member is leaving the community; {Step('sync')} to finish.")
             # The member has said of these that they are none of the items that look like them.
             apart = [work.described for work in self.device.library.unlisted() if work.rejected]
-            rest = [item for item in chosen if item not in apart]
-            unlisted = [item for item in chosen if item in apart] + session.public.catalogue.unknown(rest)
+            rest = session.public.catalogue.unknown(
+                alphabetical(item for item in chosen if item not in apart)
+            )
+            unlisted = alphabetical([item for item in chosen if item in apart] + rest)
             waiting = {p.item.id for p in session.state.proposals.values() if p.member == session.key}
             fresh = [item for item in unlisted if item.id not in waiting]
             with session.database.transaction():

@@ -1,7 +1,7 @@
 """Creating a community."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import replace
@@ -15,7 +15,7 @@ from likemind.errors import BadInput, Parameter
 from likemind.member.sync import Syncing
 from likemind.methods.model.starter import fit_starter
 from likemind.methods.registry import allowed_methods
-from likemind.organiser.curating import Items, items_from, publish_items, publish_own_items
+from likemind.organiser.curating import Items, check_most_titles, listing_from, publish_items, publish_listing
 from likemind.protocol.accounting import Privacy
 from likemind.protocol.cataloguing import PublishStarter
 from likemind.protocol.charter import DEFAULT_MIN_BATCH, DEFAULT_SEATS, FORMAT_VERSION, Charter, Settings
@@ -53,12 +53,15 @@ class Founding(Calls):
         ledger: str | None = None,
         ipfs: str | None = None,
         confirmations: int | None = None,
+        most_titles: int | None = None,
+        tell: Callable[[str], object] | None = None,
     ) -> str:
         """Found a community with this node as its organiser and host, and return its id.
 
         `address` is where members reach `listen`, if that differs. Nothing listens until `serve` runs.
         `ledger` and `ipfs` are the URLs of an Ethereum and an IPFS node, to use in the host's place.
         An entry on Ethereum is final once `confirmations` blocks stand on its own.
+        `most_titles` caps the starter and each file of the catalogue. `tell` hears what was kept, and why.
         """
 
         from likemind.catalogue.formats.datasets import Dataset, read_dataset
@@ -72,8 +75,10 @@ class Founding(Calls):
             FORMAT_VERSION, name, kind, ratings, privacy, trustees, min_batch, allowed_methods(allow)
         )
         charter.check()
+        check_most_titles(most_titles)
         public = starter if starter is None or isinstance(starter, Dataset) else read_dataset(starter)
-        items = items_from(catalogue, kind)
+        listed = {id for item in public.items for id in item.ids} if public else ()
+        listing = listing_from(catalogue, kind, most_titles, listed, self.device.clock())
 
         servers = Servers(ledger, ipfs)
         membership, entry = self._founder(charter, take_seat, listen, address, servers, confirmations)
@@ -83,7 +88,7 @@ class Founding(Calls):
                 session.follow()
                 if public:
                     _publish_starter(session, public)
-                publish_own_items(session, items)
+                notes = publish_listing(session, listing).notes
                 session.read()
             # Last, so that a failure above leaves the home as it was.
             with self.home.database.transaction():
@@ -93,6 +98,9 @@ class Founding(Calls):
             self.device.drop_public_state(membership.community)
             raise
         Syncing(self.device).sync()
+        if tell:
+            for note in notes:
+                tell(note)
         return membership.community.hex()
 
     def _founder(

@@ -5,13 +5,14 @@ from typing import Annotated
 from msgspec import Meta
 
 from likemind import limits
-from likemind.catalogue.item import Item, ItemId
+from likemind.catalogue.item import Item, ItemId, Revision
 from likemind.protocol.entries import Act, Action, require
-from likemind.protocol.state import Addition, Proposal, State
+from likemind.protocol.state import Addition, Proposal, State, Update
 from likemind.protocol.wire import Cid, Count
 
 Renaming = Annotated[list[tuple[Count, ItemId]], Meta(max_length=limits.ADDITION_ITEMS)]
 """Positions in the catalogue, each with its new id."""
+Revisions = Annotated[list[Revision], Meta(max_length=limits.ADDITION_ITEMS)]
 
 
 class AddItems(Action, frozen=True):
@@ -40,6 +41,24 @@ class RenameItems(Action, frozen=True):
 
     def apply(self, state: State, act: Act) -> None:
         state.renamings.append(self.blob)
+
+
+class ReviseItems(Action, frozen=True):
+    """The blobs hold `Revisions`, of which there are `revisions` in all.
+
+    With `afresh` they apply to the items as they were added, so that nobody needs the earlier ones again.
+    """
+
+    by, since_format = "organiser", 2
+    blobs: Annotated[tuple[Cid, ...], Meta(max_length=limits.CATALOGUE_ITEMS // limits.ADDITION_ITEMS)]
+    revisions: Count
+    afresh: bool = False
+
+    def apply(self, state: State, act: Act) -> None:
+        kept = [] if self.afresh else state.updates
+        require(len(kept) < limits.LIVE_UPDATES, "The catalogue's revisions must start afresh.")
+        step = state.updates[-1].step + 1 if state.updates else 1
+        state.updates = [*kept, Update(step, self.blobs, self.revisions, self.afresh, state.catalogue_size)]
 
 
 class PublishStarter(Action, frozen=True):
@@ -83,4 +102,4 @@ class SettleProposals(Action, frozen=True):
                 state.members[proposal.member].open_proposals -= 1
 
 
-ACTIONS = (AddItems, RenameItems, PublishStarter, Propose, SettleProposals)
+ACTIONS = (AddItems, RenameItems, ReviseItems, PublishStarter, Propose, SettleProposals)

@@ -176,6 +176,16 @@ class Addition(Struct, frozen=True):
     items: int
 
 
+class Update(Struct, frozen=True):
+    """The `step`th revision of a catalogue that then had `size` items."""
+
+    step: int
+    blobs: tuple[str, ...]
+    revisions: int
+    afresh: bool
+    size: int
+
+
 class Proposal(Struct, frozen=True):
     member: bytes
     item: Item
@@ -201,6 +211,7 @@ class State(Struct):
     additions: list[Addition] = []
     catalogue_size: int = 0
     renamings: list[str] = []
+    updates: list[Update] = []
     starter: str | None = None
     starter_items: int = 0
     proposals: dict[int, Proposal] = {}
@@ -279,6 +290,7 @@ class State(Struct):
     def live_blobs(self) -> set[str]:
         """The blobs that must still exist. Stores may drop all others."""
         live = {addition.blob for addition in self.additions}.union(self.renamings)
+        live.update(blob for update in self.updates for blob in update.blobs)
         live.update([self.starter] if self.starter else [])
         for round in self.rounds.values():
             live.update(round.live_blobs())

@@ -1,5 +1,7 @@
 """The files that people bring."""
 
+from collections.abc import Iterable
+
 import msgspec
 
 from likemind.catalogue.item import Item
@@ -15,6 +17,24 @@ class Mention(msgspec.Struct):
     hidden: bool = False
     where: str = ""  # `line 7`, or `ratings.csv, line 7` within an archive
     wanted: bool = False
+
+
+class Listing(list[Item]):
+    """The items that an organiser's files offer to the catalogue, and `notes` on how they were read.
+
+    `facts` may revise its entries. They include titles that are not worth adding, and nothing personal.
+    """
+
+    def __init__(
+        self, items: Iterable[Item] = (), facts: Iterable[Item] = (), notes: Iterable[str] = ()
+    ) -> None:
+        super().__init__(items)
+        self.facts, self.notes = list(facts), list(notes)
+
+    def include(self, other: Listing) -> None:
+        self.extend(other)
+        self.facts += other.facts
+        self.notes += other.notes
 
 
 class Note(msgspec.Struct, frozen=True):

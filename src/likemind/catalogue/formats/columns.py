@@ -28,7 +28,12 @@ ROLES: dict[str, list[str]] = {
     "id": [f"{thing}id" for thing in _THINGS.split()] + ["id", "iid", "sku", "asin"],
     # An id or a title, as a person would type it.
     "item": [thing for thing in _THINGS.split() if thing != "artist"],
-    "title": ["title", *(thing + word for thing in _THINGS.split() for word in ("title", "name")), "name"],
+    "title": [
+        "title",
+        *(thing + word for thing in _THINGS.split() for word in ("title", "name")),
+        "primarytitle",
+        "name",
+    ],
     "rating": [
         *("myrating", "yourrating", "userrating", "rating", "stars", "starrating", "score", "myscore"),
         *("bookrating", "ratings", "overall", "rate", "grade", "vote", "value"),
@@ -45,6 +50,7 @@ ROLES: dict[str, list[str]] = {
         "yearofpublication",
         "releasedate",
         "released",
+        "startyear",
     ],
     "genres": ["genres", "genre", "categories", "category", "class"],
     "creator": ["creator", "author", "authors", "bookauthor", "artist", "artistname"],
@@ -56,6 +62,7 @@ ROLES: dict[str, list[str]] = {
     "other_title": ["originaltitle"],
     "imdb": ["imdbid", "imdb", "tconst"],
     "tmdb": ["tmdbid", "tmdb"],
+    "goodreads": ["goodreadsbookid"],
     "isbn": ["isbn13", "isbn", "isbn10"],
 }
 KNOWN_NAMES = frozenset(name for names in ROLES.values() for name in names)

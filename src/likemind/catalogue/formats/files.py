@@ -5,7 +5,7 @@ import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -41,7 +41,9 @@ class File:
     def text(self, limit: int) -> str:
         import charset_normalizer
 
-        data = self._bytes(limit)
+        data = bytearray()
+        for piece in self.pieces(limit):
+            data += piece
         readings = charset_normalizer.from_bytes(
             data, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
         )
@@ -55,19 +57,19 @@ class File:
             _refuse_garbled(self.name, text)
         return text
 
-    def _bytes(self, limit: int) -> bytearray:
+    def pieces(self, limit: int) -> Generator[bytes]:
+        """The unpacked content, a little at a time."""
         refuse_size(self.name, self.size, limit)
-        data = bytearray()
+        size = 0
         try:
             with self.open() as stream:
                 packed = stream.peek(2).startswith(_GZIP)  # type: ignore[attr-defined]
                 unpacked = gzip.GzipFile(fileobj=stream) if packed else stream
-                while len(data) <= limit and (more := unpacked.read(MIB)):
-                    data += more
+                while more := unpacked.read(MIB):
+                    refuse_size(self.name, size := size + len(more), limit)
+                    yield more
         except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
             raise _unreadable(self.name, error) from error
-        refuse_size(self.name, len(data), limit)
-        return data
 
 
 def files_in(path: Path) -> list[File]:

@@ -1,4 +1,4 @@
-"""The public votes and mean ratings in a table of items."""
+"""Public votes: their columns in a table of items, and the titles that they show to be worth keeping."""
 
 import math
 import re
@@ -20,10 +20,16 @@ _MEAN = re.compile(
 )
 _TOPS = (5, 10, 100)
 _SHARE_OF_SLIPS = 0.02
+
+MOST_TITLES = 20_000
+"""As many as a phone takes in quickly. They have about 99% of a large data set's ratings."""
+# Votes take years to gather, so those of a title up to this many years old count so many times.
+HEAD_STARTS = {1: 10, 4: 4}
+
 _SHORT_COUNT = re.compile(r"([\d.,]{1,6}) ?([km])", re.I)
 
 
-class Votes(NamedTuple):
+class VoteColumns(NamedTuple):
     """The columns that hold them, and the top of the scale on which the means are."""
 
     votes: int | None = None
@@ -36,23 +42,42 @@ class Votes(NamedTuple):
         mean = math.nan if self.mean is None else parse_rating(cells[self.mean], self.top)
         return votes, in_stars(mean, self.top)
 
+    def notes(self, table: Table) -> list[str]:
+        if self.mean is None:
+            return []
+        return [f"{table.name}: '{table.header[self.mean]}' was read as a mean on a scale to {self.top}."]
 
-def votes_in(table: Table) -> Votes:
+
+def votes_in(table: Table) -> VoteColumns:
     columns = table.columns
     votes = next((columns.index(name) for name in _VOTES if name in columns), None)
     named = next(filter(None, map(_MEAN.fullmatch, columns)), None)
     if named is None:
-        return Votes(votes)
+        return VoteColumns(votes)
     mean = columns.index(named[0])
     if named["top"]:
-        return Votes(votes, mean, int(named["top"]))
+        return VoteColumns(votes, mean, int(named["top"]))
     # These services count to 10, although a list of bad films would not show it.
     is_to_ten = named["service"] or named["tmdb"] or {"averagerating", "numvotes"} <= set(columns)
     values = [value for _, cells in table.rows() if (value := parse_number(cells[mean])) > 0]
     for top in _TOPS[bool(is_to_ten) :]:
         if sum(value > top for value in values) <= _SHARE_OF_SLIPS * len(values):
-            return Votes(votes, mean, top)
-    return Votes(votes)
+            return VoteColumns(votes, mean, top)
+    return VoteColumns(votes)
+
+
+def worth(votes: Sequence[int], years: Sequence[int | None], this_year: int) -> list[int]:
+    """Each title's votes, with a head start for those that were recent when the votes were counted."""
+    latest = max((year for year in years if year is not None and year <= this_year), default=this_year)
+    factors = {
+        latest - age: n for oldest, n in reversed(HEAD_STARTS.items()) for age in range(-1, oldest + 1)
+    }
+    return [count * factors.get(year or 0, 1) for count, year in zip(votes, years, strict=True)]
+
+
+def worthiest(worths: Sequence[int], most: int) -> list[int]:
+    """The places of the `most` highest, in the order given."""
+    return sorted(sorted(range(len(worths)), key=lambda place: -worths[place])[:most])
 
 
 def in_stars(mean: float, top: int) -> float | None:

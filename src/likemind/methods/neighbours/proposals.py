@@ -1,7 +1,7 @@
 """The New list on its anonymous way to the organiser, who puts it on the ledger for a decision."""
 
 from likemind import limits
-from likemind.catalogue.item import Item, make_item
+from likemind.catalogue.item import Item, alphabetical, make_item
 from likemind.database import Database
 from likemind.device.session import LedgerSession
 from likemind.methods.neighbours import schemas
@@ -38,7 +38,10 @@ class Proposer:
         self._database.run_many(f"UPDATE neighbours_proposed SET delivered = 1 {where}", gone)
 
     def waiting(self) -> list[tuple[bytes, float, bool]]:
-        query = "SELECT message, since, sent FROM neighbours_proposed WHERE community = ? AND NOT delivered"
+        query = (
+            "SELECT message, since, sent FROM neighbours_proposed WHERE community = ? AND NOT delivered "
+            "ORDER BY message"
+        )
         return self._database.rows(query, self._community)
 
     def due(self, now: float) -> list[bytes]:
@@ -80,7 +83,7 @@ def post_arrivals(session: LedgerSession, messages: list[bytes]) -> None:
         database.run_many("DELETE FROM neighbours_arrived WHERE community = ? AND message = ?", taken)
         proposed = {proposal.item.label for proposal in state.proposals.values()}
         unlisted = session.public.catalogue.unknown(decode(message, Item) for _, message in taken)
-        fresh = [item for item in unlisted if item.label not in proposed]
+        fresh = alphabetical(item for item in unlisted if item.label not in proposed)
         for part in chunks(fresh, limits.PROPOSAL_ITEMS):
             session.queue(Propose(tuple(part), anonymous=True))
     if fresh:

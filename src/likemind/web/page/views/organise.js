@@ -29,10 +29,13 @@ const act = (path, body) => () => sparingRounds(path, body).finally(redraw);
 const confirmed = (question, warning, yes, work) => async () =>
   (await ask(question, [warning], yes)) && work();
 
-function added(items) {
-  toast(`Added ${count(items.length, "title")} to the catalogue.`);
+function updated({ added: items, updated: entries, notes }) {
+  const change = `Added ${count(items.length, "title")} to the catalogue${entries ? `, and updated ${entries.toLocaleString("en")}` : ""}.`;
+  toast([change, ...notes].join(" "));
   redraw();
 }
+
+const added = (items) => updated({ added: items, notes: [] });
 
 function invites(emptySeats) {
   const made = html("div.stack", { "aria-live": "polite" });
@@ -74,13 +77,13 @@ function invites(emptySeats) {
 
 function catalogue() {
   const submit = ({ titles }) =>
-    post("add-items", { items: titles.split("\n").filter((title) => title.trim()) }).then(added);
+    post("update-catalogue", { items: titles.split("\n").filter((title) => title.trim()) }).then(updated);
   const addFile = (file) =>
     confirmed(
       `Add the titles in ${file.name}?`,
-      "Every member sees them, and titles cannot be taken out again.",
+      "Every member sees them, and titles cannot be taken out again. Those that are listed already get the file's facts.",
       "Add",
-      () => upload("add-file", file).then(added),
+      () => upload("update-from-file", file).then(updated),
     )();
   return panel(
     `Catalogue · ${count(node.status.catalogue, "title")}`,

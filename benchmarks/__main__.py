@@ -18,6 +18,7 @@ BENCHMARKS = {
     "methods": [],
     "evaluation": [],
     "imports": [],
+    "starter": ["quality", "{data}ml-1m"],
     "private_knn": [],
     "neighbours": ["{data}ml-100k"],
     "overlay": [],

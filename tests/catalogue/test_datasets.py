@@ -140,6 +140,21 @@ def test_a_data_frame(library):
     assert ratings(dataset) == CLEAN and (dataset.without_id.lines, dataset.blanks.lines) == ((4,), (5,))
 
 
+def publish_at(monkeypatch, address):
+    named = {
+        name: downloads.Published(address, dict(each.checksums)) for name, each in downloads.NAMED.items()
+    }
+    monkeypatch.setattr(downloads, "NAMED", named)
+
+
+def pin(name, file, algorithm="sha256"):
+    """For the data set's first file."""
+    checksums = downloads.NAMED[name].checksums
+    checksums[next(iter(checksums))] = (
+        f"{algorithm}:{hashlib.new(algorithm, Path(file).read_bytes()).hexdigest()}"
+    )
+
+
 def test_a_named_data_set_is_downloaded_once_and_checked(write, tmp_path, monkeypatch):
     write(MOVIELENS["ratings.csv"], "set/ratings.csv")
     archive = Path(shutil.make_archive(tmp_path / "ml-100k", "zip", tmp_path, "set"))
@@ -148,11 +163,31 @@ def test_a_named_data_set_is_downloaded_once_and_checked(write, tmp_path, monkey
     monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "cache")
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setattr(downloads, "ADDRESS", f"http://127.0.0.1:{server.server_port}/")
+        publish_at(monkeypatch, f"http://127.0.0.1:{server.server_port}/")
         with pytest.raises(Unreachable, match="checksum"):
             read_dataset("ml-100k")
-        monkeypatch.setitem(downloads.SHA256, "ml-100k", hashlib.sha256(archive.read_bytes()).hexdigest())
+        pin("ml-100k", archive)
         assert read_dataset("ml-100k").members == ["1"]
+        pin("ml-32m", shutil.copy(archive, tmp_path / "ml-32m.zip"), "md5")
+        assert read_dataset("ml-32m").members == ["1"]
+
+        pin(
+            "goodbooks-10k",
+            write("book_id,goodreads_book_id,authors,title\n1,6969,Jane Austen,Emma\n", "books.csv"),
+        )
+        write("user_id,book_id,rating\n2,1,5\n", "ratings.csv")
+        with pytest.raises(Unreachable, match=r"checksum; fetch \S+/ratings.csv"):
+            read_dataset("goodbooks-10k")
+        assert [path.name for path in (tmp_path / "cache/goodbooks-10k").iterdir()] == ["books.csv"]
+        # As `git hash-object` gives it.
+        downloads.NAMED["goodbooks-10k"].checksums["ratings.csv"] = (
+            "git:0e6c4f5400d18ebfe862e046b13dde12c3f6137c"
+        )
+        [book] = read_dataset("goodbooks-10k").items
+        assert (book.label, book.ids) == ("Emma by Jane Austen", ("goodreads:6969",))
+        write("user_id,book_id,rating\n3,1,1\n", "cache/goodbooks-10k/ratings.csv")
+        assert read_dataset("goodbooks-10k").members == ["2"]
+
         with pytest.raises(Unreachable, match="404"):
             read_dataset("ml-1m")
         server.shutdown()
@@ -166,9 +201,9 @@ def test_an_expired_certificate_is_named_and_the_cure_works(write, tmp_path, mon
     archive = Path(shutil.make_archive(tmp_path / "fetched", "zip", tmp_path, "set"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr("pooch.os_cache", lambda name: tmp_path / "cache")
-    monkeypatch.setitem(downloads.SHA256, "ml-100k", hashlib.sha256(archive.read_bytes()).hexdigest())
     with expired_server(tmp_path) as url:
-        monkeypatch.setattr(downloads, "ADDRESS", f"{url}/")
+        publish_at(monkeypatch, f"{url}/")
+        pin("ml-100k", archive)
         with pytest.raises(Unreachable, match="certificate has expired") as raised:
             read_dataset("ml-100k")
         [line] = str(raised.value).splitlines()

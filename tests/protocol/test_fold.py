@@ -50,6 +50,7 @@ class Community(RuleBasedStateMachine):
             membership.Leave(),
             membership.Revoke(other),
             cataloguing.AddItems(BLOB, whom % 3, 1),
+            cataloguing.ReviseItems((BLOB,), 1, whom % 2 == 0),
             cataloguing.Propose((Item("a"),)),
             cataloguing.SettleProposals((whom % 3,)),
             world.opening(),

@@ -64,6 +64,7 @@ def test_only_the_organiser_governs(world):
         membership.FillSeat(1, member.public),
         membership.Revoke(member.public),
         cataloguing.AddItems(BLOB, 0, 1),
+        cataloguing.ReviseItems((BLOB,), 1),
         cataloguing.PublishStarter(BLOB),
         world.opening(),
     ):

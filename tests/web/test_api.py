@@ -78,6 +78,10 @@ def test_an_organiser_creates_and_runs_a_community_while_serving(club, api):
         assert ids(client.post("add-file", params={"name": "list.txt"}, content="Whisk\nTeapot\n")) == [
             "Whisk"
         ]
+        change = ok(client.post("update-from-file", content="id,title,votes,mean\nSKU/1?,Kettles,9,8.2\n"))
+        assert (change["added"], change["updated"], change["catalogue"]) == ([], 1, 3)
+        assert "scale to 10" in change["notes"][0]
+        assert ok(client.post("update-catalogue", json={"items": ["Whisk"]}))["updated"] == 0
         assert ok(client.post("rate", json={"item": "SKU/1?", "rating": 7}))["stars"] == 3.5
 
         eventually(lambda: trustee.sync(ready=True) and trustee.privacy().contributions)

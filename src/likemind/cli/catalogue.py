@@ -72,13 +72,13 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Add items, and refresh or correct those that the catalogue has already."""
-    from likemind.catalogue.formats.downloads import SHA256
+    from likemind.catalogue.formats.downloads import NAMED
     from likemind.catalogue.item import split_year
 
     wanted: list[str | Path] = []
     for text in items:
         # The catalogue is for ever, so a mistyped file name must not become a title.
-        is_source = os.path.exists(text) or text in SHA256  # noqa: PTH110 (Path's raises on a long title)
+        is_source = os.path.exists(text) or text in NAMED  # noqa: PTH110 (Path's raises on a long title)
         is_title = titles or (split_year(text)[1] is not None and not is_source)
         if not (is_title or is_source):
             raise BadInput(f"There is no file `{text}`; check the path, or pass `--titles` if it is a title.")

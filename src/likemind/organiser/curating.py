@@ -56,7 +56,7 @@ class Curating(Calls):
         with self.device.organising() as session:
             kind, listed = session.state.charter.kind, session.public.catalogue.outside_ids()
         # Large files take a while, in which the host must go on.
-        listing = listing_from(items, kind, most_titles, listed, self.device.clock())
+        listing = listing_from(items, kind, most_titles, listed, time.gmtime(self.device.clock()).tm_year)
         with self.device.organising() as session:
             return publish_listing(session, listing)
 
@@ -80,7 +80,7 @@ class Curating(Calls):
 
 
 def listing_from(
-    source: Items, kind: str, most_titles: int | None, listed: Collection[str], now: float
+    source: Items, kind: str, most_titles: int | None, listed: Collection[str], year: int
 ) -> Listing:
     """Among several, a text is a title and a path is a file. `listed` are the catalogue's outside ids."""
     given = [Path(source)] if isinstance(source, str | os.PathLike) else list(source)
@@ -91,7 +91,7 @@ def listing_from(
     if paths := [each for each in given if isinstance(each, os.PathLike)]:
         from likemind.catalogue.formats.lists import read_catalogue
 
-        listing = read_catalogue([*paths], kind, most_titles, listed, time.gmtime(now).tm_year)
+        listing = read_catalogue([*paths], kind, most_titles, listed, year)
     listing.include(Listing(items, items))
     return listing
 

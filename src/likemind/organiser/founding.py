@@ -1,6 +1,7 @@
 """Creating a community."""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Literal
 
@@ -64,8 +65,6 @@ class Founding(Calls):
         `most_titles` caps the starter and each file of the catalogue. `tell` hears what was kept, and why.
         """
 
-        from likemind.catalogue.formats.datasets import Dataset, read_dataset
-
         self._require_no_community()
         if kind not in KINDS:
             raise BadInput(f"There is no kind `{kind}`; choose from {', '.join(KINDS)}.")
@@ -76,9 +75,10 @@ class Founding(Calls):
         )
         charter.check()
         check_most_titles(most_titles)
-        public = starter if starter is None or isinstance(starter, Dataset) else read_dataset(starter)
+        year = time.gmtime(self.device.clock()).tm_year
+        public, notes = (None, []) if starter is None else _read_starter(starter, most_titles, year)
         listed = {id for item in public.items for id in item.ids} if public else ()
-        listing = listing_from(catalogue, kind, most_titles, listed, self.device.clock())
+        listing = listing_from(catalogue, kind, most_titles, listed, year)
 
         servers = Servers(ledger, ipfs)
         membership, entry = self._founder(charter, take_seat, listen, address, servers, confirmations)
@@ -88,7 +88,7 @@ class Founding(Calls):
                 session.follow()
                 if public:
                     _publish_starter(session, public)
-                notes = publish_listing(session, listing).notes
+                notes += publish_listing(session, listing).notes
                 session.read()
             # Last, so that a failure above leaves the home as it was.
             with self.home.database.transaction():
@@ -143,6 +143,23 @@ class Founding(Calls):
     def _require_no_community(self) -> None:
         if self.home.membership:
             raise BadInput(t"This home is in a community already; name another with {Parameter('home')}.")
+
+
+def _read_starter(
+    source: str | os.PathLike[str] | Dataset, most_titles: int | None, year: int
+) -> tuple[Dataset, list[str]]:
+    from likemind.catalogue.formats.datasets import Dataset, best_known, read_dataset
+    from likemind.catalogue.formats.votes import MOST_TITLES
+
+    whole = source if isinstance(source, Dataset) else read_dataset(source)
+    kept = best_known(whole, most_titles or MOST_TITLES, year)
+    if kept is whole:
+        return whole, []
+    share = len(kept.profiles.items) / len(whole.profiles.items)
+    return kept, [
+        f"Starter: kept the {len(kept.items):,} of {len(whole.items):,} titles that are most rated for their "
+        f"age. They have {share:.1%} of its ratings."
+    ]
 
 
 def _publish_starter(session: LedgerSession, starter: Dataset) -> None:

@@ -15,6 +15,7 @@ from likemind.catalogue.formats.cells import is_blank, is_rounded, parse_count, 
 from likemind.catalogue.formats.columns import DESCRIBING_FILES, LINKS_FILE, describe, item_from
 from likemind.catalogue.formats.files import File, as_path, files_beside, files_in, is_bundle
 from likemind.catalogue.formats.ratings_table import Coded, Columns, RatingsTable
+from likemind.catalogue.formats.votes import worth, worthiest
 from likemind.catalogue.item import Item, make_item, outside_id, split_year
 from likemind.catalogue.scale import DEFAULT_SCALE, Scale, plays_to_stars
 from likemind.errors import BadInput, Parameter
@@ -104,9 +105,28 @@ def read_test(source: Source, training: Dataset, columns: Columns | None = None)
     return replace(dataset, scale=training.scale)
 
 
+def best_known(dataset: Dataset, most: int, this_year: int) -> Dataset:
+    """With only the `most` items that are most rated for their age."""
+    profiles = dataset.profiles
+    if len(dataset.items) <= most:
+        return dataset
+    counts = np.bincount(profiles.items, minlength=len(dataset.items)).tolist()
+    kept = worthiest(worth(counts, [item.year for item in dataset.items], this_year), most)
+    places = np.full(len(counts), -1, np.int32)
+    places[kept] = np.arange(most)
+    is_kept = places[profiles.items] >= 0
+    left = profiles.where(is_kept)
+    return replace(
+        dataset,
+        items=[dataset.items[place] for place in kept],
+        profiles=Profiles(left.starts, places[left.items], left.stars, most),
+        times=None if dataset.times is None else dataset.times[is_kept],
+    )
+
+
 def locate(source: str | os.PathLike[str]) -> Path:
     path = as_path(source)
-    return downloads.download(str(source)) if str(source) in downloads.SHA256 and not path.exists() else path
+    return downloads.download(str(source)) if str(source) in downloads.NAMED and not path.exists() else path
 
 
 def _read(source: Source, columns: Columns | None, plays: bool) -> tuple[RatingsTable, list[File]]:
@@ -118,7 +138,7 @@ def _read(source: Source, columns: Columns | None, plays: bool) -> tuple[Ratings
         return ratings_table.from_frame(source, columns, plays), []
     path = locate(source)
     if not path.exists():
-        names = ", ".join(downloads.SHA256)
+        names = ", ".join(downloads.NAMED)
         raise BadInput(f"There is no file at {path}; give a ratings file, a folder, a zip or one of {names}.")
     files = files_in(path)
     file = _ratings_file(path, files)

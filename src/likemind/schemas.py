@@ -23,6 +23,8 @@ CREATE INDEX IF NOT EXISTS charges_by_round ON charges (round);
 CREATE TABLE IF NOT EXISTS outbox (
     author BLOB, sequence INTEGER, method TEXT, entry BLOB, blobs BLOB, PRIMARY KEY (author, sequence));
 CREATE TABLE IF NOT EXISTS sequences (author BLOB PRIMARY KEY, last INTEGER);
+-- How the organiser's file spelt each item that gave its id to an entry.
+CREATE TABLE IF NOT EXISTS given_labels (community BLOB, id TEXT, label TEXT, PRIMARY KEY (community, id));
 CREATE TABLE IF NOT EXISTS round_keys (round BLOB PRIMARY KEY, secret BLOB, fate TEXT)
 """
 LIBRARY = (

@@ -127,6 +127,18 @@ def test_facts_need_no_id_but_a_new_name_does(organiser, write):
     assert organiser.update_catalogue(path).updated == 0
 
 
+def test_a_row_that_gives_an_entry_its_id_keeps_the_title_until_the_row_changes(organiser):
+    row = Item("emma", "Emma.", 1997, ids=FILMS[4].ids, votes=9)
+    for item, label, updated in [
+        (row, "Emma (1996)", 1),
+        (row, "Emma (1996)", 0),
+        (replace(row, title="Jane Austen's Emma"), "Jane Austen's Emma (1997)", 1),
+        (row, "Emma. (1997)", 1),
+    ]:
+        assert organiser.update_catalogue([item]).updated == updated
+        assert [(each.id, each.label, each.votes) for each in entries(organiser)[4:]] == [("emma", label, 9)]
+
+
 def test_years_of_refreshes_leave_little_to_fetch_and_every_node_alike(club):
     films = [Item(f"f{n}", f"Film {n}", 2000, votes=1000) for n in range(12)]
     organiser = club.found(seats=False, catalogue=films).organiser

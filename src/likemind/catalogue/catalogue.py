@@ -120,14 +120,17 @@ class Catalogue:
     def outside_ids(self) -> set[str]:
         return self._index.outside_ids()
 
-    def revised_by(self, items: Iterable[Item]) -> tuple[dict[int, Item], list[Item]]:
+    def revised_by(
+        self, items: Iterable[Item], accepted: Mapping[str, str]
+    ) -> tuple[dict[int, Item], list[Item]]:
         """The entries that these items change, as they would be; and the items that misuse an entry's id.
 
-        Facts go to an entry that just one item certainly is. A new name needs the entry's own id.
+        Facts go to an entry that just one item certainly is. A new name needs the entry's own id, and a
+        label other than that id's in `accepted`.
         """
         works = distinct_works(map(_with_spelt_id, items))
         matches = self.match_all(works, wary=False)
-        named, misused = self._named_by_id(works)
+        named, misused = self._named_by_id(item for item in works if accepted.get(item.id) != item.label)
         claims = Counter((match.position, match.fit) for match in matches)
         held = self._index.get({*named, *(each.position for each in matches if each.position is not None)})
         aside = {*named.values(), *misused}

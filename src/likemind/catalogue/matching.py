@@ -139,7 +139,7 @@ def corrected(held: Item, told: Item) -> Item:
         title=told.title,
         year=held.year if told.year is None else told.year,
         creator=told.creator or held.creator,
-        other_titles=tuple(dict.fromkeys(titles))[:MAX_OTHER_TITLES],
+        other_titles=held.other_titles if held.title == told.title else tuple(titles)[:MAX_OTHER_TITLES],
     )
 
 

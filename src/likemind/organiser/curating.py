@@ -107,11 +107,12 @@ def publish_listing(session: LedgerSession, listing: Listing) -> CatalogueChange
     # The catalogue is for ever, so nothing is sent unless readers would take all of it.
     decode(encode(listing), list[Item], "An item")
     renaming = catalogue.renaming_for(listing, session.state.starter_items)
+    accepted = _given_labels(session, listing, {id for _, id in renaming})
     for blob in map(encode, chunks(renaming, limits.ADDITION_ITEMS)):
         decode(blob, Renaming, "An id")
         session.post(RenameItems(cid_of(blob)), [blob])
         session.read()
-    revised, misused = catalogue.revised_by(listing.facts)
+    revised, misused = catalogue.revised_by(listing.facts, accepted)
     if revised:
         _publish_revisions(session, revised)
     new = catalogue.unknown(listing)
@@ -120,6 +121,17 @@ def publish_listing(session: LedgerSession, listing: Listing) -> CatalogueChange
     if len(misused) > _MISUSES_NAMED:
         notes.append(f"So it is with {len(misused) - _MISUSES_NAMED:,} more ids.")
     return CatalogueChange(new, len(revised.keys() | dict(renaming).keys()), len(catalogue), notes)
+
+
+def _given_labels(session: LedgerSession, listing: Listing, new_ids: Collection[str]) -> dict[str, str]:
+    """The label with which each id came to an entry. Only a change to that is a correction."""
+    database, community = session.database, session.state.community
+    rows = [(community, item.id, item.label) for item in reversed(listing) if item.id in new_ids]
+    told = [(community, item.id, item.label) for item in listing.facts if item.is_named_twice]
+    with database.transaction():
+        database.run_many("DELETE FROM given_labels WHERE community = ? AND id = ? AND label != ?", told)
+        database.run_many("REPLACE INTO given_labels VALUES (?, ?, ?)", rows)
+    return dict(database.rows("SELECT id, label FROM given_labels WHERE community = ?", community))
 
 
 def _publish_revisions(session: LedgerSession, revised: dict[int, Item]) -> None:

@@ -140,6 +140,8 @@ def test_a_later_days_files_refresh_what_is_listed_however_obscure(club, daily, 
         ("1", 7, "nm02"),
         ("2", 9000, "nm02"),
     ]
+    assert node.rate("Alien", 5).credits == node.search("Alien")[0].credits == ()
+    assert "Alien" in node.export() and "nm02" not in node.export()
     later = [*TITLES[:3], ("movie", "Past Lives", "Past Lives", 0, 2022, *TITLES[3][5:]), *TITLES[4:9]]
     later.append(("movie", "Released", "Released", 0, 2024, "Drama", 7.0, 100, "nm01"))
     change = node.update_catalogue(daily(later))

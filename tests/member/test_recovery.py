@@ -151,6 +151,17 @@ def test_contributions_made_since_the_backup_reach_their_sum(club):
     assert (finished.number, finished.phase, finished.size) == (1, "released", 3)
 
 
+def test_members_give_a_restored_host_its_revisions_back(club):
+    member = club.found(seats=False).join()
+    back_up(club, club.organiser)
+    club.organiser.add_items([Item("f0", votes=50)])
+    member.sync()
+    replace_host(club)
+    member.sync()
+    club.organiser.sync()
+    assert club.join().catalogue.get([0])[0].votes == 50
+
+
 def test_a_member_who_was_not_heard_in_time_follows_the_host_that_went_on(club):
     club.found()
     early, late = club.join(), club.join({"f0": 5})

@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from likemind.adapters import crypto
 from likemind.adapters.client import PinnedHttps
@@ -59,6 +60,13 @@ def test_a_round_that_was_open_can_end_at_no_cost(club, homes):
     club.settle()
     member.sync()
     assert [sent.budget for sent in member.privacy().contributions[:2]] == ["spent", "released"]
+
+
+def test_the_catalogue_can_be_revised_before_the_organisers_first_sync(club, homes):
+    nodes = {name: club.node(name) for name in homes}
+    [first] = nodes["organiser"].catalogue.get([0])
+    assert nodes["organiser"].update_catalogue([replace(first, votes=50)]).updated == 1
+    assert carry_on(club, nodes).catalogue.get([0]) == [replace(first, votes=50)]
 
 
 def test_the_host_turns_away_a_node_of_the_first_format(club):

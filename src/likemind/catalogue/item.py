@@ -130,6 +130,11 @@ def with_facts(held: Item, told: Item) -> Item:
     return msgspec.structs.replace(described, votes=votes, mean=mean) if has_moved else described
 
 
+def named(credits: Iterable[str]) -> tuple[str, ...]:
+    """Those that can be shown to people."""
+    return tuple(credit for credit in credits if not NAMELESS.fullmatch(credit))
+
+
 def alphabetical(items: Iterable[Item]) -> list[Item]:
     """The order of someone's own list would tell the community what they rated highest or last."""
     return sorted(items, key=lambda item: (item.label.casefold(), item.ids, item.id))

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from likemind.catalogue.formats import Mention, Note
-from likemind.catalogue.item import Item
+from likemind.catalogue.item import Item, named
 from likemind.catalogue.matching import Fit, combine
 from likemind.catalogue.scale import Scale
 from likemind.catalogue.titles import words
@@ -43,7 +43,7 @@ class Rated(msgspec.Struct, frozen=True):
             *(item.id, item.title, item.year, work.stars, item.creator, item.label),
             *(work.position is not None, work.seen, work.hidden, work.wanted_at is not None),
             item.genres or work.item.genres,
-            item.credits or work.item.credits,
+            named(item.credits) or named(work.item.credits),
             item.series or work.item.series,
         )
 

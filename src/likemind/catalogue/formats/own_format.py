@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from likemind.catalogue.formats import Mention
 from likemind.catalogue.formats.cells import defuse, parse_year
 from likemind.catalogue.formats.services import Fields, Format
-from likemind.catalogue.item import Item, make_item
+from likemind.catalogue.item import Item, make_item, named
 from likemind.catalogue.scale import TOP_STARS, Scale
 
 _HEADER = (
@@ -39,7 +39,7 @@ def write(entries: Iterable[Mention]) -> str:
         time = "" if entry.time is None else datetime.fromtimestamp(entry.time, UTC).isoformat()
         flags = ("yes" if flag else "" for flag in (entry.seen, entry.hidden, entry.wanted))
         row = [item.id, item.title, item.year, entry.stars, item.creator, item.kind, *lists, time, *flags]
-        row += _join(item.credits), item.series
+        row += _join(named(item.credits)), item.series
         writer.writerow(defuse(_CONTROLS.sub(" ", cell)) if isinstance(cell, str) else cell for cell in row)
     return text.getvalue()
 

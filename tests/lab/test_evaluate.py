@@ -14,7 +14,7 @@ from tests.planted import planted
 
 PROFILES = planted(members=240, items=60).profiles
 SPLIT = random_split(PROFILES)
-EVERYTHING = [*METHODS, "random", "popular", "biases", "user-knn", "ease"]
+EVERYTHING = [*METHODS, "random", "popular", "catalogue", "biases", "user-knn", "ease"]
 QUICK = {"methods": "biases", "baselines": "popular"}
 
 
@@ -44,7 +44,7 @@ def test_test_ratings_change_no_list_and_no_prediction(tmp_path, train):
         results[name] = evaluate(train, test=write(tmp_path / "test.csv", rows), save=tmp_path / name)
     assert [result.method for result in results["true"].results] == EVERYTHING
     files = [path.name for path in (tmp_path / "true").iterdir()]
-    assert len(files) == len(EVERYTHING) + 6
+    assert len(files) == len(EVERYTHING) + 7
     for name in files:
         assert (tmp_path / "true" / name).read_bytes() == (tmp_path / "upside down" / name).read_bytes()
     assert results["upside down"]["model"].accuracy.mae.low > results["true"]["model"].accuracy.mae.high

@@ -75,7 +75,9 @@ def test_nothing_rated_or_hidden_is_listed_and_all_else_can_be(fan):
     for picks in (fan.recommend(1000), fan.recommend(1000, variety=0.7), fan.well_known(1000)):
         assert len(set(ids(picks))) == len(picks) == 57
         assert not {best, "m1", "m5", "m9"} & set(ids(picks))
-        assert (picks[-1].id, picks[-1].source) == ("late", "catalogue")
+        assert picks[ids(picks).index("late")].source == "catalogue"
+    picks = fan.recommend(1000)
+    assert [pick.id for pick in picks if pick.genres == ("Horror",)][-1] == "late"
     fan.unhide(best)
     assert ids(fan.recommend(1)) == [best]
 

@@ -11,10 +11,13 @@ from likemind.lab.baselines import BASELINES
 from likemind.lab.measure import measure, random_split
 from likemind.maths.profiles import Profiles
 from likemind.maths.ranking import top_items, top_lists
+from likemind.methods.model import scoring
 from likemind.methods.model.building import build_model
 from likemind.methods.model.cleaning import clean_pairs
-from likemind.methods.model.model import UNKNOWN, Model, varied
+from likemind.methods.model.lists import varied
+from likemind.methods.model.model import Model
 from likemind.methods.model.planning import LARGEST_HEAD
+from likemind.methods.model.scoring import UNKNOWN
 from likemind.methods.model.simulation import private_model, simulate
 from likemind.methods.model.starter import decode_starter, fit_starter
 from likemind.methods.model.traits import describe, kinship
@@ -58,12 +61,15 @@ def test_one_row_gets_what_it_gets_in_a_matrix(model):
     assert model.stars(row, 0 * items, items) == pytest.approx(together[::2])
 
 
-def test_items_placed_by_their_traits_score_as_their_whole_vectors_would():
-    profiles = planted(members=200, items=400).profiles
-    model = Model.from_bytes(private_model(Trial(profiles)).to_bytes())
-    assert 0 < model.blends.shape[1] < len(model.vectors)
-    whole = replace(model, blends=model.blends[:, :0])
-    assert model.scores(profiles) == pytest.approx(whole.scores(profiles), abs=1e-3)
+def test_few_dimensions_for_the_rarest_items_leave_the_lists_as_they_are(monkeypatch):
+    profiles = planted(members=600, items=400).profiles
+    stored = build_model(fit_starter(profiles, 1), [], 400, 1).to_bytes()
+    whole = top_lists(Model.from_bytes(stored).scores(profiles), 10, profiles)
+    monkeypatch.setattr(scoring, "HEAD_CELLS", 250 * Model.from_bytes(stored).dimensions)
+    lists = top_lists(Model.from_bytes(stored).scores(profiles), 10, profiles)
+    assert (
+        0.9 < np.mean([np.isin(some, others).mean() for some, others in zip(lists, whole, strict=True)]) < 1
+    )
 
 
 def test_reasons_are_the_members_own_likes_of_the_same_kind(model):
@@ -104,7 +110,7 @@ def test_variety_brings_in_other_tastes(model):
 def test_an_empty_model_says_nothing(model):
     profile, items = Profiles.single([1], [5], 9), np.array([2])
     assert model.is_empty and not model.knows_stars and model.taste_basis is None
-    assert (model.scores(profile) == UNKNOWN).all()
+    assert top_items(model.scores(profile)[0], 9).tolist() == list(range(9))
     assert model.reasons(profile, items) == [[]]
     assert 3 < model.stars(profile, 0 * items, items)[0] < 5
 
@@ -156,7 +162,7 @@ def test_tiny_starters_give_finite_scores(profiles):
     model = build_model(fit_starter(profiles, 0), [], 5, 0)
     scores = model.scores(Profiles.single([0, 1], [5, 5], 5))[0]
     assert np.isfinite(scores).all()
-    assert set(np.flatnonzero(scores > UNKNOWN)) == set(profiles.items)
+    assert set(np.flatnonzero(model.rows >= 0)) == set(profiles.items)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from likemind.maths.profiles import Profiles
 from likemind.maths.ranking import top_items, top_lists
 from likemind.methods.model.building import build_model
 from likemind.methods.model.evidence import Evidence
-from likemind.methods.model.model import UNKNOWN, Model
+from likemind.methods.model.model import Model
 from likemind.methods.model.planning import plan_round
 from likemind.methods.model.simulation import ModelSimulation, Rounds, seeded_noise, simulate
 from likemind.methods.model.starter import fit_starter
@@ -122,7 +122,7 @@ def test_an_item_that_is_taken_up_late_is_not_hidden_by_earlier_rounds():
     rounds = community(replace(club, catalogue_size=200))
     for _ in range(6):
         rounds.update()
-    assert rounds.model.scores(rounds.profiles)[0, 150] == UNKNOWN
+    assert rounds.model.rows[150] < 0
     rounds.profiles = with_more(club, 200, {150: (30, 5)})
     spent = np.zeros(len(rounds.profiles.items))
     spent[rounds.profiles.items < 120] = rounds.spent

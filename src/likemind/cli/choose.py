@@ -9,7 +9,7 @@ from likemind.cli.output import Json, show, table
 from likemind.errors import BadInput
 
 if TYPE_CHECKING:
-    from likemind.member.picks import Pick, Years
+    from likemind.member.ranker import Pick, Years
     from likemind.node import Node
 
 app = Commands()
@@ -17,11 +17,11 @@ app = Commands()
 PANEL = "Choose"
 _ITEM_HELP = 'An id or a title: tt0133093, "the matrix".'
 _YEARS = re.compile(r"(\d{1,4})?\s*(?:[-–:]|\.\.)\s*(\d{1,4})?", re.ASCII)
-_NAMES = {"model": "", "popular": "popular", "genres": "genres", "catalogue": "catalogue order"}
+_NAMES = {"model": "", "popular": "popular", "genres": "genres", "catalogue": "catalogue"}
 _NAMES |= {"unlisted": "not in the catalogue", "unknown": "unclear"}
 _SOURCES = {
     "popular": "popular: widely liked. Picks become your own once the model knows something that you like.",
-    "catalogue": "catalogue order: too few have rated these. `likemind status` says what is awaited.",
+    "catalogue": "catalogue: too few have rated these, so they follow from public facts and your ratings.",
     "genres": "genres: too few have rated that item to say more than which genres these share with it.",
 }
 
@@ -43,6 +43,7 @@ def recommend(
         str | None, Option("--years", "--year", metavar="YEARS", help="1999, 1990s, 1990-2005 or 2015-.")
     ] = None,
     variety: Annotated[float, Option(help="From 0, the best scores, to 1, the most unlike.")] = 0.0,
+    discover: Annotated[bool, Option("--discover", help="Less obvious titles that still fit.")] = False,
     watchlist: Annotated[bool, Option("--watchlist", help="Choose from your watchlist.")] = False,
     among: Annotated[
         list[str] | None, Option(metavar="ITEM", help="Choose from these. Repeat it for each.")
@@ -59,6 +60,7 @@ def recommend(
         variety=variety,
         among=among,
         watchlist=watchlist,
+        discover=discover,
         typed=not as_json,
     )
     show(picks, as_json, pick_lines(picks))
@@ -99,7 +101,9 @@ def pick_lines(picks: Sequence[Pick], scored: bool = False) -> Iterator[str]:
         for place, pick in enumerate(picks, 1)
     ]
     yield from table(("", "Title", "Stars", "Why" if any(row[-1] for row in rows) else ""), rows)
-    if notes := [note for source, note in _SOURCES.items() if any(pick.source == source for pick in picks)]:
+    if notes := [
+        note for source, note in _SOURCES.items() if any(p.source == source and not p.reason for p in picks)
+    ]:
         yield from ("", *notes)
     yield from (pick.problem for pick in picks if pick.problem)
 
@@ -107,7 +111,7 @@ def pick_lines(picks: Sequence[Pick], scored: bool = False) -> Iterator[str]:
 def _why(pick: Pick, scored: bool) -> str:
     liked = f"you liked {' and '.join(pick.because[:2])}" if pick.because else ""
     source = _NAMES.get(pick.source, f"{pick.source}, score {pick.score:.3g}" if scored else pick.source)
-    return "; ".join(filter(None, (source, liked)))
+    return "; ".join(filter(None, (pick.reason or source, liked)))
 
 
 def _span(text: str) -> Years:

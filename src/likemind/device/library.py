@@ -146,6 +146,14 @@ class Library:
         """The rated items that the catalogue lacks, in an order that tells nothing of the member."""
         return alphabetical(work.described for work in self.unlisted() if work.stars is not None)
 
+    def rated_outside(self) -> list[tuple[Item, float]]:
+        """Each rated item that has no position, with its stars."""
+        if not self._database.value(
+            "SELECT 1 FROM works WHERE position IS NULL AND stars IS NOT NULL LIMIT 1"
+        ):
+            return []
+        return [(w.described, w.stars) for w in self._works.where("position IS NULL") if w.stars is not None]
+
     def marked(self) -> list[Work]:
         """What is rated, seen, hidden or wanted, as one work for each title."""
         return list(map(standing, shown_together(self._works.where(_MARKED))))

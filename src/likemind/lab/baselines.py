@@ -1,11 +1,4 @@
-"""Central recommenders that see every training rating, to show what privacy costs.
-
-Lists come from the members nearest by cosine. Stars are those of Surprise's KNNBaseline with its
-`pearson_baseline` similarity, which is the strongest of its user-based forms, or else of its KNNBasic.
-
-With P = (XᵀX + λI)⁻¹, the scores are X − X P / diag P. Where members are fewer than items, the same
-scores come from the smaller inverse, since X P = (X Xᵀ + λI)⁻¹ X.
-"""
+"""Central recommenders that see every training rating, to show what privacy costs."""
 
 from collections.abc import Callable
 from functools import cache
@@ -17,9 +10,10 @@ from scipy.linalg import inv
 from scipy.sparse import csr_array
 
 from likemind.lab import metrics
-from likemind.lab.measure import random_split, recommend
+from likemind.lab.measure import random_split, recommend, simulate
 from likemind.maths.profiles import LIKED, Floats, Ints, Profiles, likes_of
 from likemind.maths.ranking import top_items
+from likemind.methods import DEFAULT_METHOD
 from likemind.methods.simulation import Simulation, Trial, blocks
 
 # Koren's values, which are also those of Surprise's BaselineOnly.
@@ -77,6 +71,12 @@ class UserKnnSettings(msgspec.Struct, frozen=True):
 
 
 class UserKnn(Simulation):
+    """Lists come from the members nearest by cosine.
+
+    Stars are those of Surprise's KNNBaseline with its `pearson_baseline` similarity, the strongest of
+    its user-based forms, or else of its KNNBasic.
+    """
+
     settings: UserKnnSettings
 
     def __init__(self, trial: Trial) -> None:
@@ -183,6 +183,11 @@ class Gram:
 
 
 class Ease(Simulation):
+    """With P = (XᵀX + λI)⁻¹, the scores are X − X P / diag P.
+
+    Where members are fewer than items, the same scores come from the smaller inverse: X P = (X Xᵀ + λI)⁻¹ X.
+    """
+
     def __init__(self, gram: Gram, penalty: float) -> None:
         self._gram = gram
         penalised = gram.products.copy()
@@ -261,9 +266,17 @@ def _tune(trial: Trial, settings: EaseSettings) -> tuple[Weights, float]:
     return weights, climb(weights, penalty)
 
 
+def from_the_catalogue(trial: Trial) -> Simulation:
+    """No central recommender, but what a member has before any round: public facts and their own ratings."""
+    simulation = simulate(DEFAULT_METHOD, trial.with_settings(DEFAULT_METHOD, rounds=0))
+    simulation.settings = None
+    return simulation
+
+
 BASELINES: dict[str, Callable[[Trial], Simulation]] = {
     "random": Random,
     "popular": Popular,
+    "catalogue": from_the_catalogue,
     "biases": Biases,
     "user-knn": UserKnn,
     "ease": tuned_ease,

@@ -33,11 +33,6 @@ def regression_filter(factors: Floats, penalties: Floats) -> tuple[Floats, Float
     return scaled * roots, 1 / np.maximum(1 - (scaled**2).sum(axis=1), 0.05)
 
 
-def span_of(vectors: Floats) -> Floats:
-    """As few columns as make up every row of `vectors`. They have length 1 and stand at right angles."""
-    return _largest(vectors.T @ vectors, vectors.shape[1])[1]
-
-
 def ridge(features: Floats, targets: Floats, weights: Floats, penalty: float) -> Floats:
     """Coefficients for each column of `targets`. The first feature, a constant, is hardly penalised."""
     weighted = features.T * weights

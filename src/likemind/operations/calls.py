@@ -14,7 +14,7 @@ from likemind.catalogue.scale import Scale
 from likemind.device.home import Consent
 from likemind.errors import BadInput, NotReady
 from likemind.member.consent import Confirm, Offer
-from likemind.member.picks import Pick
+from likemind.member.ranker import Pick
 from likemind.member.status import Status
 from likemind.methods.registry import method_class, opt_in
 from likemind.node import Node
@@ -72,11 +72,19 @@ def recommend(
     variety: float = 0.0,
     among: Annotated[list[str], Meta(max_length=limits.MOST_RESULTS)] | None = None,
     watchlist: bool = False,
+    discover: bool = False,
 ) -> list[Pick]:
     """Nothing rated, seen or hidden. `genre` and `among` may be repeated, and `variety` runs from 0 to 1."""
     years = None if first_year is None and last_year is None else (first_year, last_year)
     return node.recommend(
-        n, method=method, genres=genre, years=years, variety=variety, among=among, watchlist=watchlist
+        n,
+        method=method,
+        genres=genre,
+        years=years,
+        variety=variety,
+        among=among,
+        watchlist=watchlist,
+        discover=discover,
     )
 
 

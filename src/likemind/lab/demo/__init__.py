@@ -17,7 +17,7 @@ from likemind.lab.demo.stage import Progress, Stage
 from likemind.lab.evaluation.saving import LONGEST_LIST, Saver
 from likemind.lab.measure import Lists
 from likemind.maths.ranking import NO_ITEM
-from likemind.member.picks import Pick
+from likemind.member.ranker import Pick
 from likemind.member.ratings import Rated
 from likemind.member.status import PrivacyReport
 from likemind.methods import DEFAULT_METHOD

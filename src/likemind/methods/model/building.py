@@ -9,9 +9,10 @@ from likemind.catalogue.item import Item
 from likemind.catalogue.scale import TOP_STARS
 from likemind.maths.profiles import Floats, Ints
 from likemind.maths.ranking import top_items
-from likemind.maths.spectral import leading, regression_filter, ridge, span_of
+from likemind.maths.spectral import leading, regression_filter, ridge
 from likemind.methods.model.cleaning import clean_pairs
 from likemind.methods.model.evidence import Evidence
+from likemind.methods.model.facts import Facts, with_public_means
 from likemind.methods.model.model import Census, Model
 from likemind.methods.model.planning import LARGEST_HEAD, SMALLEST_HEAD
 from likemind.methods.model.starter import Starter, decode_starter, dimensions_for
@@ -35,15 +36,14 @@ def build_model(
     traits = describe(items, rates)
     average, means = pooled_means(public, evidence, rates, traits, lowest)
     popularity = (rates * liked_share(means)).astype(np.float32)
-    factors, inferred = pooled_factors(public, evidence, popularity, means - average, traits, items)
-    order = np.append(np.delete(np.arange(len(factors)), inferred), inferred)
-    placed, factors = np.flatnonzero(popularity)[order], factors[order]
+    factors = pooled_factors(public, evidence, popularity, means - average, traits, items)
+    placed = np.flatnonzero(popularity)
     penalties = _penalties(factors)
     vectors, gains = regression_filter(factors, penalties)
-    blended = vectors[len(vectors) - len(inferred) :]
-    span = span_of(blended)
     rows = np.full(catalogue_size, -1, np.int32)
     rows[placed] = np.arange(len(placed))
+    average, means = with_public_means(items, popularity, average, means)
+    census = _census(public, evidence, releases, rates)
     return Model(
         lowest=lowest,
         average=average,
@@ -53,9 +53,8 @@ def build_model(
         vectors=vectors,
         voices=1 / penalties,
         gains=(gains * _merit(means[placed] - average)).astype(np.float32),
-        census=_census(public, evidence, releases, rates),
-        span=span,
-        blends=span.T @ blended.T,
+        census=census,
+        facts=Facts.of(items, popularity, census.members, census.items),
     )
 
 
@@ -142,8 +141,8 @@ def pooled_factors(
     acclaim: Floats,
     traits: Floats,
     items: Sequence[Item],
-) -> tuple[Floats, Ints]:
-    """A row for each item whose popularity is above 0, and the rows that follow from traits alone.
+) -> Floats:
+    """A row for each item whose popularity is above 0.
 
     There are no columns until some pairs are known. `acclaim` is each item's mean less the average.
     """
@@ -152,7 +151,7 @@ def pooled_factors(
     candidates = np.intersect1d(evidence.paired(), np.flatnonzero(evidence.sure_rates() * popularity))
     head = np.sort(candidates[top_items(popularity[candidates], LARGEST_HEAD)])
     if len(head) < SMALLEST_HEAD // 2:
-        return theirs, placed[:0]
+        return theirs
     rows, most = np.searchsorted(placed, head), dimensions_for(len(placed))
     growth = evidence.members / max(public.members, 1)
     foreseen = theirs[rows] @ theirs[rows].T * growth if theirs.any() else None
@@ -164,7 +163,7 @@ def pooled_factors(
         likes = popularity[placed]
         factors = likes[:, np.newaxis] * _directions(found, likes[rows], traits[placed], rows)
         factors[rows] = found
-        return factors, np.delete(np.arange(len(placed)), rows)
+        return np.asarray(factors)
     # The head is as large as the signal allows, so its size says how far to trust the community's own pairs.
     surprise = (pairs - foreseen) * math.sqrt(len(head) / LARGEST_HEAD)
 
@@ -173,7 +172,7 @@ def pooled_factors(
         product[rows] += surprise @ span[rows]
         return product
 
-    return leading(times, len(placed), most), placed[:0]
+    return leading(times, len(placed), most)
 
 
 def _public_factors(public: Starter, popularity: Floats, traits: Floats, placed: Ints) -> Floats:

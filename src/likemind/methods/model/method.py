@@ -123,12 +123,12 @@ def next_round(session: LedgerSession) -> OpenRound:
 def _rebuild_model(session: LedgerSession) -> None:
     public, state, database = session.public, session.state, session.public.database
     rounds = [round for round in state.rounds_on(MAIN_TOPIC) if public.is_plausible(round.id)]
-    sources = f"{[round.number for round in rounds]} {state.catalogue_size}"
+    sources = f"{[round.number for round in rounds]} {state.catalogue_size} {public.catalogue.revisions}"
     if f"{state.starter} {sources}" == public.recipe:
         return
     starter = _usable_starter(session)
     recipe = f"{state.starter if starter else None} {sources}"
-    if recipe == public.recipe or not (starter or rounds):
+    if recipe == public.recipe or not state.catalogue_size:
         return
     from likemind.methods.model.building import build_model
 

@@ -1,8 +1,8 @@
 """The public model, and everything that a device works out from it and its own ratings."""
 
-from dataclasses import dataclass, field
-from functools import cached_property, partial
-from typing import Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
 from weakref import WeakKeyDictionary
 
 import msgspec
@@ -11,64 +11,16 @@ from numpy.typing import NDArray
 
 from likemind.catalogue.scale import TOP_STARS
 from likemind.device.public_state import PublicState
-from likemind.maths.profiles import LIKING, NEARLY_LIKED, Floats, Ints, Profiles
-from likemind.maths.ranking import top_items
+from likemind.maths.profiles import NEARLY_LIKED, Floats, Ints, Profiles
+from likemind.methods.model.facts import Facts
+from likemind.methods.model.scoring import UNKNOWN, Scorer, Unlisted, votes_of
 
-UNKNOWN = -1.0
-"""The score of an item that nobody is known to have rated. It is below every other."""
-
-
-class Scorer:
-    """`rows` and `voices` are by position, with a last entry that stands for all later positions."""
-
-    def __init__(self, model: Model, rows: Ints, voices: Floats, popularity_by_row: Floats) -> None:
-        gains, blends = model.gains, model.blends
-        own = len(gains) - blends.shape[1]
-        self._rows, self._listed_rows = rows, rows[:-1]
-        # Items that are not placed get the last row, with no voice.
-        self._voting_rows, self._voices = rows % len(gains), voices / gains[rows]
-        # One table, with the gains in it, serves both products, so that it stays in the processor's cache.
-        self._vectors = model.vectors * gains[:, np.newaxis]
-        self._own, self._span = self._vectors[:own].T, model.span.reshape(model.dimensions, len(blends))
-        # Scores by row have a spare last column, which items that are not placed read.
-        self._blends = np.pad(blends * gains[own:], [(0, 0), (0, 1)])
-        self._popularity = np.append(popularity_by_row, np.float32(0))
-        self._floors = np.full((1, len(gains) + 1), UNKNOWN / 2, np.float32)
-
-    def scores(self, profiles: Profiles, votes: Floats) -> Floats:
-        items, weights = profiles.items.astype(np.intp), votes.astype(np.float32)
-        weights *= self._voices.take(items, mode="clip")
-        tastes = profiles.times(weights, self._vectors, self._voting_rows.take(items, mode="clip"))
-        by_row = np.concatenate([tastes.dot(self._own), tastes.dot(self._span).dot(self._blends)], axis=1)
-        if impersonal := profiles.lacking(weights):
-            by_row[impersonal] = self._popularity
-        return self.spread_out(by_row, profiles.catalogue_size)
-
-    def spread_out(self, by_row: Floats, catalogue_size: int) -> Floats:
-        """Scores with a column for each row and a spare one, as scores with a column for each position."""
-        np.maximum(by_row, self._floors, out=by_row)
-        by_row[:, -1] = UNKNOWN
-        rows = self._listed_rows
-        if catalogue_size != len(rows):
-            rows = self._rows.take(np.arange(catalogue_size), mode="clip")
-        return by_row.take(rows, axis=1, mode="wrap")
-
-
-# Ratings count towards picks from 3 stars.
-_VOTING = LIKING[0][1:], LIKING[1][1:]
-_NOTHING = partial(np.zeros, (0, 0), np.float32)
 _TASTE_DIMENSIONS = 16
 _STAR_DIMENSIONS = 32
 _FADING = np.arange(1, 1 + _STAR_DIMENSIONS, dtype=np.float32) ** -0.5
 _RIDGE = np.eye(3 + _STAR_DIMENSIONS)
 # Prior deviations, beside a rating's own, of a member's bias and of their regard for means, fame and tastes.
 _BIAS, _REGARD, _FAME, _TASTES = 0.5, 0.45, 0.2, 0.7
-
-
-def _votes(stars: Floats) -> Floats:
-    """As `liking`, but a dislike must not draw in more of the same."""
-    votes: Floats = np.interp(stars, *_VOTING, left=0)
-    return votes
 
 
 class Census(msgspec.Struct, frozen=True):
@@ -84,7 +36,21 @@ class Census(msgspec.Struct, frozen=True):
     """Positions from here on have never been counted."""
 
 
-_Stored = tuple[float, float, list[tuple[str, list[int], memoryview]], Census]
+class _Stored(msgspec.Struct, array_like=True):
+    lowest: float
+    average: float
+    arrays: list[NDArray[Any]]
+    census: Census
+    facts: Facts | None = None
+
+
+def _pack(array: NDArray[Any]) -> object:
+    return array.dtype.str, array.shape, array.tobytes()
+
+
+def _unpack(_kind: type, packed: Any) -> NDArray[Any]:
+    kind, shape, raw = packed
+    return np.frombuffer(raw, kind).reshape(shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,39 +70,38 @@ class Model:
     """For each row, how much a like of it counts."""
     gains: Floats
     """For each row, a factor on its score."""
-    span: Floats = field(default_factory=_NOTHING)
-    blends: Floats = field(default_factory=_NOTHING)
-    """The last rows may follow from traits alone. They are then `(span @ blends).T`, which scores faster."""
+    facts: Facts
 
     @classmethod
     def empty(cls, lowest: float = 1.0) -> Self:
         none, middle = np.zeros(0, np.float32), (lowest + TOP_STARS) / 2
-        return cls(lowest, middle, Census(), none, none, none.astype(np.int32), _NOTHING(), none, none)
+        arrays = none, none, none.astype(np.int32), np.zeros((0, 0), np.float32), none, none
+        return cls(lowest, middle, Census(), *arrays, Facts.of((), none, 0, 0))
 
     def to_bytes(self) -> bytes:
-        arrays = (
-            self.popularity,
-            self.means,
-            self.rows,
-            self.vectors,
-            self.voices,
-            self.gains,
-            self.span,
-            self.blends,
+        arrays = self.popularity, self.means, self.rows, self.vectors, self.voices, self.gains
+        return msgspec.msgpack.encode(
+            (self.lowest, self.average, arrays, self.census, self.facts), enc_hook=_pack
         )
-        packed = [(array.dtype.str, array.shape, array.tobytes()) for array in arrays]
-        return msgspec.msgpack.encode((self.lowest, self.average, packed, self.census))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
-        """Read what this device wrote."""
-        lowest, average, packed, census = msgspec.msgpack.decode(data, type=_Stored)
-        # An array that starts at an odd address would be multiplied without BLAS.
-        arrays = (
-            np.require(np.frombuffer(raw, kind).reshape(shape), requirements="A")
-            for kind, shape, raw in packed
+        """Read what this device wrote. Until its next sync, a model of the first format has no facts."""
+        stored = msgspec.msgpack.decode(data, type=_Stored, dec_hook=_unpack)
+        popularity, means, rows, vectors, voices, gains = stored.arrays[:6]
+        facts = stored.facts or Facts.of((), popularity, 0, 0)
+        return cls(
+            stored.lowest,
+            stored.average,
+            stored.census,
+            popularity,
+            means,
+            rows,
+            vectors,
+            voices,
+            gains,
+            facts,
         )
-        return cls(lowest, average, census, *arrays)
 
     @property
     def size(self) -> int:
@@ -161,7 +126,7 @@ class Model:
         """Positions by dimensions. The first dimension is left out, since it says only what is popular."""
         if self.dimensions < 3:
             return None
-        return self._by_position(self.vectors[:, 1 : 1 + _TASTE_DIMENSIONS] * np.sqrt(self.voices)[:, None])
+        return self.by_position(self.vectors[:, 1 : 1 + _TASTE_DIMENSIONS] * np.sqrt(self.voices)[:, None])
 
     def is_personal(self, profiles: Profiles) -> NDArray[np.bool_]:
         """For each member, whether their scores follow from their ratings, and not from popularity alone."""
@@ -169,11 +134,11 @@ class Model:
         personal[profiles.lacking(self._weights(profiles))] = False
         return personal
 
-    def scores(self, profiles: Profiles) -> Floats:
+    def scores(self, profiles: Profiles, unlisted: Unlisted = ()) -> Floats:
         """Members by `profiles.catalogue_size`; higher is better. Rated items are not taken out."""
-        if self.is_empty:
+        if not self.size:
             return np.full((profiles.members, profiles.catalogue_size), UNKNOWN, np.float32)
-        return self._scorer.scores(profiles, _votes(profiles.stars))
+        return self.scorer.scores(profiles, unlisted)
 
     def stars(self, profiles: Profiles, owners: Ints, items: Ints) -> Floats:
         """The stars that member `owners[k]` would give to `items[k]`, by a regression on their ratings."""
@@ -193,8 +158,9 @@ class Model:
         # Padding the lengths keeps items with few ratings from matching by chance.
         cosines = self.vectors @ self.vectors[self.rows[item]] / (lengths + 0.25 * lengths.max() + 1e-12)
         cosines /= max(lengths[self.rows[item]], 1e-12)
-        by_row = np.append(cosines, np.float32(0))[np.newaxis]
-        return np.asarray(self._scorer.spread_out(by_row, catalogue_size or self.size)[0])
+        scores = np.full(max(catalogue_size or 0, self.size), UNKNOWN, np.float32)
+        scores[self._placed] = np.maximum(cosines, UNKNOWN / 2)
+        return scores[: catalogue_size or self.size]
 
     def directions(self, items: Ints) -> Floats:
         """Each item's place in taste, as a vector of length 1, or 0 if it has none. At least two wide."""
@@ -205,12 +171,12 @@ class Model:
 
     def reasons(self, profile: Profiles, items: Ints, most: int = 3) -> list[list[int]]:
         """For each of `items`, the items that one member liked which add most to its score."""
-        weights, rows = self._weights(profile), self._rows_of(items)
+        weights, rows = self._weights(profile), self.rows_of(items)
         counted = (weights > 0) & (profile.stars >= min(NEARLY_LIKED, float(profile.stars.max(initial=0))))
         if not counted.any():
             return [[] for _ in items]
         liked, weights = profile.items[counted], weights[counted]
-        pulls = self.vectors.take(rows, axis=0) @ self.vectors.take(self._rows_of(liked), axis=0).T * weights
+        pulls = self.vectors.take(rows, axis=0) @ self.vectors.take(self.rows_of(liked), axis=0).T * weights
         pulls[(rows[:, np.newaxis] < 0) | (items[:, np.newaxis] == liked)] = 0
         best = (-pulls).argsort(axis=1)[:, :most]
         strengths = pulls[np.arange(len(items))[:, np.newaxis], best]
@@ -226,21 +192,28 @@ class Model:
     @cached_property
     def _padded(self) -> tuple[Ints, Floats]:
         """Each position's row and voice, and a last entry that stands for all later positions."""
-        voices = self._by_position(self.voices * (self.dimensions > 0))
+        voices = self.by_position(self.voices * (self.dimensions > 0))
         return np.append(self.rows, np.intp(-1)), np.append(voices, np.float32(0))
 
-    def _rows_of(self, items: Ints) -> Ints:
+    def rows_of(self, items: Ints) -> Ints:
         return self._padded[0].take(items, mode="clip")
 
     def _weights(self, profiles: Profiles) -> Floats:
         voices = self._padded[1].take(profiles.items, mode="clip")
-        return np.asarray(_votes(profiles.stars).astype(np.float32) * voices)
+        return np.asarray(votes_of(profiles.stars) * voices)
 
     @cached_property
-    def _scorer(self) -> Scorer:
-        return Scorer(self, *self._padded, self.popularity[self._placed])
+    def scorer(self) -> Scorer:
+        return Scorer(
+            self.facts,
+            self.rows,
+            self.vectors,
+            self._padded[1][:-1],
+            self.gains,
+            float(self.popularity.sum()),
+        )
 
-    def _by_position(self, by_row: Floats) -> Floats:
+    def by_position(self, by_row: Floats) -> Floats:
         result = np.zeros((self.size, *by_row.shape[1:]), np.float32)
         result[self._placed] = by_row
         return result
@@ -249,7 +222,7 @@ class Model:
         """One member's stars for the items `asked`."""
         items, count = np.concatenate([rated, asked]), len(rated)
         means = self._padded_means.take(items, mode="clip")
-        features = self._star_features.take(self._rows_of(items), axis=0).astype(np.float64)
+        features = self._star_features.take(self.rows_of(items), axis=0).astype(np.float64)
         features[:, 1] = _REGARD * (means - self.average)
         known = features[:count]
         fitted = np.linalg.solve(known.T @ known + _RIDGE, (stars - means[:count]) @ known)
@@ -289,25 +262,3 @@ def stored_model(public: PublicState | None) -> Model:
         [(recipe, stored)] = public.database.rows("SELECT recipe, model FROM model")
         _loaded[public] = recipe, Model.from_bytes(stored)
     return _loaded[public][1]
-
-
-_SPARE_FOR_VARIETY = 100
-# Further down a list, nobody compares its items.
-_MOST_VARIED = 200
-
-
-def varied(model: Model, scores: Floats, n: int, excluded: Ints, variety: float) -> Ints:
-    """As `top_items`, but each next item loses by how much it resembles one that is already listed."""
-    candidates = top_items(scores, n + _SPARE_FOR_VARIETY, excluded)
-    known = candidates[scores[candidates] > UNKNOWN]
-    if not len(known):
-        return candidates[:n]
-    merit = (scores[known] - scores[known[-1]]) / max(float(np.ptp(scores[known])), 1e-12)
-    directions, resemblance = model.directions(known), np.zeros(len(known))
-    order: list[int] = []
-    for _ in range(min(n, len(known), _MOST_VARIED)):
-        worth = (1 - variety) * merit - variety * resemblance
-        worth[order] = -np.inf
-        order.append(int(worth.argmax()))
-        resemblance = np.maximum(resemblance, directions @ directions[order[-1]])
-    return np.concatenate([known[order], np.delete(candidates, order)])[:n]

@@ -30,7 +30,7 @@ _SUMS_SHARE = {"rating": 0.29, "member": 0.1}
 class ModelSettings(msgspec.Struct, frozen=True):
     """For a simulation. A live community has nothing to choose."""
 
-    rounds: Annotated[int, msgspec.Meta(ge=1, le=20)] = 1
+    rounds: Annotated[int, msgspec.Meta(ge=0, le=20)] = 1
     """How many times the model is updated. The community doubles between updates."""
 
 

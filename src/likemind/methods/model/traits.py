@@ -30,11 +30,25 @@ def describe(items: Sequence[Item], popularity: Floats) -> Floats:
     return np.asarray(columns - np.average(columns[known], axis=0, weights=popularity[known]), np.float32)
 
 
+def maker_of(item: Item) -> str:
+    """Later names are often those of translators and illustrators."""
+    return item.credits[0] if item.credits else item.creator
+
+
+def series_of(item: Item) -> str:
+    """Where nothing says who made an item or what it is part of, sequels open their titles alike."""
+    return item.series or ("" if item.creator else _opening(item))
+
+
+def _opening(item: Item) -> str:
+    return found[1] if item.title != item.id and (found := _SERIES.match(item.title.casefold())) else ""
+
+
 def kinship(items: Sequence[Item], positions: Ints) -> NDArray[np.bool_]:
     """Which pairs of `positions` share a creator, or open their titles alike as sequels do."""
     chosen = [items[position] if position < len(items) else Item("?") for position in positions]
-    openings = [found[1] if (found := _SERIES.match(item.title.casefold())) else "" for item in chosen]
-    return _same(openings) | _same([item.creator.casefold() for item in chosen])
+    series = [item.series.casefold() or _opening(item) for item in chosen]
+    return _same(series) | _same([maker_of(item).casefold() for item in chosen])
 
 
 def _same(names: list[str]) -> NDArray[np.bool_]:

@@ -1,7 +1,7 @@
 // An item as a card, with what can be done to it.
 
 import { post } from "./api.js";
-import { fill, html, icon, number } from "./dom.js";
+import { capital, fill, html, icon, number } from "./dom.js";
 import { badge, button, note, toast } from "./parts.js";
 import { fromStars, starControl } from "./stars.js";
 import { go, node, watchlist } from "./state.js";
@@ -11,7 +11,7 @@ const GENRES_SHOWN = 2;
 const SOURCES = {
   model: "Fits your taste",
   popular: "Widely liked",
-  catalogue: "Next in the catalogue",
+  catalogue: "From the catalogue; too few members have rated it",
   genres: "Shares a genre",
   unlisted: "Not in the catalogue",
 };
@@ -61,7 +61,8 @@ function reasonFor(pick, like) {
   const likes = pick.because
     .slice(0, REASONS_SHOWN)
     .map((label, place) => [place > 0 && " and ", html("bdi", label)]);
-  return html("p.reason", likes.length ? ["Because you liked ", likes] : SOURCES[pick.source]);
+  const because = pick.reason ? [html("bdi", capital(pick.reason)), ", and you liked "] : "Because you liked ";
+  return html("p.reason", likes.length ? [because, likes] : SOURCES[pick.source]);
 }
 
 function forecast(pick) {

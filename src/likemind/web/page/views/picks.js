@@ -10,7 +10,7 @@ const AT_A_TIME = 12;
 const MOST_RANKED = 10_000;
 const ENOUGH_RATINGS = 5;
 // These outlast the view, so that a look at another does not reset them.
-const filters = { genre: "", first_year: "", last_year: "", variety: "0", method: "" };
+const filters = { genre: "", first_year: "", last_year: "", variety: "0", method: "", discover: "" };
 
 function noCatalogue() {
   const cure = node.organises
@@ -34,9 +34,16 @@ function filterBar(genres, methods, changed) {
     changed().catch(toast);
   };
   const [genre, method] = [select("genre", "All genres", genres), select("method", "The usual mix", methods)];
+  const kind = html(
+    "select",
+    { name: "discover" },
+    html("option", { value: "" }, "Best bets"),
+    html("option", { value: "true", selected: Boolean(filters.discover) }, "Discoveries"),
+  );
   return html(
     "div.filters",
     { role: "group", "aria-label": "Filters", onchange },
+    field("Show", kind),
     genres.length > 0 && field("Genre", genre),
     field("From year", input("first_year", year)),
     field("To year", input("last_year", year)),
@@ -47,7 +54,7 @@ function filterBar(genres, methods, changed) {
 
 function basis({ source }) {
   if (source === "catalogue")
-    return "Too little is known of these yet, so they follow the catalogue's order.";
+    return "Too few members have rated these, so they follow from public facts and your own ratings.";
   return (
     source === "popular" && "These are widely liked. They become personal as you and the community rate more."
   );
@@ -60,7 +67,7 @@ export async function picks() {
   const bar = filterBar(await get("genres"), sharing, () => reload());
   let n = AT_A_TIME;
   const [list, reload] = await liveList(async (reload) => {
-    const found = await get("recommend", { n, ...filters }).catch((error) => error);
+    const found = await get("recommend", { n, ...filters, ...(filters.discover && { variety: 0, method: "" }) }).catch((error) => error);
     if (found instanceof Error) return problem(found.message);
     if (!found.length)
       return empty(

@@ -33,7 +33,7 @@ def compare(model, train, test):
         profile = train.rows([member])
         scores = model.scores(profile)[0]
         best.append(top_items(scores, 10, profile.items))
-        found.append(discoveries(model, profile, scores, 10, profile.items))
+        found.append(discoveries(model, profile, 10, profile.items))
     likes = np.diff(relevant.starts)
     ndcg = [
         metrics.ndcg(metrics.hits(np.array(lists), relevant), likes)[likes > 0].mean()

@@ -135,7 +135,7 @@ class Ranker:
         scores = scores[: self.profile.catalogue_size]
         barred = barred[barred < len(scores)].astype(np.int64)
         if discover:
-            return list(discoveries(self.model, self.profile, scores, n, barred).tolist())
+            return list(discoveries(self.model, self.profile, n, barred, self.unlisted).tolist())
         best = varied(self.model, scores, n, barred, variety) if variety else top_items(scores, n, barred)
         return list(best.tolist())
 

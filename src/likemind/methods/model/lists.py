@@ -7,7 +7,7 @@ import numpy as np
 from likemind.maths.profiles import Floats, Ints, Profiles
 from likemind.maths.ranking import top_items
 from likemind.methods.model.model import Model
-from likemind.methods.model.scoring import UNKNOWN
+from likemind.methods.model.scoring import UNKNOWN, Unlisted
 
 _SPARE_FOR_VARIETY = 100
 # Further down a list, nobody compares its items.
@@ -31,22 +31,26 @@ def varied(model: Model, scores: Floats, n: int, excluded: Ints, variety: float)
     return np.concatenate([known[order], np.delete(candidates, order)])[:n]
 
 
-# The first part of a list of discoveries only leans away from fame. The rest all but ignores it.
-_NEAR_PART, _NEAR_DISCOUNT, _NEAR_FAME = 0.6, 0.25, 0.05
-_FAR_DISCOUNT, _CHANCE = 0.9, 0.7
+# The first half of a list of discoveries only leans away from fame. The rest all but ignores it.
+_NEAR_DISCOUNT, _FAR_DISCOUNT = 0.22, 0.9
+# Below these parts of the greatest fame, being less known is no further merit.
+_NEAR_FAME, _FAR_FAME = 0.05, 0.0001
+_A_STAR, _CHANCE = 1.0, 0.7
 
 
-def discoveries(model: Model, profile: Profiles, scores: Floats, n: int, excluded: Ints) -> Ints:
+def discoveries(model: Model, profile: Profiles, n: int, excluded: Ints, unlisted: Unlisted = ()) -> Ints:
     """Items that fit this member better than their fame explains, the surest first.
 
-    Very many fit about as well, so the later ones are drawn by lot. The same ratings give the same draw.
+    Very many fit about as well, so the later ones are drawn by lot, and must promise many stars. The same
+    ratings give the same draw.
     """
     if not model.size:
-        return top_items(scores, n, excluded)
-    shares = model.facts.shares.take(np.arange(len(scores)), mode="clip")
-    merit = np.where(np.isfinite(scores), np.log(np.maximum(scores, 1e-30)), -np.inf)
-    near = merit - _NEAR_DISCOUNT * np.log(shares + _NEAR_FAME * shares.max())
-    surest = top_items(near, round(_NEAR_PART * n), excluded)
-    lots = np.random.default_rng(zlib.crc32(profile.items.astype("<i4").tobytes())).gumbel(size=len(scores))
-    far = merit - _FAR_DISCOUNT * np.log(shares) + _CHANCE * lots
+        return top_items(model.scores(profile)[0], n, excluded)
+    merit = np.log(np.maximum(model.deep_scorer.scores(profile, unlisted)[0], 1e-30))
+    items = np.arange(len(merit))
+    fame = model.facts.shares.take(items, mode="clip") / model.facts.shares.max()
+    surest = top_items(merit - _NEAR_DISCOUNT * np.log(fame + _NEAR_FAME), (n + 1) // 2, excluded)
+    lots = np.random.default_rng(zlib.crc32(profile.items.astype("<i4").tobytes())).gumbel(size=len(items))
+    stars = model.stars(profile, np.zeros_like(items), items)
+    far = merit - _FAR_DISCOUNT * np.log(fame + _FAR_FAME) + _A_STAR * stars + _CHANCE * lots
     return np.concatenate([surest, top_items(far, n - len(surest), np.concatenate([excluded, surest]))])

@@ -204,14 +204,15 @@ class Model:
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(
-            self.facts,
-            self.rows,
-            self.vectors,
-            self._padded[1][:-1],
-            self.gains,
-            float(self.popularity.sum()),
-        )
+        return self._scorer(is_deep=False)
+
+    @cached_property
+    def deep_scorer(self) -> Scorer:
+        return self._scorer(is_deep=True)
+
+    def _scorer(self, is_deep: bool) -> Scorer:
+        voices, likes = self._padded[1][:-1], float(self.popularity.sum())
+        return Scorer(self.facts, self.rows, self.vectors, voices, self.gains, likes, is_deep)
 
     def by_position(self, by_row: Floats) -> Floats:
         result = np.zeros((self.size, *by_row.shape[1:]), np.float32)

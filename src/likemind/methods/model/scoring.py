@@ -65,9 +65,19 @@ class Scorer:
     """
 
     def __init__(
-        self, facts: Facts, rows: Ints, vectors: Floats, voices: Floats, gains: Floats, likes: float
+        self,
+        facts: Facts,
+        rows: Ints,
+        vectors: Floats,
+        voices: Floats,
+        gains: Floats,
+        likes: float,
+        is_deep: bool,
     ) -> None:
-        """The arguments are the model's, with `voices` by position. A member has `likes` likes on average."""
+        """The arguments are the model's, with `voices` by position. A member has `likes` likes on average.
+
+        A deep scorer is slower, and gives every item all its dimensions.
+        """
         self._facts, self._size, dimensions = facts, len(rows), vectors.shape[1]
         placed, genres = np.flatnonzero(rows >= 0), facts.mixes[facts.mix_of]
         vectors, gains = vectors[rows[placed]], gains[rows[placed], np.newaxis]
@@ -80,7 +90,7 @@ class Scorer:
 
         floor = facts.shares * np.where(rows >= 0, _PLACED_FLOOR, 1).astype(np.float32)
         reach = gains[:, 0] * np.sqrt(np.vecdot(vectors, vectors))
-        first = np.sort(np.argsort(-reach)[: HEAD_CELLS // max(dimensions, 1)])
+        first = np.sort(np.argsort(-reach)[: None if is_deep else HEAD_CELLS // max(dimensions, 1)])
         self._head, leading = placed[first], min(TAIL_DIMENSIONS, dimensions) * (len(first) < len(placed))
         # One product gives the head's scores, the leading dimensions for the rest, and the level.
         level = (gains.T @ vectors)[0]

@@ -65,7 +65,7 @@ def test_few_dimensions_for_the_rarest_items_leave_the_lists_as_they_are(monkeyp
     profiles = planted(members=600, items=400).profiles
     stored = build_model(fit_starter(profiles, 1), [], 400, 1).to_bytes()
     whole = top_lists(Model.from_bytes(stored).scores(profiles), 10, profiles)
-    monkeypatch.setattr(scoring, "HEAD_CELLS", 250 * Model.from_bytes(stored).dimensions)
+    monkeypatch.setattr(scoring, "HEAD_CELLS", 220 * scoring.HEAD_DIMENSIONS)
     lists = top_lists(Model.from_bytes(stored).scores(profiles), 10, profiles)
     assert (
         0.9 < np.mean([np.isin(some, others).mean() for some, others in zip(lists, whole, strict=True)]) < 1

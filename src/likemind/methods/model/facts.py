@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from likemind.catalogue.item import Item
 from likemind.maths.profiles import Floats, Ints
@@ -23,13 +24,15 @@ _LIKES_THAT_SHOW = 8
 _UNHEARD_OF = 0.01
 # What a like gives to its maker's other titles, and to its series. Authors are followed most.
 _AUTHOR, _DIRECTOR, _SERIES, _SEQUEL = 1.5, 0.2, 1.5, 0.25
-# More titles than this that open alike are no series.
 _MOST_SEQUELS = 25
 
 
 @dataclass(frozen=True, eq=False)
 class Kin:
-    """Titles of one maker, or of one series. Groups of several come first, and there are `shared` of them."""
+    """Titles of one maker, or of one series.
+
+    The first `shared` groups have several titles, and a notable one. Only they count for the best bets.
+    """
 
     shared: int
     names: Ints
@@ -40,16 +43,16 @@ class Kin:
     """For each position, what it gains from a like within its group."""
 
     @classmethod
-    def of(cls, names: Sequence[str], shares: Floats, weights: Floats) -> Self:
+    def of(cls, names: Sequence[str], shares: Floats, weights: Floats, notable: NDArray[np.bool_]) -> Self:
         codes = np.array([checksum(name) for name in names], np.int64)
         distinct, which, sizes = np.unique(codes, return_inverse=True, return_counts=True)
-        order = np.lexsort((sizes == 1, distinct == 0))
+        is_shared = (sizes > 1) & (distinct > 0) & (np.bincount(which, notable) > 0)
+        order = np.lexsort((~is_shared, distinct == 0))
         groups = order.argsort()[which]
         # A like is shared out within its group, so a little-known author's books gain the most.
         pulls = shares**_VOTES / np.bincount(groups, shares**_VOTES)[groups]
         named = distinct[order][distinct[order] > 0]
-        shared = int(np.count_nonzero((sizes > 1) & (distinct > 0)))
-        return cls(shared, named, groups, (pulls * weights * (codes > 0)).astype(np.float32))
+        return cls(int(is_shared.sum()), named, groups, (pulls * weights * (codes > 0)).astype(np.float32))
 
     def find(self, names: Sequence[str]) -> Ints:
         """Each name's group, or else one past the last."""
@@ -90,12 +93,6 @@ class Facts:
         last_era = max((item.year // _YEARS_IN_AN_ERA for item in items if item.year is not None), default=0)
         by_maker = np.array([_AUTHOR if item.creator else _DIRECTOR for item in items])
         by_series = np.array([_SERIES if item.series else _SEQUEL for item in items])
-        series = list(map(series_of, items))
-        sizes = Counter(series)
-        series = [
-            name * (bool(i.series) or sizes[name] <= _MOST_SEQUELS)
-            for i, name in zip(items, series, strict=True)
-        ]
         return cls(
             shares.astype(np.float32),
             genres,
@@ -103,8 +100,8 @@ class Facts:
             mix_of,
             last_era,
             _eras(items, last_era),
-            Kin.of(list(map(maker_of, items)), shares, by_maker),
-            Kin.of(series, shares, by_series),
+            Kin.of(list(map(maker_of, items)), shares, by_maker, np.ones(size, bool)),
+            Kin.of(_series(items), shares, by_series, (by_series == _SERIES) | (shares * size >= 1)),
         )
 
     def genres_of(self, items: Sequence[Item]) -> Floats:
@@ -118,6 +115,14 @@ def checksum(name: str) -> int:
     """0 for no name. Case, spaces and full stops differ between services."""
     letters = name.casefold().replace(" ", "").replace(".", "").replace("-", "")
     return zlib.crc32(letters.encode()) + 1 if letters else 0
+
+
+def _series(items: Sequence[Item]) -> list[str]:
+    """Titles that open alike count as a series only if they are few."""
+    names = list(map(series_of, items))
+    sizes = Counter(names)
+    pairs = zip(items, names, strict=True)
+    return [name if item.series or sizes[name] <= _MOST_SEQUELS else "" for item, name in pairs]
 
 
 def _which(mixes: Sequence[tuple[str, ...]], genres: Ints) -> Floats:

@@ -34,7 +34,7 @@ def varied(model: Model, scores: Floats, n: int, excluded: Ints, variety: float)
 # The first half of a list of discoveries only leans away from fame. The rest all but ignores it.
 _NEAR_DISCOUNT, _FAR_DISCOUNT = 0.22, 0.9
 # Below these parts of the greatest fame, being less known is no further merit.
-_NEAR_FAME, _FAR_FAME = 0.05, 0.0001
+_NEAR_FAME, _FAR_FAME = 0.05, 0.0004
 _A_STAR, _CHANCE = 1.0, 0.7
 
 
@@ -52,5 +52,10 @@ def discoveries(model: Model, profile: Profiles, n: int, excluded: Ints, unliste
     surest = top_items(merit - _NEAR_DISCOUNT * np.log(fame + _NEAR_FAME), (n + 1) // 2, excluded)
     lots = np.random.default_rng(zlib.crc32(profile.items.astype("<i4").tobytes())).gumbel(size=len(items))
     stars = model.stars(profile, np.zeros_like(items), items)
-    far = merit - _FAR_DISCOUNT * np.log(fame + _FAR_FAME) + _A_STAR * stars + _CHANCE * lots
+    far = (
+        merit
+        - _FAR_DISCOUNT * np.log(fame + _FAR_FAME * (model.rows_of(items) >= 0))
+        + _A_STAR * stars
+        + _CHANCE * lots
+    )
     return np.concatenate([surest, top_items(far, n - len(surest), np.concatenate([excluded, surest]))])

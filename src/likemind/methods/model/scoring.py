@@ -22,7 +22,7 @@ UNKNOWN = -1.0
 """The score of an item that was listed after the model was built. It is below every other."""
 
 # The items that can score highest get every dimension, in a table that stays in the processor's cache.
-HEAD_CELLS, TAIL_DIMENSIONS = 96_000, 3
+HEAD_CELLS, HEAD_DIMENSIONS, TAIL_DIMENSIONS = 48_000, 96, 3
 # The part of its popularity that a placed item keeps, whatever the filter says.
 _PLACED_FLOOR = 0.08
 # Exponents of a genre's or an era's lift: where only the catalogue speaks, and beside the filter.
@@ -78,6 +78,7 @@ class Scorer:
 
         A deep scorer is slower, and gives every item all its dimensions.
         """
+        vectors = vectors if is_deep else vectors[:, :HEAD_DIMENSIONS]
         self._facts, self._size, dimensions = facts, len(rows), vectors.shape[1]
         placed, genres = np.flatnonzero(rows >= 0), facts.mixes[facts.mix_of]
         vectors, gains = vectors[rows[placed]], gains[rows[placed], np.newaxis]
@@ -111,7 +112,8 @@ class Scorer:
         dated = np.bincount(facts.era_of, facts.shares) * (eras > 0)
         self._era_shares = (self._nearness @ dated / max(dated.sum(), 1e-9)).astype(np.float32)
         self._unplaced = float(facts.shares[rows < 0].sum()) if dimensions else 1.0
-        self._kindred = [_Kindred(kin, kin.shared) for kin in (facts.makers, facts.series) if kin.shared]
+        shared = [_Kindred(kin, kin.shared) for kin in (facts.makers, facts.series) if kin.shared]
+        self._kindred = self._every_kindred if is_deep else shared
 
     def scores(self, profiles: Profiles, unlisted: Unlisted = ()) -> Floats:
         scores, kin = self._parts(profiles, unlisted)

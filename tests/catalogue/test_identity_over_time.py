@@ -203,7 +203,8 @@ def test_an_apps_id_goes_to_the_starters_item_of_the_very_spelling(club, write):
 def test_matches_and_the_watchlist_on_the_command_line(tmp_path, write):
     terminal = Terminal(tmp_path)
     films = write(
-        "title,year\nParasite,1982\nJaws,1975\nDune,1984\nDune,2021\nFight Club,1999\n", "films.csv"
+        "title,year\nParasite,1982\nJaws,1975\nJaws 3-D,1983\nDune,1984\nDune,2021\nFight Club,1999\n",
+        "films.csv",
     )
     terminal.run("home", "create", "Club", "--catalogue", films)
     terminal.run(

@@ -169,7 +169,7 @@ def test_titles_are_told_apart_corrected_and_undone_on_the_page(club, serve, bro
         page.get_by_role("link", name="Matches").click()
         press(page.locator(".line", has_text="Parasite"), "Not this")
         expect(page.get_by_role("button", name="Not this", pressed=True)).to_be_visible()
-        press(page, "Accept every single offer")
+        press(page, "Accept the likely ones")
         expect(page.get_by_text("Settled 1 title.")).to_be_visible()
         women = page.locator(".line", has_text="Little Women")
         women.get_by_text("Correct").click()

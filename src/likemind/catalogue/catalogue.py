@@ -365,7 +365,9 @@ class Catalogue:
             and not is_typed
             and is_guess(wanted, Identity(*self.get([match.position or 0])))
         ):
-            return match._replace(position=None)
+            return Match(
+                None, tuple(dict.fromkeys((match.position or 0, *match.candidates))), match.fit, True
+            )
         return match
 
     def _fits_when_reread(self, typed: Item) -> list[tuple[Fit, int]]:

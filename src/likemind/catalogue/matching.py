@@ -44,6 +44,7 @@ class Match(NamedTuple):
     position: int | None
     candidates: tuple[int, ...] = ()
     fit: Fit = Fit.NONE
+    is_guess: bool = False  # the first candidate fits best, but may be a namesake
 
 
 class Identity:

@@ -178,7 +178,7 @@ def match(
         list[str] | None, Argument(metavar="[YOURS [ITS]]", help="One of your items, and what it is.")
     ] = None,
     accept: Annotated[
-        bool, Option("--accept", help="These items, or all in doubt, are the one item on offer.")
+        bool, Option("--accept", help="These items, or all in doubt, are the first item on offer.")
     ] = False,
     none: Annotated[
         bool, Option("--none", help="These items, or all in doubt, are not what is matched or offered.")
@@ -213,7 +213,7 @@ def match(
     else:
         doubts = node.doubts()
         rows = [(d.item.label, d.item.id, each.label, each.id) for d in doubts for each in d.candidates]
-        advice = "`likemind match --accept` takes every offer that has no rival."
+        advice = "`likemind match --accept` takes each first offer that has no rival."
         lines = [*table(["Yours", "Your id", "May be", "Its id"], rows), _MATCH_ADVICE, advice]
         show(doubts, as_json, lines if rows else ["No match is in doubt."])
 
@@ -223,10 +223,12 @@ def _ids(doubts: Sequence[Doubt]) -> list[str]:
 
 
 def _accepted(doubts: Sequence[Doubt], items: Sequence[str]) -> dict[str, str | None]:
-    offers = {doubt.item.id: doubt.candidates[0].id for doubt in doubts if len(doubt.candidates) == 1}
+    offers = {doubt.item.id: doubt.candidates[0].id for doubt in doubts if doubt.likely}
     for item in items:
         if item not in offers:
-            raise BadInput(f"'{item}' is not the id of an item with one offer; see `likemind match`.")
+            raise BadInput(
+                f"'{item}' is not the id of an item with one offer that fits best; see `likemind match`."
+            )
     return {item: offers[item] for item in items or offers}
 
 

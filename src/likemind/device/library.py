@@ -276,9 +276,9 @@ class Library:
             )
             return _outcomes(entries, works, self._groups(works), before)
 
-    def candidates(self, works: Sequence[Work]) -> list[tuple[int, ...]]:
+    def offers(self, works: Sequence[Work]) -> list[Match]:
         """For each work, the positions that it may be."""
-        return [match.candidates for match in self._match(works, {})]
+        return self._match(works, {})
 
     def correct(self, work: Work, to: int | Item | None) -> Work:
         """The member says that a work is this position, this unlisted title, or none of those on offer."""
@@ -312,7 +312,7 @@ class Library:
 
     def _reject(self, work: Work) -> Work:
         work.position, work.fit = None, 0
-        work.rejected += tuple(self._catalogue.get(*self.candidates([work])))
+        work.rejected += tuple(self._catalogue.get(self.offers([work])[0].candidates))
         self._works.file([work])
         self._works.save([work])
         return work

@@ -246,7 +246,7 @@ def _fit(record: Identity, match: Match, work: Work, identities: list[Identity])
 
 def _same_works(fits: dict[int, Fit], held: dict[int, Work], unrivalled: set[tuple[int, Fit]]) -> list[Work]:
     same = [held[number] for number, fit in fits.items() if fit >= Fit.OUTSIDE_ID]
-    number, _, fit = choose(
+    number, _, fit, _ = choose(
         (fit, number)
         for number, fit in fits.items()
         if fit < Fit.OUTSIDE_ID and all(_can_merge(held[number], work) for work in same)

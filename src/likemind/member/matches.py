@@ -21,6 +21,7 @@ class Doubt(msgspec.Struct, frozen=True):
 
     item: Rated
     candidates: list[Rated]
+    likely: bool  # the first candidate has no rival
 
 
 class Matched(msgspec.Struct, frozen=True):
@@ -35,9 +36,13 @@ class Matches(OwnItems):
     def doubts(self) -> list[Doubt]:
         works = self.device.library.unlisted()
         return [
-            Doubt(Rated.of(work.described, work), self._listed(positions[:CANDIDATES_SHOWN]))
-            for work, positions in zip(works, self.device.library.candidates(works), strict=True)
-            if positions
+            Doubt(
+                Rated.of(work.described, work),
+                self._listed(offer.candidates[:CANDIDATES_SHOWN]),
+                offer.is_guess or len(offer.candidates) == 1,
+            )
+            for work, offer in zip(works, self.device.library.offers(works), strict=True)
+            if offer.candidates
         ]
 
     def matches(self) -> list[Matched]:

@@ -219,7 +219,7 @@ class Ratings(OwnItems):
                 rated += [(entry, work)] * (outcome is not Outcome.REPEATED)
         outside = [(entry, work) for entry, work in rated if work.position is None]
         loose = [(entry, work) for entry, work in rated if work.position is not None and work.fit < Fit.TITLE]
-        offers = list(zip(outside, library.candidates([work for _, work in outside]), strict=True))
+        offers = list(zip(outside, library.offers([work for _, work in outside]), strict=True))
         return ImportReport(
             service=export.service,
             ratings=len(rated),
@@ -242,8 +242,8 @@ class Ratings(OwnItems):
                 Note(entry.where, f"{entry.item.label} is taken to be {item.label}")
                 for (entry, _), item in zip(loose, self._items([work for _, work in loose]), strict=True)
             ],
-            doubtful=[_note(entry) for (entry, _), candidates in offers if candidates],
-            unmatched=[_note(entry) for (entry, _), candidates in offers if not candidates],
+            doubtful=[_note(entry) for (entry, _), offer in offers if offer.candidates],
+            unmatched=[_note(entry) for (entry, _), offer in offers if not offer.candidates],
         )
 
     def export(self) -> str:

@@ -41,10 +41,10 @@ export async function doubts(changed) {
       paged(open, doubt),
       open.length > 1 &&
         row(
-          open.some(({ candidates }) => candidates.length === 1) &&
+          open.some(({ likely }) => likely) &&
             button(
-              "Accept every single offer",
-              remaining(({ item, candidates: [only, rival] }) => (rival ? [] : [[item.id, only.id]])),
+              "Accept the likely ones",
+              remaining(({ item, candidates, likely }) => (likely ? [[item.id, candidates[0].id]] : [])),
             ),
           button(
             "None of the rest fit",

@@ -4,6 +4,7 @@ from contextlib import nullcontext
 import pytest
 
 from likemind.catalogue.catalogue import Catalogue
+from likemind.catalogue.changes import unknown
 from likemind.catalogue.formats.lists import read_catalogue
 from likemind.catalogue.item import Item, make_item
 from likemind.database import Database
@@ -91,7 +92,7 @@ def test_a_books_sequel_is_not_the_book_but_its_long_title_is(catalogue):
 
     catalogue.extend([book("Thrawn", "Zahn"), book("Sapiens", "Harari"), book("Demons", "Dostoevsky")])
     sequel, respelt = book("Thrawn: Alliances", "Zahn"), book("Demons", "Dostoyevsky")
-    assert catalogue.unknown([sequel, book("Sapiens: A Brief History", "Harari")]) == [sequel]
+    assert unknown(catalogue, [sequel, book("Sapiens: A Brief History", "Harari")]) == [sequel]
     assert [(m.position, len(m.candidates)) for m in catalogue.match_all([sequel, respelt])] == [
         (None, 1)
     ] * 2
@@ -121,20 +122,21 @@ def test_extending_joins_the_callers_transaction():
 
 
 def test_unknown_items_are_distinct_and_keep_or_gain_a_free_id(catalogue):
-    assert catalogue.unknown(FILMS) == []
-    fresh = catalogue.unknown(
+    assert unknown(catalogue, FILMS) == []
+    fresh = unknown(
+        catalogue,
         [
             make_item(title="Matrix, The", year=1999),
             *(Item("246", "Chasing Amy", 1997), Item("268", "Chasing Amy", 1997)),
             *(make_item(title="Heat", year=1995), make_item(title="heat", year=1995)),
             Item("1", "Jumanji", 1995),
             *(make_item(title="Swan Song", year=2021, ids=[f"letterboxd:{id}"]) for id in "ab"),
-        ]
+        ],
     )
     expected = ["246", "268", "Heat (1995)", "Jumanji (1995)", "Swan Song (2021)", "letterboxd:b"]
     assert [item.id for item in fresh] == expected
     catalogue.extend(fresh)
-    assert catalogue.unknown(fresh) == []
+    assert unknown(catalogue, fresh) == []
 
 
 def test_an_item_is_found_among_a_crowd_of_namesakes(catalogue):

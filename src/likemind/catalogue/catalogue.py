@@ -1,6 +1,5 @@
 """The community's ordered list of items. An item's position is its place in every vector, for ever."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import msgspec
@@ -9,22 +8,19 @@ from numpy.typing import NDArray
 
 from likemind import schemas
 from likemind.catalogue.index import Facets, ItemIndex, as_json
-from likemind.catalogue.item import Item, Revision, make_item, outside_id, parse_item, readings, with_facts
+from likemind.catalogue.item import Item, Revision, make_item, parse_item, readings
 from likemind.catalogue.matching import (
     Fit,
     Identity,
     Match,
     choose,
-    corrected,
-    distinct_works,
     id_key,
-    is_correction,
     is_guess,
 )
 from likemind.catalogue.titles import spellings, surname, words
 from likemind.database import Database
 from likemind.errors import BadInput, Step
-from likemind.limits import MAX_ID_LENGTH, MAX_OUTSIDE_IDS
+from likemind.limits import MAX_ID_LENGTH
 
 CANDIDATES_SHOWN = 6
 ID_PREFIX = "id:"
@@ -76,7 +72,7 @@ class Catalogue:
         with self._database.transaction():
             if step <= self.updates:
                 return
-            listed, originals = list(revisions), self._originals()
+            listed, originals = list(revisions), self.originals()
             held = self._index.get({each.position for each in listed}.union(originals if afresh else ()))
             first = {
                 at: msgspec.structs.replace(originals.get(at, now), id=now.id) for at, now in held.items()
@@ -117,76 +113,25 @@ class Catalogue:
         rows = self._database.rows("SELECT position FROM catalogue_originals WHERE is_relabelled")
         return [position for (position,) in rows]
 
+    def renamed(self) -> set[int]:
+        rows = self._database.rows("SELECT value FROM catalogue_renamed, json_each(positions)")
+        return {position for (position,) in rows}
+
+    def originals(self) -> dict[int, Item]:
+        """Each revised entry as it was added."""
+        rows = self._database.rows("SELECT position, item FROM catalogue_originals")
+        return {position: msgspec.json.decode(item, type=Item) for position, item in rows}
+
     def outside_ids(self) -> set[str]:
         return self._index.outside_ids()
-
-    def revised_by(
-        self, items: Iterable[Item], accepted: Mapping[str, str]
-    ) -> tuple[dict[int, Item], list[Item]]:
-        """The entries that these items change, as they would be; and the items that misuse an entry's id.
-
-        Facts go to an entry that just one item certainly is. A new name needs the entry's own id, and a
-        label other than that id's in `accepted`.
-        """
-        works = distinct_works(map(_with_spelt_id, items))
-        matches = self.match_all(works, wary=False)
-        named, misused = self._named_by_id(item for item in works if accepted.get(item.id) != item.label)
-        claims = Counter((match.position, match.fit) for match in matches)
-        held = self._index.get({*named, *(each.position for each in matches if each.position is not None)})
-        aside = {*named.values(), *misused}
-        told = {
-            match.position: item
-            for item, match in sorted(zip(works, matches, strict=True), key=lambda pair: pair[1].fit)
-            if match.position is not None
-            and item not in aside
-            and claims[match.position, match.fit] == 1
-            and (match.fit >= Fit.TITLE or item.id == held[match.position].id == item.label)
-        }
-        revised = {at: with_facts(held[at], item) for at, item in told.items()}
-        revised |= {at: with_facts(corrected(held[at], item), item) for at, item in named.items()}
-        return {at: revised[at] for at in sorted(revised) if revised[at] != held[at]}, misused
-
-    def revisions_to(self, items: Mapping[int, Item], afresh: bool) -> list[Revision]:
-        """What makes these entries so: from what they are now, or `afresh` from what was added."""
-        originals = self._originals() if afresh else {}
-        held = self._index.get({*items, *originals})
-        found = (Revision.between(at, originals.get(at, now), items.get(at, now)) for at, now in held.items())
-        return sorted((each for each in found if each != Revision(each.position)), key=lambda r: r.position)
-
-    def renaming_for(self, items: Iterable[Item], starter_items: int) -> list[tuple[int, str]]:
-        """The new ids that let an app have its own, for items that are listed already and for those to come.
-
-        Only a starter's id or one that Likemind made gives way. An app's is for ever.
-        """
-        own = [_with_spelt_id(item) for item in items if item.has_own_id]
-        closest, _ = self._named_by_id(own)
-        settled = {item.id for item in closest.values()}
-        rest = [item for item in own if item.id not in settled]
-        for item, match in sorted(
-            zip(rest, self.match_all(rest, wary=False), strict=True), key=lambda pair: -pair[1].fit
-        ):
-            if match.position is not None:
-                closest.setdefault(match.position, item)
-        holders = {item.id: held[0] for item in own if (held := self._index.holders(id_key(item.id)))}
-        rows = self._database.rows("SELECT value FROM catalogue_renamed, json_each(positions)")
-        renamed = {position for (position,) in rows}
-        yielding = {
-            position: item
-            for position, item in self._index.get({*closest, *holders.values()}).items()
-            if not item.has_own_id or (position < starter_items and position not in renamed)
-        }
-        kept = {id for id, position in holders.items() if position not in yielding}
-        given = {item.id: at for at, item in closest.items() if at in yielding and item.id not in kept}
-        ids, taken = {position: id for id, position in given.items()}, {item.id for item in own}
-        for position in sorted(yielding.keys() - ids.keys()):
-            if yielding[position].id in taken:
-                ids[position] = self._with_free_id(yielding[position], taken).id
-        return sorted((position, id) for position, id in ids.items() if id != yielding[position].id)
 
     def get(self, positions: Iterable[int]) -> list[Item]:
         wanted = [int(position) for position in positions]
         items = self._index.get(wanted)
         return [items[position] for position in wanted]
+
+    def by_position(self, positions: Iterable[int]) -> dict[int, Item]:
+        return self._index.get(positions)
 
     def match_all(
         self, items: Iterable[Item], rejected: Sequence[Collection[Item]] = (), *, wary: bool = True
@@ -212,21 +157,6 @@ class Catalogue:
                 listed = self._index.get(position for _, position in each)
                 each[:] = [(fit, at) for fit, at in each if not any(_bars(w, listed[at], fit) for w in wrong)]
         return [self._choose(identity, each, wary) for identity, each in zip(wanted, fits, strict=True)]
-
-    def unknown(self, items: Iterable[Item], least: Fit = Fit.TITLE_ALONE) -> list[Item]:
-        """The items that no entry fits at `least`, each once and with an id that no other has."""
-        works = distinct_works(map(_with_spelt_id, items))
-        matches = self.match_all(works, wary=False)
-        claims: dict[int, Fit] = {}
-        for match in matches:
-            if match.position is not None:
-                claims[match.position] = max(match.fit, claims.get(match.position, Fit.NONE))
-        taken: set[str] = set()
-        return [
-            self._with_free_id(item, taken)
-            for item, match in zip(works, matches, strict=True)
-            if match.fit < least or not _is_listed(item, match, claims)
-        ]
 
     def holder(self, id: str) -> int | None:
         """The position of the item with exactly this id."""
@@ -331,24 +261,6 @@ class Catalogue:
         searchable = [(_searchable(items[at]), at) for at in self._index.change(items)]
         self._database.run_many("UPDATE catalogue_words SET words = ? WHERE position = ?", searchable)
 
-    def _originals(self) -> dict[int, Item]:
-        rows = self._database.rows("SELECT position, item FROM catalogue_originals")
-        return {position: msgspec.json.decode(item, type=Item) for position, item in rows}
-
-    def _named_by_id(self, items: Iterable[Item]) -> tuple[dict[int, Item], list[Item]]:
-        """By position, the items that describe the entry with their id; and those that are other works."""
-        claims = [(at, i) for i in items if i.is_named_twice and (at := self.holder(i.id)) is not None]
-        held = self._index.get(at for at, _ in claims)
-        differing = [(at, item) for at, item in claims if corrected(held[at], item).label != held[at].label]
-        bare = (make_item(title=i.title, year=i.year, creator=i.creator, ids=i.ids) for _, i in differing)
-        misused = {
-            item: None
-            for (at, item), match in zip(differing, self.match_all(bare, wary=False), strict=True)
-            if not is_correction(item, held[at])
-            or (match.position != at and match.fit >= Fit.EXACT_TITLE and not _is_titled_as(item, held[at]))
-        }
-        return {at: item for at, item in reversed(claims) if item not in misused}, list(misused)
-
     def _choose(self, wanted: Identity, fits: list[tuple[Fit, int]], wary: bool = False) -> Match:
         match = choose(fits)
         if match.position is None and match.fit > Fit.DOUBTFUL:
@@ -383,31 +295,6 @@ class Catalogue:
         titles = self._index.titles_starting(name[:1]) if name else {}
         return [titles[title] for title in difflib.get_close_matches(name, titles, n, cutoff=0.75)]
 
-    def _with_free_id(self, item: Item, taken: set[str]) -> Item:
-        def is_free(id: str) -> bool:
-            return id not in taken and not self._index.holders(id_key(id))
-
-        outside = (each.removeprefix("imdb:") for each in item.ids)
-        id = next(filter(is_free, (item.id, *outside, item.label)), None)
-        number = len(taken)
-        while id is None or not is_free(id):
-            number += 1
-            id = f"{item.label[: MAX_ID_LENGTH - 12]} #{number}"
-        taken.add(id)
-        return msgspec.structs.replace(item, id=id)
-
-
-def _with_spelt_id(item: Item) -> Item:
-    """An app may know its items by their IMDb ids or ISBNs."""
-    spelt = outside_id(item.id)
-    if not spelt or spelt in item.ids:
-        return item
-    return msgspec.structs.replace(item, ids=(spelt, *item.ids)[:MAX_OUTSIDE_IDS])
-
-
-def _is_titled_as(one: Item, other: Item) -> bool:
-    return words(one.title) == words(other.title) and one.year in (None, other.year)
-
 
 def _bars(rejected: Item, listed: Item, fit: Fit) -> bool:
     """Whether this is the entry that a member said their work is not. It may have been changed since."""
@@ -425,13 +312,6 @@ def _closeness(wanted: Item, listed: Item) -> tuple[bool, bool]:
     """Among entries that fit equally: the book of the very year, or the artist of the very spelling."""
     is_dated = wanted.year is not None
     return is_dated and wanted.year == listed.year, listed.year is None and wanted.title == listed.title
-
-
-def _is_listed(item: Item, match: Match, claims: dict[int, Fit]) -> bool:
-    """Of two distinct works that resemble one entry, only the closer is that entry."""
-    if match.position is None:
-        return match.fit > Fit.DOUBTFUL and not item.has_own_id
-    return match.fit == claims[match.position]
 
 
 def _is_short_for(typed: Item, listed: Item) -> bool:

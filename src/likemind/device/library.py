@@ -7,7 +7,6 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from enum import Enum, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from likemind.catalogue.item import Item, alphabetical, parse_item, readings
 from likemind.catalogue.matching import Fit, Identity, Match, are_distinct, combine, compare, id_key
 from likemind.database import Database
 from likemind.device import works as stored
+from likemind.device.imports import Outcome, apply, outcomes
 from likemind.device.works import Work, Works, as_seen, latest_last, shown_together, standing
 from likemind.errors import StorageFailed
 from likemind.limits import MAX_ID_LENGTH
@@ -29,16 +29,6 @@ _EXCLUDED = "(stars IS NOT NULL OR seen OR hidden)"
 _MARKED = f"({_EXCLUDED} OR wanted_at IS NOT NULL)"
 _UNSETTLED = f"merged_into IS NULL AND fit < {Fit.EXACT_TITLE:d}"
 IMPORT = "import"
-
-
-class Outcome(Enum):
-    """What an import did with one entry's rating."""
-
-    ADDED = auto()
-    CHANGED = auto()
-    UNCHANGED = auto()
-    OUTDATED = auto()
-    REPEATED = auto()  # another entry of the file is the same title
 
 
 class Payer(NamedTuple):
@@ -268,13 +258,13 @@ class Library:
             works = [numbered[imported[key][0]] for key in keys]
             before = {work.work: replace(work) for work in works}
             for key, entry, work in zip(keys, entries, works, strict=True):
-                _apply(entry, work, imported[key][1], now)
+                apply(entry, work, imported[key][1], now)
             self._works.save(work for work in works if work != before[work.work])
             self._database.run_many(
                 "REPLACE INTO library_imported VALUES (?, ?, ?)",
                 ((key, imported[key][0], entry.stars) for key, entry in zip(keys, entries, strict=True)),
             )
-            return _outcomes(entries, works, self._groups(works), before)
+            return outcomes(entries, works, self._groups(works), before)
 
     def offers(self, works: Sequence[Work]) -> list[Match]:
         """For each work, the positions that it may be."""
@@ -415,43 +405,3 @@ def _as_given(item: Item) -> Item:
 
 def _is_same_entry(one: Item, other: Item) -> bool:
     return one.label == other.label and not are_distinct(one, other)
-
-
-def _apply(entry: Mention, work: Work, imported_before: float | None, now: float) -> None:
-    time = now if entry.time is None else min(max(entry.time, 0), now)
-    if entry.seen and not work.seen:
-        work.seen, work.wanted_at = True, None
-    work.hidden = work.hidden or entry.hidden
-    if entry.stars is not None and entry.stars == work.stars:
-        if entry.stars != imported_before:
-            work.rated_at = max(time, work.rated_at or 0)
-    elif entry.stars is not None:
-        is_older = entry.stars == imported_before or time < min(work.rated_at or 0, now)
-        if work.stars is None or not is_older:
-            work.stars, work.rated_at, work.wanted_at = entry.stars, time, None
-    # An old watchlist must not bring back what has been rated or seen since.
-    if entry.wanted and work.wanted_at is None and entry.stars == work.stars and entry.seen >= work.seen:
-        work.wanted_at = time
-
-
-def _outcomes(
-    entries: Sequence[Mention], works: Sequence[Work], groups: list[list[Work]], before: dict[int, Work]
-) -> list[tuple[Work, Outcome]]:
-    """From each title's rating as it was shown before, and as it is shown now."""
-    counted: dict[int, int] = {}
-    for at, (entry, group) in enumerate(zip(entries, groups, strict=True)):
-        if entry.stars is not None and (entry.stars == group[-1].stars or group[-1].work not in counted):
-            counted[group[-1].work] = at
-    results = []
-    for at, (entry, work, group) in enumerate(zip(entries, works, groups, strict=True)):
-        was = max((before.get(each.work, each) for each in group), key=latest_last).stars
-        if entry.stars is not None and counted[group[-1].work] != at:
-            outcome = Outcome.REPEATED
-        elif entry.stars is not None and entry.stars != group[-1].stars:
-            outcome = Outcome.OUTDATED
-        elif entry.stars in (None, was):
-            outcome = Outcome.UNCHANGED
-        else:
-            outcome = Outcome.ADDED if was is None else Outcome.CHANGED
-        results.append((next(each for each in group if each.work == work.work), outcome))
-    return results

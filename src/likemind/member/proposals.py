@@ -7,6 +7,7 @@ from msgspec import Struct, msgpack
 
 from likemind import limits
 from likemind.catalogue.catalogue import Catalogue, UnknownItem
+from likemind.catalogue.changes import unknown
 from likemind.catalogue.item import Item, alphabetical, parse_item
 from likemind.database import Database
 from likemind.device.device import Calls
@@ -43,8 +44,8 @@ class Proposals(Calls):
                 raise NotReady(t"This member is leaving the community; {Step('sync')} to finish.")
             # The member has said of these that they are none of the items that look like them.
             apart = [work.described for work in self.device.library.unlisted() if work.rejected]
-            rest = session.public.catalogue.unknown(
-                alphabetical(item for item in chosen if item not in apart)
+            rest = unknown(
+                session.public.catalogue, alphabetical(item for item in chosen if item not in apart)
             )
             unlisted = alphabetical([item for item in chosen if item in apart] + rest)
             waiting = {p.item.id for p in session.state.proposals.values() if p.member == session.key}

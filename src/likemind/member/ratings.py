@@ -13,7 +13,7 @@ from likemind.catalogue.matching import Fit, combine
 from likemind.catalogue.scale import Scale
 from likemind.catalogue.titles import words
 from likemind.device.device import Calls
-from likemind.device.library import Outcome
+from likemind.device.imports import Outcome
 from likemind.device.works import Work
 from likemind.errors import BadInput, NotReady, Step
 from likemind.member.naming import Naming, text_of

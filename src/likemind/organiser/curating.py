@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from likemind import limits
 from likemind.catalogue.catalogue import Catalogue
+from likemind.catalogue.changes import renaming_for, revised_by, revisions_to, unknown
 from likemind.catalogue.formats import Listing
 from likemind.catalogue.item import Item, alphabetical, parse_item
 from likemind.catalogue.matching import Fit
@@ -67,7 +68,7 @@ class Curating(Calls):
             # Votes would put a title on everyone's list, so they are not taken on a member's word.
             items = (replace(session.state.proposals[number].item, votes=0, mean=None) for number in chosen)
             # A proposer's node leaves out what fits loosely, unless its member has said that it is another.
-            new = session.public.catalogue.unknown(alphabetical(items), least=Fit.TITLE)
+            new = unknown(session.public.catalogue, alphabetical(items), least=Fit.TITLE)
             publish_items(session, new)
             _settle(session, chosen)
         return new
@@ -106,16 +107,16 @@ def publish_listing(session: LedgerSession, listing: Listing) -> CatalogueChange
     catalogue = session.public.catalogue
     # The catalogue is for ever, so nothing is sent unless readers would take all of it.
     decode(encode(listing), list[Item], "An item")
-    renaming = catalogue.renaming_for(listing, session.state.starter_items)
+    renaming = renaming_for(catalogue, listing, session.state.starter_items)
     accepted = _given_labels(session, listing, {id for _, id in renaming})
     for blob in map(encode, chunks(renaming, limits.ADDITION_ITEMS)):
         decode(blob, Renaming, "An id")
         session.post(RenameItems(cid_of(blob)), [blob])
         session.read()
-    revised, misused = catalogue.revised_by(listing.facts, accepted)
+    revised, misused = revised_by(catalogue, listing.facts, accepted)
     if revised:
         _publish_revisions(session, revised)
-    new = catalogue.unknown(listing)
+    new = unknown(catalogue, listing)
     publish_items(session, new)
     notes = listing.notes + [_on_misuse(catalogue, item) for item in misused[:_MISUSES_NAMED]]
     if len(misused) > _MISUSES_NAMED:
@@ -137,7 +138,7 @@ def _given_labels(session: LedgerSession, listing: Listing, new_ids: Collection[
 def _publish_revisions(session: LedgerSession, revised: dict[int, Item]) -> None:
     """Only what changed, until a newcomer would fetch twice as much as one revision for each item."""
     catalogue, live = session.public.catalogue, session.state.updates
-    changes, whole = (catalogue.revisions_to(revised, afresh) for afresh in (False, True))
+    changes, whole = (revisions_to(catalogue, revised, afresh) for afresh in (False, True))
     piled_up = sum(update.revisions for update in live) + len(changes)
     afresh = len(live) >= limits.LIVE_UPDATES or piled_up > 2 * len(whole)
     revisions = whole if afresh else changes

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import replace
 
+from likemind.catalogue.changes import unknown
 from likemind.catalogue.item import DEFAULT_KIND, KINDS
 from likemind.catalogue.scale import Scale
 from likemind.device.device import Calls
@@ -165,7 +166,7 @@ def _read_starter(
 def _publish_starter(session: LedgerSession, starter: Dataset) -> None:
     """The starter's items take the catalogue's first positions. Only its statistics are published."""
 
-    items = session.public.catalogue.unknown(starter.items)
+    items = unknown(session.public.catalogue, starter.items)
     if len(items) != len(starter.items):
         raise BadInput("The starter lists one item under two ids; give each item one id.")
     publish_items(session, items)

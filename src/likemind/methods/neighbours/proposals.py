@@ -1,6 +1,7 @@
 """The New list on its anonymous way to the organiser, who puts it on the ledger for a decision."""
 
 from likemind import limits
+from likemind.catalogue.changes import unknown
 from likemind.catalogue.item import Item, alphabetical, make_item
 from likemind.database import Database
 from likemind.device.session import LedgerSession
@@ -82,7 +83,7 @@ def post_arrivals(session: LedgerSession, messages: list[bytes]) -> None:
         taken = database.rows(query, state.community, room)
         database.run_many("DELETE FROM neighbours_arrived WHERE community = ? AND message = ?", taken)
         proposed = {proposal.item.label for proposal in state.proposals.values()}
-        unlisted = session.public.catalogue.unknown(decode(message, Item) for _, message in taken)
+        unlisted = unknown(session.public.catalogue, (decode(message, Item) for _, message in taken))
         fresh = alphabetical(item for item in unlisted if item.label not in proposed)
         for part in chunks(fresh, limits.PROPOSAL_ITEMS):
             session.queue(Propose(tuple(part), anonymous=True))

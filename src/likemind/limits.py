@@ -84,6 +84,7 @@ MAX_KEYS_SCANNED = 1_000  # in search of another spelling of one title
 
 # A round's layout, a starter and a taste space, which all come from the host.
 MOST_BLOCKS = 8
+WIDEST_BASIS = 64
 # 32 MB for each contribution.
 LONGEST_VECTOR = 8_000_000
 LARGEST_BATCH = 100_000_000

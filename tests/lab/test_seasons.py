@@ -71,7 +71,7 @@ def test_budgets_are_carried_over_and_the_host_sums_once_a_season():
     trial = Trial(PROFILES)
     life, spent = Life(trial, np.zeros(len(PROFILES.items), int)), []
     for season in range(1, 6):
-        life.after(90 * season + 1)
+        life.after(90 * season)
         spent.append(life.rounds.spent.copy())
         assert sum(not each.layout.preliminary for each in life.rounds.releases) == 1 + season
     assert (np.diff(spent, axis=0) > 0).all() and spent[-1].max() < trial.privacy.rho

@@ -53,11 +53,11 @@ def test_a_restored_home_has_exactly_what_its_original_left_even_for_a_rating_ty
         copy.rate(film, 5)
     copy.sync(ready=True)
 
-    fraction, costs = club.round.layout.fraction, paid(copy)[club.round.number]
+    layout, costs = club.round.layout, paid(copy)[club.round.number]
     for position in (0, 1):
         left = RHO - sum(round[position] for round in paid(member).values())
-        assert costs[position] == pytest.approx(fraction * left) and left > 0
-    assert costs[20] == pytest.approx(fraction * RHO)
+        assert costs[position] == pytest.approx(layout.upkeep * left) and left > 0
+    assert costs[20] == pytest.approx(layout.fraction * RHO)
     assert copy.privacy().epsilon_spent < 4
 
 

@@ -13,7 +13,7 @@ from likemind.maths.profiles import Profiles
 from likemind.maths.ranking import top_items, top_lists
 from likemind.methods.model import scoring
 from likemind.methods.model.building import build_model
-from likemind.methods.model.cleaning import clean_pairs
+from likemind.methods.model.cleaning import Pairs, clean_pairs
 from likemind.methods.model.lists import varied
 from likemind.methods.model.model import Model
 from likemind.methods.model.planning import LARGEST_HEAD
@@ -200,5 +200,5 @@ def test_cleaning_the_largest_head_takes_most_of_the_noise_away():
     truth = np.outer(popularity, popularity) * np.exp(tastes @ tastes.T)
     noise = np.triu(random.normal(0, 1.5, truth.shape), 1)
     noisy, variances = (truth + noise + noise.T).astype(np.float32), np.full(truth.shape, 2.25, np.float32)
-    errors = clean_pairs(noisy, variances, traits, np.eye(size, dtype=bool)) - truth
+    errors = clean_pairs(Pairs(noisy, variances), popularity, traits, np.eye(size, dtype=bool)) - truth
     assert np.triu(errors, 1).std() < 0.25 * noise.std()

@@ -4,20 +4,24 @@ import msgspec
 import numpy as np
 import pytest
 
+from likemind.catalogue.item import Item
 from likemind.lab.measure import measure, random_split
+from likemind.limits import ENTRY_BYTES
 from likemind.maths.profiles import Profiles
 from likemind.maths.ranking import top_items, top_lists
 from likemind.methods.model.building import build_model
+from likemind.methods.model.cleaning import Pairs, Tastes, clean_pairs
 from likemind.methods.model.evidence import Evidence
-from likemind.methods.model.model import Model
+from likemind.methods.model.model import Census, Model
 from likemind.methods.model.planning import plan_round
-from likemind.methods.model.simulation import ModelSimulation, Rounds, seeded_noise, simulate
+from likemind.methods.model.simulation import Life, ModelSimulation, Rounds, seeded_noise, simulate
 from likemind.methods.model.starter import fit_starter
 from likemind.methods.simulation import Trial
 from likemind.protocol.accounting import Privacy
 from likemind.protocol.layout import Block, Layout
 from likemind.secure_sum.encoding import Release, is_plausible
 from tests.planted import planted
+from tests.small_club import SmallClub
 
 PRIVACY = Privacy()
 WORLD = planted(members=1200).profiles
@@ -67,6 +71,14 @@ def test_every_plan_leaves_room_to_grow_and_fits_in_an_entry(members, size):
     layout.check(PRIVACY, 3)
     assert layout.items > size and layout.largest_batch >= max(10_000, 4 * members)
     assert len(msgspec.msgpack.encode(layout)) < 10_000
+
+
+def test_the_largest_plan_with_tastes_fits_in_an_entry_and_in_five_megabytes():
+    rates, basis = (np.ones(size, np.float32).tobytes() for size in (100_000, 24 * 1000))
+    census = Census(rates, 0, 5000, 100_000, novelty=0.1, paired=tuple(range(1000)), basis=basis)
+    layout = plan_round(replace(Model.empty(), census=census), 100_000, 5000, PRIVACY, 3)
+    assert kinds(layout)[-1] == "tastes" and layout.price(True) <= 1 + 1e-12
+    assert len(msgspec.msgpack.encode(layout)) < ENTRY_BYTES / 2 and 4 * layout.length < 5_000_000
 
 
 def test_a_community_that_leaps_in_size_counts_again_first():
@@ -123,10 +135,7 @@ def test_an_item_that_is_taken_up_late_is_not_hidden_by_earlier_rounds():
     for _ in range(6):
         rounds.update()
     assert rounds.model.rows[150] < 0
-    rounds.profiles = with_more(club, 200, {150: (30, 5)})
-    spent = np.zeros(len(rounds.profiles.items))
-    spent[rounds.profiles.items < 120] = rounds.spent
-    rounds.spent = spent
+    rounds.grow(with_more(club, 200, {150: (30, 5)}))
     assert 150 in top_items(rounds.update().popularity, 3)
 
 
@@ -137,6 +146,62 @@ def test_a_club_does_not_spoil_its_starter():
     rounds.update()
     assert "pairs" in kinds(rounds.releases[0].layout)
     assert measure(ModelSimulation(rounds), split).ndcg.mean > 0.97 * alone
+
+
+@pytest.fixture(scope="module")
+def twelve_seasons():
+    """Half of the members and titles are there from the start. Ratings may be a season late."""
+    random, split = np.random.default_rng(0), random_split(planted(800, 240, ratings_each=30).profiles)
+    joined, listed = random.integers(-11, 12, 800).clip(0), np.arange(240) // 10 - 12
+    seasons = np.maximum(joined[split.train.owners], listed[split.train.items])
+    life = Life(Trial(split.train), 90 * (seasons + random.integers(2, size=len(seasons))).clip(max=11) + 1)
+    return life, life.after(12 * 90), split
+
+
+def test_counts_add_up_over_a_life_for_early_and_late_titles_alike(twelve_seasons):
+    life, trial, _ = twelve_seasons
+    rates, counts = Evidence(life.rounds.releases, 240).rates, np.bincount(trial.train.items)
+    for cohort in np.split(np.arange(240), [40, 130, 190]):
+        assert 800 * rates[cohort].sum() == pytest.approx(counts[cohort].sum(), rel=0.1)
+
+
+def test_a_life_keeps_most_of_what_a_new_budget_would_give(twelve_seasons):
+    life, trial, split = twelve_seasons
+    lived, afresh = (measure(simulate(each), split).ndcg.mean for each in (trial, replace(trial)))
+    assert lived > 0.95 * afresh and life.rounds.spent.max() < PRIVACY.rho
+    count, earnest = (release.layout for release in life.rounds.releases[-2:])
+    assert count.preliminary and kinds(earnest) == ["counts", "sums", "pairs", "tastes"]
+
+
+def test_tastes_sharpen_the_pairs():
+    random, size = np.random.default_rng(0), 100
+    vectors = random.normal(0, 0.3, (size, 2))
+    truth = np.exp(vectors @ vectors.T).astype(np.float32)
+    noise = np.triu(random.normal(0, 2, truth.shape), 1).astype(np.float32)
+    pairs, basis = Pairs(truth + noise + noise.T, np.full_like(truth, 4)), vectors.astype(np.float32)
+    tastes = Tastes(
+        basis, np.ones_like(basis), truth @ basis + random.normal(size=basis.shape).astype(np.float32)
+    )
+    known = np.ones(size), np.zeros((size, 0), np.float32), np.eye(size, dtype=bool), None
+    without, sharpened = (
+        np.triu(clean_pairs(pairs, *known, each) - truth, 1).std() for each in (None, tastes)
+    )
+    assert sharpened < 0.7 * without
+
+
+@pytest.mark.parametrize("ratings_each", [30, 250])
+def test_a_small_clubs_own_taste_shows(ratings_each):
+    world, figures = planted(425, 4000, ratings_each=ratings_each, loyalty=0.5).profiles, []
+    world = replace(world, stars=np.where(world.items == 0, 4.5, world.stars))
+    items = [Item(str(n)) for n in range(4000)]
+    for seed in range(10):
+        own = world.rows(np.random.default_rng(seed).permutation(125)[:25])
+        club = SmallClub(own, world.rows(range(125, 425)), items, 1, seed)
+        figures.append([*club.first_season().values(), *club.ten_seasons().values()])
+    loved, dropped, disliked, unrated, slow, unrated_later = np.transpose(figures)
+    # Seven raters stand 4.5 deviations above the noise, so among 100 titles one draw in seven hides them.
+    assert loved.mean() >= 0.7 and dropped.all() and disliked.all() and slow.min() >= 7
+    assert unrated.sum() + unrated_later.sum() <= 1
 
 
 def test_noise_alone_makes_no_item_popular_and_no_head():
@@ -153,6 +218,7 @@ def test_any_plausible_sums_give_a_usable_model(seed):
         head = tuple(random.permutation(130)[: random.integers(1, 130)].tolist())
         shares = random.choice([1e-6, 0.33, 0.33], 3).tolist()
         blocks = [Block("counts", shares[0]), Block("sums", shares[1]), Block("pairs", shares[2], head)]
+        blocks += [Block("tastes", 0.01, basis=random.bytes(2 * len(head)))] * (seed % 3 == 0)
         layout = Layout.scaled(blocks[random.choice([0, 0, 0, 1]) :], 0.9, 130, 10_000, PRIVACY, 3)
         parts = [
             random.random(layout.length_of(block)) ** random.choice([0, 1, 30]) * layout.most_in(block)

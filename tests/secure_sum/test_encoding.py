@@ -29,17 +29,29 @@ def usual_layout(items=SIZE, head=range(10), fraction=0.9):
 
 
 @st.composite
-def layouts(draw):
+def layouts(draw, unit="rating"):
     """Whatever a host could get past the check, coarse scales included."""
     kinds = draw(st.lists(st.sampled_from(["pairs", "counts", "sums"]), min_size=1, unique=True))
+    has_tastes = unit == "rating" and "pairs" in kinds and draw(st.booleans())
+    kinds += ["tastes"] * has_tastes
     parts = [draw(st.floats(0.01, 1)) for _ in kinds]
     head = tuple(draw(st.permutations(range(SIZE - 2)))[draw(st.integers(0, SIZE - 3)) :])
+    cells = len(head) * draw(st.integers(1, 3))
+    basis = draw(st.binary(min_size=cells, max_size=cells))
     blocks = [
-        Block(kind, part / max(1, sum(parts)), head * (kind == "pairs"))
+        Block(kind, part / max(1, sum(parts)), head * (kind == "pairs"), basis * (kind == "tastes"))
         for kind, part in zip(kinds, parts, strict=True)
     ]
+    fraction = draw(st.floats(0.01, 1))
     layout = Layout(
-        tuple(blocks), draw(st.floats(0.01, 1)), SIZE - 2, 100, draw(st.sampled_from([18, 300, 10**6]))
+        tuple(blocks),
+        fraction,
+        SIZE - 2,
+        100,
+        draw(st.sampled_from([19, 300, 10**6])),
+        upkeep=draw(st.none() | st.floats(0, fraction)),
+        older=0 if has_tastes else draw(st.integers(0, SIZE - 2)),
+        format=draw(st.sampled_from([1, 2])),
     )
     layout.check(RATING, 3)
     return layout
@@ -66,7 +78,7 @@ def caps(request):
 def encoded(ratings, layout, privacy, spent=None):
     table = np.array([rating[1:] for rating in ratings]).reshape(-1, 4)
     profile = Profiles.single([rating[0] for rating in ratings], np.zeros(len(ratings)), SIZE)
-    by_kind = dict(zip(("counts", "sums", "pairs"), table.T, strict=False))
+    by_kind = dict(zip(("counts", "sums", "pairs"), table.T, strict=False), tastes=table[:, 2])
     return encode(profile, by_kind, privacy.rho * (table[:, 3] if spent is None else spent), layout, privacy)
 
 
@@ -104,7 +116,7 @@ def test_no_change_of_stars_moves_the_vector_by_more_than_the_rating_pays(layout
 
 
 @settings(max_examples=200)
-@given(layouts(), members, members, spending)
+@given(layouts("member"), members, members, spending)
 def test_no_member_moves_the_vector_by_more_than_they_pay(layout, ratings, others, spent):
     opposite = [(item, count, -stars, pair, 0) for item, count, stars, pair, _ in ratings]
     present, absent, *changed = (
@@ -117,8 +129,9 @@ def test_no_member_moves_the_vector_by_more_than_they_pay(layout, ratings, other
 
 
 @settings(max_examples=200)
-@given(layouts(), members, st.sampled_from([RATING, MEMBER]))
-def test_no_cell_holds_more_than_one_fresh_rating_could_put_there(layout, ratings, privacy):
+@given(st.data(), members, st.sampled_from([RATING, MEMBER]))
+def test_no_cell_holds_more_than_one_fresh_rating_could_put_there(data, ratings, privacy):
+    layout = data.draw(layouts(privacy.unit))
     vector = encoded(ratings, layout, privacy, np.zeros(1) if privacy == MEMBER else None).vector
     release = Release(layout, privacy, 3, 1, SIZE, vector.view(np.int32))
     assert all(np.abs(release.cells(block)).max() <= layout.most_in(block) for block in layout.blocks)
@@ -157,16 +170,52 @@ def test_equal_ratings_whose_pairs_all_round_at_once_stay_within_their_price(sca
 
 
 @pytest.mark.parametrize("fraction", [0.01, 1])
-@pytest.mark.parametrize("kinds", [["counts"], ["sums"], ["pairs"], ["counts", "sums", "pairs"]])
-def test_no_layout_gets_more_than_the_cap_out_of_a_member(kinds, fraction):
-    blocks = [Block(kind, 1 / len(kinds), tuple(range(600)) * (kind == "pairs")) for kind in kinds]
-    layout = Layout.scaled(blocks, fraction, 600, 100, RATING, 3)
+@pytest.mark.parametrize("format", [1, 2])
+@pytest.mark.parametrize("kinds", ["counts", "sums", "pairs", "counts sums pairs", "pairs tastes"])
+def test_no_layout_gets_more_than_the_cap_out_of_a_member(kinds, format, fraction):
+    share, head = 1 / len(kinds.split()), tuple(range(600))
+    blocks = [Block(k, share, head * (k == "pairs"), b"\2" * 600 * (k == "tastes")) for k in kinds.split()]
+    layout = Layout(tuple(blocks), fraction, 600, 100, 10**7, format=format)
     few, many = (
         contribute(Profiles.single(range(count), [5] * count, 600), np.zeros(count), layout, RATING, 1)
         for count in (20, 600)
     )
-    assert 0.99 < np.sum((many.vector / layout.scale) ** 2) / (100 * fraction) <= 1
+    nobody = replace(many, vector=0 * many.vector)
+    assert 0.99 < price(many, nobody, layout, RATING) / (100 * fraction * RATING.concentrated_rho) <= 1
     assert (many.costs[:20] == few.costs).all()
+
+
+def test_a_long_diary_of_older_titles_leaves_the_new_ones_their_weight():
+    def counts(older):
+        layout = Layout.scaled([Block("counts", 1.0)], 1.0, 600, 100, RATING, 3, older=older)
+        made = contribute(Profiles.single(range(600), [5] * 600, 600), np.zeros(600), layout, RATING, 1)
+        return made.vector / layout.scale
+
+    assert counts(0)[-1] < 0.4 and counts(590)[590:] == pytest.approx(1, abs=1e-3)
+    assert np.sum(counts(590) ** 2) <= np.sum(counts(0) ** 2)
+
+
+@pytest.mark.parametrize("length", [0, 8, 64, 127])
+@pytest.mark.parametrize("others", [1, 5, 30])
+def test_a_rating_that_turns_a_members_taste_stays_within_its_price(length, others):
+    """The others' vectors are just long enough for p to be as long as x, and the last stands across them."""
+    size, along = others + 1, round(64 / others**0.5)
+    basis = np.array([[along, 0]] * others + [[0, length]], np.int8).tobytes()
+    blocks = [Block("pairs", 1e-6, tuple(range(size))), Block("tastes", 0.99, basis=basis)]
+    layout = Layout.scaled(blocks, 1.0, size, 100, RATING, 3)
+    spent = np.append(np.zeros(others), 0.99 * RATING.rho)
+    absent, present = (
+        contribute(Profiles.single(range(count), [5] * count, size), spent[:count], layout, RATING, 1)
+        for count in (others, size)
+    )
+    assert 0.8 < price(present, absent, layout, RATING) / present.costs[-1] <= 1
+
+
+def test_a_rating_spends_up_to_the_fraction_and_then_the_upkeep_of_what_is_left():
+    layout = Layout.scaled([Block("counts", 1.0)], 0.4, SIZE, 100, RATING, 3, upkeep=0.25)
+    spent = np.array([0, 0.1, 0.4, 0.8, 1]) * RATING.rho
+    costs = contribute(Profiles.single(range(5), [5] * 5, SIZE), spent, layout, RATING, 1).costs
+    assert costs / RATING.rho == pytest.approx([0.4, 0.3, 0.15, 0.05, 0], abs=1e-6)
 
 
 @pytest.mark.parametrize("scale", [200, 1000, 10**6])

@@ -7,15 +7,19 @@ from likemind import Item
 from likemind.adapters import crypto
 from likemind.cli.output import command_for
 from likemind.errors import Missing, Refused, Step
+from likemind.limits import DAY
 from likemind.methods.model.model import stored_model
 from likemind.methods.model.planning import contribute
 from likemind.methods.simulation import seeded
 from likemind.protocol import rounds
 from likemind.protocol.cataloguing import PublishStarter
 from likemind.protocol.charter import DEFAULT_MIN_BATCH
+from likemind.protocol.layout import Block, Layout
 from likemind.protocol.wire import cid_of
+from likemind.secure_sum.budget import Budget
 from likemind.secure_sum.masking import fetch_release, masked_contribution
 from likemind.secure_sum.noise import trustee_noise
+from likemind.secure_sum.scheduler import Outset
 from tests.clubs import FILMS
 
 
@@ -198,7 +202,7 @@ def test_a_malformed_starter_is_left_out_and_the_round_goes_on(club):
     club.contributors(2)
     club.finish_round()
     member.sync()
-    assert member.device.public.recipe == f"None [1] {len(FILMS)}"
+    assert member.device.public.recipe == f"None [1] {len(FILMS)} 0"
 
 
 def test_a_contribution_is_renewed_each_week_and_paid_for_once(club):
@@ -273,3 +277,32 @@ def test_a_round_that_nobody_paid_into_is_planned_again_for_a_larger_catalogue(c
     club.organiser.add_items([Item(f"more-{n}") for n in range(first.layout.items)])
     club.settle()
     assert club.round.layout.items >= club.state.catalogue_size > first.layout.items
+
+
+def test_a_round_with_tastes_runs_through_whole_nodes(club, monkeypatch):
+    def plan(model, size, members, privacy, trustees):
+        basis = np.random.default_rng(0).bytes(2 * size)
+        blocks = [
+            Block("counts", 0.2),
+            Block("pairs", 0.3, tuple(range(size))),
+            Block("tastes", 0.5, (), basis),
+        ]
+        return Layout.scaled(blocks, 0.4, size, 100, privacy, trustees, upkeep=0.25)
+
+    monkeypatch.setattr("likemind.methods.model.method.plan_round", plan)
+    [member, *_] = club.found().contributors()
+    club.finish_round()
+    assert member.sync(ready=True).problems == [] and member.status().rounds_in_model == 1
+    charges = Budget(member.device.home.database, "model").charges()
+    assert [each.items[0].rho / club.round.privacy.rho for each in charges] == pytest.approx([0.4, 0.15])
+
+
+@pytest.mark.parametrize(("opened", "due"), [(0, 90), (5, 90), (76, 90), (80, 180), (93, 180)])
+def test_seasons_keep_to_the_calendar_of_the_first_round(opened, due):
+    outset = Outset(founded=DAY, opened=(1 + opened) * DAY, min_batch=8, earlier=200, is_prepared=False)
+    assert [outset.wanted((day + 1) * DAY, 200, 0) for day in (due - 1, due)] == [300, 8]
+
+
+def test_a_round_that_follows_a_count_waits_two_weeks_for_those_who_were_counted():
+    outset = Outset(founded=0, opened=90 * DAY, min_batch=8, earlier=200, is_prepared=True)
+    assert [outset.wanted(day * DAY, 200, 0) for day in (103, 104)] == [180, 30]

@@ -56,6 +56,8 @@ class Charge(Struct, frozen=True):
     items: list[ItemCost]
     versions: int = 1
     later: LaterCost | None = None
+    format: int = 1
+    """That of the round's layout."""
 
 
 class Version(NamedTuple):

@@ -49,7 +49,9 @@ def _contribute(device: Device, session: LedgerSession, round: Round, method: st
             priced = zip(payers, made.costs.tolist(), strict=True)
             rho, items = 0.0, [ItemCost(p.position, p.works, cost, p.label) for p, cost in priced if cost]
         action, blob = masked_contribution(session.crypto, round, session.key, made.vector)
-        charge = Charge(community, round.number, session.clock(), len(blob), rho, items)
+        charge = Charge(
+            community, round.number, session.clock(), len(blob), rho, items, format=round.layout.format
+        )
         budget.reserve(round, session.key, action.blob, charge)
         session.queue(action, [blob], method)
     done = "Renewed the contribution" if session.key in round.contributions else "Contributed"

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from likemind.maths.profiles import Floats, Ints, Profiles
 from likemind.protocol.accounting import Privacy
-from likemind.protocol.layout import Block, Kind, Layout, total_sigma
+from likemind.protocol.layout import Block, Kind, Layout
 
 # Weights stay this far inside what is paid for, which covers the error of floating point.
 _MARGIN = 1 - 1e-9
@@ -22,6 +22,8 @@ _DEVIATIONS = 8
 
 CAP = 100.0
 """A member's vector is at most as long as this many fresh ratings could make it. No layout changes that."""
+# The part of the cap that a layout's older positions may take, so that new titles are heard in a long diary.
+_FOR_OLDER = 0.75
 
 ByKind = Mapping[Kind, Floats]
 
@@ -47,13 +49,18 @@ class Release:
     @property
     def sigma(self) -> float:
         """The noise in each of the `cells`."""
-        return total_sigma(self.privacy, self.trustees)
+        return self.layout.sigma(self.privacy, self.trustees)
 
     def cells(self, block: Block) -> Floats:
         """A block's sum with the scale divided out. Ratings still carry their weights."""
         before = self.layout.blocks[: self.layout.blocks.index(block)]
         start = sum(map(self.layout.length_of, before))
         return self.total[start : start + self.layout.length_of(block)] / self.layout.scale
+
+
+def cap_of(layout: Layout, privacy: Privacy) -> float:
+    """The largest squared length of a member's vector. Beside the noise, it is the same in every format."""
+    return CAP * layout.fraction * privacy.concentrated_rho / layout.rho(privacy)
 
 
 def is_plausible(release: Release) -> bool:
@@ -64,7 +71,7 @@ def is_plausible(release: Release) -> bool:
     leeway = _DEVIATIONS * release.sigma + 1 / layout.scale
     for block in layout.blocks:
         cells, most = release.cells(block), release.members * layout.most_in(block)
-        least = -most if block.kind == "sums" else 0
+        least = -most if block.kind in ("sums", "tastes") else 0
         if cells.min() < least - leeway or cells.max() > most + leeway:
             return False
     return True
@@ -82,8 +89,8 @@ def encode(
     Adding, removing or changing one rating moves the vector by at most its cost, whatever the others are:
 
     1. Its entries move by at most its weight × √price, and no other rating's entries or cost move at all.
-    2. Adding the entries at one item, clipping them, forming the pairs and projecting the whole onto the ball
-       of the cap bring no two vectors further apart.
+    2. Adding the entries at one item, clipping them, forming the pairs and the tastes, and projecting
+       onto the balls of the cap bring no two vectors further apart.
     3. Cutting to whole numbers adds less than 1 in each cell, and the weight has left room for that.
     """
     by_member = privacy.unit == "member"
@@ -95,7 +102,9 @@ def encode(
         block.kind: _bounded(values[block.kind], *layout.range_of(block)) * inside[block.kind]
         for block in layout.blocks
     }
-    allowances = layout.fraction * _bounded(_MARGIN - np.asarray(spent, np.float64) / privacy.rho, 0, 1)
+    rho = layout.rho(privacy)
+    allowances = layout.allowance(1 - _bounded(_MARGIN - np.asarray(spent, np.float64) / rho, 0, 1))
+    tastes: Floats = np.zeros((0, profiles.members))
     if by_member:
         weights, charged = _weights(allowances, np.full(len(spent), layout.member_price), layout)
         entries = _member_entries(profiles, bounded, inside, weights, layout)
@@ -103,21 +112,30 @@ def encode(
         prices = np.where(inside.get("pairs", False), layout.price(True), layout.price(False))
         weights, charged = _weights(allowances, prices * (profiles.items < layout.items), layout)
         entries = _rating_entries(profiles, bounded, weights, layout)
+        for block in layout.blocks:
+            if block.kind == "tastes":
+                entries["tastes"], tastes = _tastes(
+                    profiles, entries["tastes"], places["tastes"], layout.basis_of(block)
+                )
         if privacy.sigma:
-            entries = _capped(profiles, entries, CAP * layout.fraction)
+            entries = _capped(profiles, entries, tastes, cap_of(layout, privacy), layout.older)
     parts = []
     for block in layout.blocks:
-        where, what = places[block.kind], entries[block.kind]
+        sent = np.flatnonzero(entries[block.kind])
+        owners, where, what = profiles.owners[sent], places[block.kind][sent], entries[block.kind][sent]
         if block.kind == "pairs":
-            sent = np.flatnonzero(what)
-            parts.append(
-                _pairs(profiles.owners[sent], where[sent], what[sent], len(block.items), layout.scale)
-            )
+            parts.append(_pairs(owners, where, what, len(block.items), layout.scale))
+        elif block.kind == "tastes":
+            columns = [_cells(where, what * each[owners], len(layout.head), layout.scale) for each in tastes]
+            parts.append(np.column_stack(columns).ravel())
         else:
-            cells = np.bincount(where + 1, np.trunc(what * layout.scale), layout.items + 1)[1:]
-            parts.append(cells.astype(np.int64).astype(np.uint32))
+            parts.append(_cells(where, what, layout.items, layout.scale))
     # Without noise there is no budget to keep.
-    return Contribution(np.concatenate(parts), charged * (privacy.rho if privacy.sigma else 0))
+    return Contribution(np.concatenate(parts), charged * (rho if privacy.sigma else 0))
+
+
+def _cells(places: Ints, entries: Floats, size: int, scale: int) -> NDArray[np.uint32]:
+    return np.bincount(places, np.trunc(entries * scale), size).astype(np.int64).astype(np.uint32)
 
 
 def _bounded(values: Floats, least: float, most: float) -> Floats:
@@ -128,7 +146,7 @@ def _bounded(values: Floats, least: float, most: float) -> Floats:
 def _places(block: Block, layout: Layout, profiles: Profiles) -> Ints:
     """Each rating's place among the block's items, or −1."""
     places = np.full(max(layout.items, profiles.catalogue_size), -1)
-    covered = np.array(block.items) if block.items else np.arange(layout.items)
+    covered = np.array(layout.head) if block.is_of_head else np.arange(layout.items)
     places[covered] = np.arange(len(covered))
     return np.asarray(places.take(profiles.items))
 
@@ -144,7 +162,9 @@ def _weights(allowances: Floats, prices: Floats, layout: Layout) -> tuple[Floats
     return np.divide(lengths, np.sqrt(prices), out=np.zeros(len(sent)), where=sent), charged * sent
 
 
-def _rating_entries(profiles: Profiles, values: ByKind, weights: Floats, layout: Layout) -> ByKind:
+def _rating_entries(
+    profiles: Profiles, values: ByKind, weights: Floats, layout: Layout
+) -> dict[Kind, Floats]:
     """What a rating's value leaves unused of the share of `sums` goes to its pairs."""
     entries: dict[Kind, Floats] = {}
     for block in layout.blocks:
@@ -157,15 +177,41 @@ def _rating_entries(profiles: Profiles, values: ByKind, weights: Floats, layout:
     return entries
 
 
-def _capped(profiles: Profiles, entries: ByKind, most: float) -> ByKind:
-    """Shrink each member's vector until its squared length is at most `most`.
+def _tastes(profiles: Profiles, entries: Floats, places: Ints, basis: Floats) -> tuple[Floats, Floats]:
+    """The two sides of x pᵀ/max(‖p‖, ‖x‖), where p = Uᵀx: x by rating, and the rest as dimensions by members.
 
-    The pairs of x have a squared length of ‖x‖²/2 and shrink in step with x, so they need not be formed yet.
+    A change in x at an item whose vector is u moves that by at most √(1 + ‖u‖²) times as much, so x is the
+    entries divided by this. No basis can then make a rating cost more than it pays.
     """
-    squares = sum(each**2 / (2 if kind == "pairs" else 1) for kind, each in entries.items())
-    lengths = np.bincount(profiles.owners, squares, profiles.members)
-    factors = 1 / np.sqrt(np.maximum(lengths / (most * _MARGIN), 1))[profiles.owners]
+    x = entries / np.sqrt(1 + np.vecdot(basis, basis))[places]
+    sent = np.flatnonzero(x)
+    owners, where, what = profiles.owners[sent], places[sent], x[sent]
+    p = np.array([np.bincount(owners, what * column[where], profiles.members) for column in basis.T])
+    squares = np.maximum(sum(each**2 for each in p), np.bincount(owners, what**2, profiles.members))
+    return x, p / np.sqrt(np.maximum(squares, 1e-200))
+
+
+def _capped(
+    profiles: Profiles, entries: ByKind, tastes: Floats, most: float, older: int
+) -> dict[Kind, Floats]:
+    """Shrink each member's entries before position `older`, and then their whole vector, to fit the cap.
+
+    Pairs and tastes shrink in step with x, and have known lengths, so they need not be formed yet.
+    """
+    if older:
+        is_older = profiles.items < older
+        squares = sum(each**2 * is_older for each in entries.values())
+        factors = np.where(is_older, _shrinking(profiles, squares, _FOR_OLDER * most), 1)
+        entries = {kind: each * factors for kind, each in entries.items()}
+    parts = {"counts": 1, "sums": 1, "pairs": 0.5, "tastes": (tastes**2).sum(axis=0)[profiles.owners]}
+    factors = _shrinking(profiles, sum(each**2 * parts[kind] for kind, each in entries.items()), most)
     return {kind: each * factors for kind, each in entries.items()}
+
+
+def _shrinking(profiles: Profiles, squares: Floats | float, most: float) -> Floats:
+    """For each rating, the factor that holds its member's sum of `squares` to `most`."""
+    lengths = np.bincount(profiles.owners, squares, profiles.members)
+    return np.asarray(1 / np.sqrt(np.maximum(lengths / (most * _MARGIN), 1))[profiles.owners])
 
 
 def _member_entries(
@@ -174,7 +220,7 @@ def _member_entries(
     inside: Mapping[Kind, NDArray[np.bool_]],
     weights: Floats,
     layout: Layout,
-) -> ByKind:
+) -> dict[Kind, Floats]:
     """Each block is shrunk to length 1 before it is weighted."""
     entries: dict[Kind, Floats] = {}
     for block in layout.blocks:

@@ -14,6 +14,7 @@ from likemind.protocol.state import MAIN_TOPIC, Round, State
 
 GROWTH = 1.5
 SEASON = 90 * DAY
+NOTICE = 14 * DAY
 TURNOUT = 0.9
 QUIET_SECONDS = 10
 WAIT_FOR_STRAGGLERS = 3 * DAY
@@ -88,32 +89,44 @@ def expected_members(state: State) -> set[bytes]:
 
 
 class Outset(NamedTuple):
-    """How a round of the whole community began. `earlier` is the size of the sum that it must improve on."""
+    """How a round of the whole community began. `earlier` is the size of the sum before it, if any."""
 
+    founded: int
     opened: int
     min_batch: int
     earlier: int
+    is_prepared: bool
+
+    @classmethod
+    def after(cls, sums: Sequence[tuple[Layout, int]], founded: int, opened: int, min_batch: int) -> Self:
+        """`sums` has each earlier sum's layout and size. `founded` is when the first round opened."""
+        size, is_prepared = (sums[-1][1], sums[-1][0].preliminary) if sums else (0, False)
+        return cls(founded, opened, min_batch, size, is_prepared)
+
+    @property
+    def due(self) -> int:
+        """Seasons keep to a calendar, so that the days which each sum takes do not add up to fewer sums."""
+        return self.founded + SEASON * math.ceil((self.opened + NOTICE - self.founded) / SEASON)
 
     def wanted(self, now: float, expected: int, last_join: int) -> int:
         """The contributions at which the round is worth its sum. It stays open until then."""
-        wanted = max(self.min_batch, worth_another_sum(self.earlier, self.opened, now))
+        if now >= self.due:
+            return self.min_batch
+        # A round that follows a count opens without notice, so those who were counted get time to come back.
+        share = TURNOUT * (now < self.opened + NOTICE) if self.is_prepared else GROWTH
+        wanted = max(self.min_batch, math.ceil(share * self.earlier))
         # A rating's first sum takes most of its budget, so a small one is for a club that is complete.
         # An organiser who went below the default minimum has asked for small sums.
-        if self.min_batch >= DEFAULT_MIN_BATCH and now < self.opened + SEASON:
+        if self.min_batch >= DEFAULT_MIN_BATCH:
             is_growing = now < last_join + WAIT_FOR_NEWCOMERS
             wanted = max(wanted, GOOD_BATCH if is_growing else min(GOOD_BATCH, math.ceil(2 / 3 * expected)))
         return wanted
 
-    @classmethod
-    def after(cls, sums: Sequence[tuple[Layout, int]], opened: int, min_batch: int) -> Self:
-        """`sums` has the layout and the size of each earlier sum."""
-        return cls(opened, min_batch, sums[-1][1] if sums and not sums[-1][0].preliminary else 0)
-
 
 def contributions_wanted(round: Round, session: LedgerSession) -> int:
-    state = session.state
-    sums = [(r.layout, r.size) for r in state.rounds_on(MAIN_TOPIC) if session.public.is_plausible(r.id)]
-    outset = Outset.after(sums, round.opened, round.min_batch)
+    state, rounds = session.state, session.state.rounds_on(MAIN_TOPIC)
+    sums = [(each.layout, each.size) for each in rounds if session.public.is_plausible(each.id)]
+    outset = Outset.after(sums, rounds[0].opened, round.opened, round.min_batch)
     return outset.wanted(session.now, len(expected_members(state)), state.last_join)
 
 

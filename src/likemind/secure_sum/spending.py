@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from likemind.device.device import Device
-from likemind.protocol.accounting import epsilon_of
+from likemind.protocol.accounting import concentrated_epsilon, epsilon_of
 from likemind.protocol.state import MAIN_TOPIC, Round
 from likemind.secure_sum.budget import EVERY_ACCOUNT, HELD, Budget, Charge, ItemCost, LaterCost, Standing
 
@@ -59,7 +59,9 @@ def _epsilon(device: Device, budget: Budget, factor: float) -> float:
     privacy, spent = device.home.privacy, budget.most_spent(device.library.payers(), _community(device))
     if math.isinf(spent):
         return privacy.epsilon if factor == 1 else epsilon_of(factor * privacy.rho, privacy.delta)
-    return epsilon_of(factor * spent, privacy.delta)
+    # Both bounds hold. A member is shown the one that their rounds' noise was sized by.
+    is_exact = any(charge.format > 1 for charge in budget.charges())
+    return (epsilon_of if is_exact else concentrated_epsilon)(factor * spent, privacy.delta)
 
 
 def sums_disclosed(device: Device, account: str) -> list[str]:
@@ -129,9 +131,12 @@ def _presume(device: Device, round: Round, works: int) -> None:
         return
 
     def price(spent: float) -> float:
-        return round.layout.fraction * max(0.0, round.privacy.rho - spent)
+        rho = round.layout.rho(round.privacy)
+        return rho * float(round.layout.allowance(spent / rho))
 
-    charge = Charge(_community(device), round.number, round.opened, 0, 0.0, [], versions=0)
+    charge = Charge(
+        _community(device), round.number, round.opened, 0, 0.0, [], versions=0, format=round.layout.format
+    )
     if round.privacy.unit == "member":
         charge = replace(charge, rho=price(budget.most_spent(device.library.payers(), charge.community)))
     else:

@@ -1,152 +1,179 @@
 """What all the released sums say together, with each round weighed by its signal and its noise.
 
-A rating enters a round at the square root of what it has left, so a round's signal follows from the public
-layouts before it and from how many ratings are new.
+A period is the time up to a sum that spends in earnest, and a cohort is the items listed in one period.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from statistics import NormalDist
+from itertools import pairwise
 
 import numpy as np
 
 from likemind.maths.profiles import Floats, Ints
+from likemind.methods.model.cleaning import Pairs, Tastes
+from likemind.methods.model.counting import Series, tally, threshold
 from likemind.methods.model.planning import star_window
 from likemind.protocol.layout import Block, Kind
 from likemind.secure_sum.encoding import Release, pair_matrix
 
-# The chance that noise alone makes any item of the catalogue look rated.
+# The chance that noise alone makes any item of a cohort look rated.
 _FALSE_ALARMS = 0.002
-# Planning can bear this share of false items, since the next round counts them again.
-_FALSE_SHARE = 0.05
+# A short list that was added lately was chosen for this community, so its items are far likelier to be rated.
+_FALSE_ALARMS_IF_NEW, _SHORT_LIST = 0.03, 300
+# A false item among a few would pass for a favourite. Among hundreds it is lost, and planning can bear it.
+_FALSE_SHARE, _FEW = 0.05, 10
+_LOVED = 4.75
+# The part of the share of `sums` that usual stars leave to `pairs`.
+_SUMS_LEFT = 0.7
+# Each column slows the fit. Earlier rounds still count through their pairs.
+_TASTE_COLUMNS = 192
 # Stands for rounding where there is no noise.
 _LEAST_SIGMA = 1e-3
 
 
-@dataclass(frozen=True, eq=False)
-class _Round:
-    release: Release
-    presence: Floats
-    """For each item, how many members' worth of unspent ratings it would have had if all had rated it."""
-    counts: Floats
-    count_sigma: float
-
-
 class Evidence:
-    """Arrays have an entry for each of `size` positions. `members` is the largest batch."""
+    """Arrays have an entry for each of `size` positions, of which the first `older` are a starter's."""
 
-    def __init__(self, releases: Sequence[Release], size: int) -> None:
-        self.size, self.members = size, 0
-        self._rounds: list[_Round] = []
-        self._weighted, self._precision = np.zeros(size), np.full(size, 1e-12)
-        self._deviations = -NormalDist().inv_cdf(_FALSE_ALARMS / max(size, 1))
-        carried: Floats = np.zeros(size)
-        for release in releases:
-            if release.members and _block(release, "counts"):
-                carried = self._add(release, carried)
-
-    @property
-    def rates(self) -> Floats:
+    def __init__(self, releases: Sequence[Release], size: int, older: int = 0) -> None:
+        self._releases = [each for each in releases if each.members and _block(each, "counts")]
+        self.size = size
+        self.members = max((each.members for each in self._releases), default=0)
+        """The largest batch."""
+        self.rates = np.zeros(size)
         """The share of members who rated each item, noise and all."""
-        return np.asarray(self._weighted / self._precision)
+        self.blur = np.full(size, 1e6)
+        """The noise in `rates`."""
+        self.sure_rates = np.zeros(size)
+        """`rates`, or 0 where noise could explain them. Those that barely clear it are shrunk."""
+        self.likely_rates = np.zeros(size)
+        """`rates`, or 0, by a test that lets a few false items through."""
+        self._newest = np.zeros(size)
+        self._weights = np.zeros((len(self._releases), size), np.float32)
+        if self._releases:
+            self._count(older)
 
     @property
-    def blur(self) -> Floats:
-        """The noise in `rates`."""
-        return np.asarray(1 / np.sqrt(self._precision))
-
-    def sure_rates(self) -> Floats:
-        """`rates`, or 0 where noise could explain them. Those that barely clear it are shrunk."""
-        rates = np.sqrt(np.maximum(self.rates.clip(0) ** 2 - (self._deviations * self.blur) ** 2, 0))
-        for each in self._rounds:
-            # An item that was taken up late shows in one round only, and the earlier ones would hide it.
-            surge = each.counts > (self._deviations + 1) * each.count_sigma
-            rates = np.maximum(rates, surge * (each.counts - 2 * each.count_sigma) / self.members)
-        return np.asarray(np.minimum(rates, 1))
-
-    def likely_rates(self) -> Floats:
-        """`rates`, or 0, by Benjamini and Hochberg's test, which lets a few false items through."""
-        deviations, chances = self.rates / self.blur, np.ones(self.size)
-        hopeful = deviations > 1  # the others are too likely to pass in any case
-        chances[hopeful] = [math.erfc(each / math.sqrt(2)) / 2 for each in deviations[hopeful].tolist()]
-        ordered = np.sort(chances)
-        passing = ordered[ordered * self.size <= _FALSE_SHARE * np.arange(1, self.size + 1)]
-        return np.where(chances <= passing.max(initial=-1), self.rates, 0)
+    def novelty(self) -> float:
+        """The part of all ratings that was made in the last period."""
+        return float(np.average(self._newest, weights=self.sure_rates)) if self.sure_rates.any() else 1.0
 
     def stars(self) -> tuple[Floats, Floats]:
         """Each item's mean rating, and the precision that the noise leaves it."""
         weighted, precision = np.zeros(self.size), np.full(self.size, 1e-12)
-        for each in self._rounds:
-            if _block(each.release, "sums"):
-                centre, spread = star_window(each.release.layout)
-                sums, sigma = self._cells(each.release, "sums")
-                expected, leeway = each.presence * self.rates, 2 * each.count_sigma
-                counts = np.clip(expected, each.counts - leeway, each.counts + leeway).clip(0)
-                weights = counts / (sigma * spread) ** 2
-                weighted += weights * (sums * spread + counts * centre)
-                precision += weights * counts
+        for release, weights in zip(self._releases, self._weights, strict=True):
+            centre, spread = star_window(release.layout)
+            sums, sharpness = self._cells(release, "sums")
+            counts = weights * self.rates.clip(0) * self.members
+            weighted += sharpness * counts * (sums * spread + counts * centre) / spread**2
+            precision += sharpness * (counts / spread) ** 2
         return weighted / precision, precision
 
     def paired(self) -> Ints:
         """The items whose pairs some round has summed."""
-        blocks = [_block(each.release, "pairs") for each in self._rounds]
-        items = np.unique([item for block in blocks if block for item in block.items]).astype(np.int64)
+        items = np.unique([item for each in self._releases for item in each.layout.head]).astype(np.int64)
         return items[items < self.size]
 
-    def pairs(self, head: Ints) -> tuple[Floats, Floats]:
-        """The pairs of `head` as all members would have sent them at full weight, and their variances."""
+    def pairs(self, head: Ints) -> Pairs:
+        """The pairs of `head` as all members would send them today at full weight."""
         shape = len(head), len(head)
         weighted, precision = np.zeros(shape, np.float32), np.full(shape, 1e-9, np.float32)
-        for each in self._rounds:
-            if block := _block(each.release, "pairs"):
-                _, here, there = np.intersect1d(head, block.items, return_indices=True)
-                strengths = each.presence[head[here]] / self.members
-                if not strengths.any():
-                    continue
-                # Dividing by ‖x‖ takes back one of the two weights in a pair.
-                gains = np.zeros(len(head), np.float32)
-                gains[here] = strengths * (each.release.layout.fraction**0.5 / strengths.mean()) ** 0.5
-                places = np.zeros(len(head), np.int64)
-                places[here] = there
-                sigma, gain = max(each.release.sigma, _LEAST_SIGMA), np.outer(gains, gains)
-                weighted += gain * pair_matrix(each.release.cells(block))[places][:, places] / sigma**2
+        for release, weights in zip(self._releases, self._weights, strict=True):
+            if block := _block(release, "pairs"):
+                share = block.share + _SUMS_LEFT * release.layout.share_of("sums")
+                gains, places = _gains(release, head, weights, share)
+                sigma, gain = max(release.sigma, _LEAST_SIGMA), np.outer(gains, gains)
+                weighted += gain * pair_matrix(release.cells(block))[places][:, places] / sigma**2
                 precision += (gain / sigma) ** 2
-        return weighted / precision, 1 / precision
+        return Pairs(weighted / precision, 1 / precision)
 
-    def _add(self, release: Release, carried: Floats) -> Floats:
-        """Take in one round. `carried` is the `presence` that the members so far have left."""
-        counts, sigma = self._cells(release, "counts")
-        covered = np.arange(self.size) < min(release.layout.items, release.catalogue_size)
-        returning = carried * min(1, release.members / max(self.members, 1))
-        fresh = max(0.0, release.members - self.members)
-        if (rates := self.rates.clip(0) * (self.sure_rates() > 0)).any():
-            # Earlier members go on rating, which shows as more signal than the newcomers explain.
-            length = float(np.linalg.norm(rates))
-            fresh = max(fresh, (float(rates @ (counts - rates * returning)) / length - 3 * sigma) / length)
-        presence = np.minimum(returning + fresh, release.members) * covered
-        self._weighted += presence * counts / sigma**2
-        self._precision += (presence / sigma) ** 2
-        self.members = max(self.members, release.members)
-        self._rounds.append(_Round(release, presence, counts * covered, sigma))
-        left = 1 - self._spent(release) * covered
-        return np.asarray(np.minimum(carried + fresh, self.members) * np.sqrt(left))
+    def tastes(self, head: Ints) -> Tastes:
+        """The latest rounds' tastes of `head`, side by side."""
+        parts = [np.zeros((3, len(head), 0), np.float32)]
+        for release, weights in zip(self._releases[::-1], self._weights[::-1], strict=True):
+            if (block := _block(release, "tastes")) and sum(part.shape[2] for part in parts) < _TASTE_COLUMNS:
+                basis, sigma = release.layout.basis_of(block), max(release.sigma, _LEAST_SIGMA)
+                gains, places = _gains(release, head, weights, block.share / (1 + np.vecdot(basis, basis)))
+                sums, gains = release.cells(block).reshape(basis.shape)[places], gains[:, np.newaxis]
+                parts.append(
+                    np.stack(np.broadcast_arrays(basis[places] * gains, gains / sigma, sums / sigma))
+                )
+        return Tastes(*np.concatenate(parts, axis=2, dtype=np.float32))
 
-    def _spent(self, release: Release) -> Floats:
-        """The part of its remaining budget that a rating of each item paid."""
-        layout = release.layout
-        if release.privacy.unit == "member":
-            prices = np.full(self.size, layout.member_price)
-        else:
-            prices = np.full(max(self.size, layout.items), layout.price(False))
-            prices[list(layout.head)] = layout.price(True)
-        return np.asarray(np.minimum(prices[: self.size], 1) * (layout.fraction if release.sigma else 0))
+    def _count(self, older: int) -> None:
+        periods = np.cumsum([0, *(not each.layout.preliminary for each in self._releases[:-1])])
+        batches = np.maximum.accumulate([each.members for each in self._releases])
+        lasts = np.flatnonzero(np.diff(periods, append=-1))
+        sizes = np.maximum.accumulate([self._covered(each) for each in self._releases])[lasts]
+        weights = _weights(self._releases, periods, batches)
+        counts, loves = self._series()
+        for start, end in pairwise(sorted({0, min(older, sizes[-1]), *sizes.tolist()})):
+            cohort, listed = slice(start, end), int(np.searchsorted(sizes, start, "right"))
+            members = batches[lasts[listed:]].astype(np.float64)
+            found = tally(counts.part(cohort), loves.part(cohort), weights[:, listed:], members)
+            self._weights[:, cohort], self._newest[cohort] = found.weights, found.newest
+            self.rates[cohort], self.blur[cohort] = found.raters / self.members, found.blur / self.members
+            newness = min(1, _SHORT_LIST / (end - start)) / len(members) if start else 0
+            self._judge(cohort, found.deviations, max(_FALSE_ALARMS, _FALSE_ALARMS_IF_NEW * newness))
 
-    def _cells(self, release: Release, kind: Kind) -> tuple[Floats, float]:
-        """A block's cells and their noise, with the block's weight divided out."""
-        block = next(block for block in release.layout.blocks if block.kind == kind)
-        cells, weight = release.cells(block)[: self.size], release.layout.weight_of(block)
-        return np.pad(cells, (0, self.size - len(cells))) / weight, max(release.sigma, _LEAST_SIGMA) / weight
+    def _judge(self, cohort: slice, deviations: Floats, false_alarms: float) -> None:
+        rates, places = self.rates[cohort].clip(0, 1), np.arange(1, len(deviations) + 1)
+        shares = np.clip(_FALSE_ALARMS * places / _FEW, _FALSE_ALARMS, _FALSE_SHARE)
+        excess = deviations**2 - threshold(deviations, false_alarms, shares) ** 2
+        # At the threshold an item is as likely false as real, and the odds rise as those of the noise fall.
+        self.sure_rates[cohort] = rates * (excess > 0) / (1 + np.exp(-excess.clip(0) / 2))
+        self.likely_rates[cohort] = rates * (deviations > threshold(deviations, false_alarms, _FALSE_SHARE))
+
+    def _series(self) -> tuple[Series, Series]:
+        """The counts, and what they and the sums say together of an item that is loved."""
+        counts, loves = (Series(*np.zeros((2, *self._weights.shape))) for _ in range(2))
+        for row, release in enumerate(self._releases):
+            centre, spread = star_window(release.layout)
+            value = (_LOVED - centre) / spread
+            (raters, own), (sums, sharpness) = (self._cells(release, kind) for kind in ("counts", "sums"))
+            counts.values[row], counts.precisions[row] = raters, own
+            loves.precisions[row] = own + value**2 * sharpness
+            loves.values[row] = (own * raters + value * sharpness * sums) / (loves.precisions[row] + 1e-30)
+        return counts, loves
+
+    def _cells(self, release: Release, kind: Kind) -> tuple[Floats, Floats]:
+        """A block's cells with its share divided out, and their precisions, which are 0 where it has none."""
+        cells, precisions, covered = np.zeros(self.size), np.zeros(self.size), self._covered(release)
+        if block := _block(release, kind):
+            cells[:covered] = release.cells(block)[:covered] / math.sqrt(block.share)
+            precisions[:covered] = block.share / max(release.sigma, _LEAST_SIGMA) ** 2
+        return cells, precisions
+
+    def _covered(self, release: Release) -> int:
+        return min(release.layout.items, release.catalogue_size, self.size)
+
+
+def _weights(releases: Sequence[Release], periods: Ints, batches: Ints) -> Floats:
+    """Rounds by periods: the weight of a rating that was made in the period, times the round's turnout."""
+    weights, spent = np.zeros((len(releases), periods[-1] + 1)), np.zeros(periods[-1] + 1)
+    for row, (release, period, batch) in enumerate(zip(releases, periods, batches, strict=True)):
+        layout, made, turnout = release.layout, slice(period + 1), release.members / batch
+        allowances = layout.allowance(spent[made])
+        weights[row, made] = np.sqrt(allowances) * turnout
+        if release.sigma:
+            price = layout.member_price if release.privacy.unit == "member" else layout.price(True)
+            spent[made] += allowances * min(price, 1) * turnout
+    return weights
+
+
+def _gains(release: Release, items: Ints, weights: Floats, shares: Floats | float) -> tuple[Floats, Ints]:
+    """Each item's factor in a round's pairs, or 0, and its place in that round's head.
+
+    `weights` is by position, and `shares` by place.
+    """
+    head = release.layout.head
+    _, here, there = np.intersect1d(items, head, return_indices=True)
+    gains, places = np.zeros(len(items), np.float32), np.zeros(len(items), np.int64)
+    gains[here], places[here] = (
+        weights[items[here]] * np.sqrt(np.broadcast_to(shares, len(head))[there]),
+        there,
+    )
+    # Dividing by ‖x‖ takes back one of the two weights in a pair.
+    return gains / math.sqrt(gains[gains > 0].mean() if gains.any() else 1), places
 
 
 def _block(release: Release, kind: Kind) -> Block | None:

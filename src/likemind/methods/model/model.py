@@ -34,6 +34,15 @@ class Census(msgspec.Struct, frozen=True):
     """The largest batch that has spent in earnest."""
     items: int = 0
     """Positions from here on have never been counted."""
+    older: int = 0
+    """Positions before this one are the starter's."""
+    is_current: bool = True
+    """False after a sum in earnest. The next may come a season later, when other items matter."""
+    novelty: float = 1.0
+    """The part of all ratings that is new since the sum in earnest before the latest count."""
+    paired: tuple[int, ...] = ()
+    basis: bytes = b""
+    """The main directions of taste, as a row of 32-bit floats for each item in `paired`."""
 
 
 class _Stored(msgspec.Struct, array_like=True):

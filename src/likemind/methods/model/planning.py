@@ -10,7 +10,7 @@ from likemind.maths.profiles import Floats, Profiles
 from likemind.maths.ranking import top_items
 from likemind.methods.model.model import Census, Model
 from likemind.protocol.accounting import Privacy
-from likemind.protocol.layout import COUNTS_AND_SUMS, Block, Kind, Layout, total_sigma
+from likemind.protocol.layout import BASIS_UNIT, COUNTS_AND_SUMS, Block, Kind, Layout, total_sigma
 from likemind.secure_sum.encoding import Contribution, encode
 
 SMALLEST_HEAD, LARGEST_HEAD = 16, 1000
@@ -18,11 +18,16 @@ SMALLEST_HEAD, LARGEST_HEAD = 16, 1000
 _RATERS = 6.5
 # Counts that are blurred by more than this many σ are too poor to choose a head by.
 _BLUR_ALLOWED = 12
-_SLOW_FRACTION, _FAST_FRACTION = 0.5, 0.9
+# What a rating spends in its first sum. A large head needs it again, to be paired with titles still to come.
+_MOST_FRACTION, _LEAST_FRACTION, _SMALL_HEAD = 0.9, 0.38, 100
+# The part of the rest that it spends in each later sum, and that part's ratio to the fraction in a count.
+_UPKEEP, _PRELIMINARY_UPKEEP = 0.34, 0.1
+# From this size on, a head is worth a second visit from every member to choose it by current counts.
+_RECOUNTED_FROM = 100
 # Where members are the unit, a count is shrunk by the square root of each one's number of ratings.
 _PRELIMINARY_FRACTION = {"rating": 0.05, "member": 0.25}
-# Only the first pairs come straight after a count of the same members.
-_COUNTS_FIRST, _COUNTS_AGAIN = 0.03, 0.08
+# The part of the head's share that goes to `tastes`, unless most ratings are newer than their basis.
+_TASTES, _MOST_NOVELTY = 0.62, 0.6
 # Any more, and loved against hated would cost more than a rating's presence does.
 _SUMS_SHARE = {"rating": 0.29, "member": 0.1}
 
@@ -41,17 +46,31 @@ def plan_round(model: Model, catalogue_size: int, members: int, privacy: Privacy
     items, batch = catalogue_size + max(5000, catalogue_size // 2), max(10_000, 4 * members)
     # Even the most rated items seldom reach more than half of the members.
     could_pair = members / 2 >= _raters_needed(SMALLEST_HEAD, sigma)
-    if could_pair and census.blur * members > max(_BLUR_ALLOWED * sigma, 0.5):
+    is_blurred = census.blur * members > max(_BLUR_ALLOWED * sigma, 0.5)
+    if could_pair and (is_blurred or (members >= _RECOUNTED_FROM and not census.is_current)):
         fraction = _PRELIMINARY_FRACTION[privacy.unit] * min(1, max(0.2, 1000 * sigma / members))
-        return Layout.scaled([Block("counts", 1.0)], fraction, items, batch, privacy, trustees, True)
-    if head := _head(census, catalogue_size, members, sigma, batch):
-        least = _COUNTS_AGAIN if census.members else _COUNTS_FIRST
-        # The smaller the head, the more of every list has to come from the counts.
-        counts, sums = min(0.3, max(least, 10 / len(head))), _SUMS_SHARE[privacy.unit]
-        blocks = [Block("counts", counts), Block("sums", sums), Block("pairs", 1 - counts - sums, head)]
-    else:
-        blocks = list(COUNTS_AND_SUMS)
-    return Layout.scaled(blocks, _fraction(census, members), items, batch, privacy, trustees)
+        counts, upkeep = [Block("counts", 1.0)], _PRELIMINARY_UPKEEP * fraction
+        return Layout.scaled(counts, fraction, items, batch, privacy, trustees, True, upkeep)
+    head = _head(census, catalogue_size, members, sigma, batch)
+    blocks, older = (
+        (_blocks(census, head, privacy), 0) if head else (COUNTS_AND_SUMS, min(census.older, items))
+    )
+    fraction = _fraction(census, members, len(head))
+    return Layout.scaled(blocks, fraction, items, batch, privacy, trustees, upkeep=_UPKEEP, older=older)
+
+
+def _blocks(census: Census, head: tuple[int, ...], privacy: Privacy) -> list[Block]:
+    # The smaller the head, the more of every list has to come from the counts.
+    counts, sums = min(0.3, max(0.03, 10 / len(head))), _SUMS_SHARE[privacy.unit]
+    blocks, rest = [Block("counts", counts), Block("sums", sums)], 1 - counts - sums
+    if not census.basis or census.novelty > _MOST_NOVELTY or privacy.unit == "member":
+        return [*blocks, Block("pairs", rest, head)]
+    known = np.frombuffer(census.basis, np.float32).reshape(len(census.paired), -1)
+    _, here, there = np.intersect1d(head, census.paired, return_indices=True)
+    basis = np.zeros((len(head), known.shape[1]), np.int8)
+    basis[here] = np.rint(known[there] / BASIS_UNIT).clip(-127, 127)
+    tastes = Block("tastes", _TASTES * rest, basis=basis.tobytes())
+    return [*blocks, Block("pairs", rest - tastes.share, head), tastes]
 
 
 def _raters_needed(place: int, sigma: float) -> float:
@@ -71,14 +90,20 @@ def _head(census: Census, catalogue_size: int, members: int, sigma: float, batch
     return tuple(sorted({*head[: most - len(newest)], *newest}))
 
 
-def _fraction(census: Census, members: int) -> float:
-    """The slower a community grows, the more its next round will lean on these same ratings."""
-    doubling = min(1, max(0, 2 * (1 - census.members / members)))
-    return _SLOW_FRACTION + (_FAST_FRACTION - _SLOW_FRACTION) * doubling
+def _fraction(census: Census, members: int, head: int) -> float:
+    """The first sum, or that of a community that has doubled, has little earlier to lean on."""
+    if members >= 2 * census.members:
+        return _MOST_FRACTION
+    return _LEAST_FRACTION + (_MOST_FRACTION - _LEAST_FRACTION) * max(0, 1 - head / _SMALL_HEAD)
 
 
 # Fewer stars than this are sent as this: they are rare, and making room for them would blur all the rest.
 _FEWEST_STARS = 2.0
+
+
+def hidden_stars(means: Floats) -> Floats:
+    """How far the true mean lies below one that was sent, if ratings scatter by about one star."""
+    return np.asarray(0.8 * np.exp(2 * np.minimum(_FEWEST_STARS - means, 0)))
 
 
 def pair_weights(stars: Floats) -> Floats:
@@ -101,5 +126,5 @@ def contribute(
     stars = np.maximum(profiles.stars, lowest)
     values: dict[Kind, Floats] = {"counts": np.ones(len(stars)), "sums": (stars - centre) / spread}
     if layout.head:
-        values["pairs"] = pair_weights(stars)
+        values["pairs"] = values["tastes"] = pair_weights(stars)
     return encode(profiles, values, spent, layout, privacy)

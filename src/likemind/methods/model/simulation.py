@@ -141,7 +141,7 @@ class Life:
         members = int(np.count_nonzero(self._joined <= self._today))
         self._layout = self.rounds.plan(max(members, DEFAULT_MIN_BATCH))
         sums = [(release.layout, release.members) for release in self.rounds.releases]
-        self._outset = Outset.after(sums, now, DEFAULT_MIN_BATCH)
+        self._outset = Outset.after(sums, 0, now, DEFAULT_MIN_BATCH)
 
 
 class ModelSimulation(Simulation):

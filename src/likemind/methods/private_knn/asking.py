@@ -33,6 +33,7 @@ from likemind.methods.buckets.settings import (
     StarRange,
 )
 from likemind.methods.spaces import Space, TasteSpace
+from likemind.protocol.accounting import discrete_sigma, sigma_of
 from likemind.protocol.layout import LARGEST_SIGMA
 from likemind.secure_sum.noise import Randomness, discrete_gaussian
 
@@ -94,7 +95,7 @@ def asking_vectors(profiles: Profiles, space: Space, scale: StarRange) -> Ints:
 def answering_vectors(
     profiles: Profiles, space: Space, scale: StarRange, rho: float, randomness: Randomness
 ) -> Ints:
-    """ρ-zCDP for one rating, added, removed or changed. The caller freezes them: two could be subtracted."""
+    """ρ for one rating, added, removed or changed. The caller freezes them: two could be subtracted."""
     if math.isinf(rho):
         return asking_vectors(profiles, space, scale)
     steps = np.rint(_vectors(profiles, space, scale) * _NOISE_STEPS)
@@ -102,7 +103,7 @@ def answering_vectors(
     reach = _NOISE_STEPS * 1.001 + math.sqrt(space.dimension)
     if rho <= (reach / LARGEST_SIGMA) ** 2 / 2:
         return np.zeros(steps.shape, np.int64)
-    noise = discrete_gaussian(math.ceil(reach / math.sqrt(2 * rho)), steps.size, randomness)
+    noise = discrete_gaussian(discrete_sigma(reach * sigma_of(rho)), steps.size, randomness)
     return fixed_point(directions(steps + noise.reshape(steps.shape)))
 
 

@@ -10,11 +10,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from likemind.errors import StorageFailed
+from likemind.errors import IN_A_BROWSER, UPGRADE, StorageFailed
 from likemind.schemas import MIGRATIONS
 
 FORMAT_VERSION = 2
 SECONDS_TO_WAIT_FOR_A_WRITER = 15
+NO_ROOM_IN_A_BROWSER = (
+    "This browser could not store that, most likely because the device is full. "
+    "What was saved before is safe; free some space, and try again."
+)
 _SECONDS_TO_WAIT_FOR_READERS = 60
 # SQLite's own waits are deaf to Ctrl-C, so they are short and repeated.
 _SECONDS_IN_A_WAIT = 0.2
@@ -44,12 +48,13 @@ class Database:
             self.close()
             raise StorageFailed(
                 f"{path} was written by a newer Likemind (format {version}, this one reads up to "
-                f"{FORMAT_VERSION}); upgrade Likemind to open it."
+                f"{FORMAT_VERSION}); {UPGRADE} to open it."
             )
         # On macOS, a sync without `fullfsync` leaves the commit in the drive's cache.
         for pragma in ("fullfsync = ON", "synchronous = FULL", "secure_delete = ON"):
             self.run(f"PRAGMA {pragma}")
-        self.rows("PRAGMA journal_mode = WAL")
+        # A write-ahead log needs shared memory, which a browser lacks.
+        self.rows(f"PRAGMA journal_mode = {'TRUNCATE' if IN_A_BROWSER else 'WAL'}")
         if version == 0:
             with self._unhurried():
                 self.run(f"PRAGMA user_version = {FORMAT_VERSION}")
@@ -170,6 +175,8 @@ class _Guard:
                 raise StorageFailed(
                     f"{self._path} is busy with another task, such as an import; try again when that ends."
                 ) from error
+            if IN_A_BROWSER:
+                raise StorageFailed(NO_ROOM_IN_A_BROWSER) from error
             cure = "check the disk's free space and the file's permissions"
             if _code(error) == sqlite3.SQLITE_READONLY:
                 cure += ", and then start again"

@@ -3,6 +3,7 @@
 A cure quotes no command. Its template names a `Step` or a `Parameter`, which each interface words for itself.
 """
 
+import sys
 from collections.abc import Iterator
 from string.templatelib import Template, convert
 from typing import NamedTuple
@@ -38,6 +39,13 @@ STEPS = {
     "abandon-round": "abandon the round",
 }
 """What a user may be asked to do, in words that suit any interface."""
+
+IN_A_BROWSER = sys.platform == "emscripten"
+UPGRADE = (
+    "close Likemind and open it again while online, so that it updates (or else tell the organiser)"
+    if IN_A_BROWSER
+    else "upgrade Likemind"
+)
 
 
 class Step(NamedTuple):

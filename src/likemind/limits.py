@@ -27,6 +27,8 @@ UNCLAIMED_BLOB_SECONDS = DAY
 CONNECT_SECONDS = 5
 SILENCE_SECONDS = 60  # also for a whole handshake, or all the headers of a request or a reply
 REQUEST_SECONDS = 30 * 60
+CHALLENGE_SECONDS = 10 * 60  # for which a proxy could hold a signed request back
+NONCES_KEPT = 100_000  # under one challenge
 
 NAME_LENGTH = 100
 ADDRESS_LENGTH = 255

@@ -153,6 +153,7 @@ class Node:
     create = _founding(lambda part: part.create)
 
     invite = _governing(lambda part: part.invite)
+    invite_link = _governing(lambda part: part.invite_link)
     cancel_invite = _governing(lambda part: part.cancel_invite)
     revoke = _governing(lambda part: part.revoke)
     amend = _governing(lambda part: part.amend)

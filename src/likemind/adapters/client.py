@@ -1,6 +1,6 @@
 """The one HTTP client: to the host, and to the member's own Ethereum or IPFS node.
 
-Every reply has a limit on its size and its time. No proxy is used, and no redirect is followed.
+Every reply has a limit on its size and its time. It ignores proxy settings, and follows no redirect.
 """
 
 import base64
@@ -20,13 +20,12 @@ from typing import Any
 from urllib.parse import unquote
 
 from likemind import limits
-from likemind.device.ports import when_overdue
+from likemind.device.ports import accepted, when_overdue
+from likemind.device.proxied import FORMAT_HEADER, host_asleep
 from likemind.errors import (
     BadInput,
     LikemindError,
-    Missing,
     Parameter,
-    Refused,
     Step,
     Unreachable,
     Untrustworthy,
@@ -49,7 +48,6 @@ TURNED_AWAY = {
 OVERDUE_SECONDS = 3
 # A shorter part of a URL is no key, and could be a word of a message.
 _SHORTEST_SECRET = 8
-ERRORS: dict[int, type[LikemindError]] = {403: Refused, 404: Missing, 413: Refused}
 
 
 class Silent(Unreachable):
@@ -57,10 +55,10 @@ class Silent(Unreachable):
 
 
 class _Connection:
-    """Kept between requests, each of which can safely be repeated."""
+    """Kept between requests, each of which can safely be repeated. A reply must have the header `mark`."""
 
-    def __init__(self, connect: Callable[[], http.client.HTTPConnection]) -> None:
-        self._connect, self._lock = connect, threading.Lock()
+    def __init__(self, connect: Callable[[], http.client.HTTPConnection], mark: str | None = None) -> None:
+        self._connect, self._mark, self._lock = connect, mark, threading.Lock()
         self._open: http.client.HTTPConnection | None = None
 
     def exchange(
@@ -98,6 +96,8 @@ class _Connection:
         try:
             _allow(link, silence)
             with connection.getresponse() as response:
+                if self._mark and self._mark not in response.headers:
+                    raise http.client.HTTPException
                 deadline, limit = _allow(link, limits.REQUEST_SECONDS), limit_for(response.status)
                 while size <= limit and (chunk := response.read1(min(limits.MIB, limit + 1 - size))):
                     chunks.append(chunk)
@@ -154,11 +154,7 @@ class PinnedHttps:
             raise _host_away(self._addresses[0]) from error
         if status != 200:
             self.close()
-            words = " ".join(reply.decode(errors="replace").split())
-            raise ERRORS.get(status, Unreachable)(words or f"The host answered with status {status}.")
-        if len(reply) > limit:
-            raise Untrustworthy(f"The host's reply is over its limit of {limit:,} bytes; tell the organiser.")
-        return reply
+        return accepted(status, reply, limit)
 
     def close(self) -> None:
         self._connection.close()
@@ -187,6 +183,44 @@ class PinnedHttps:
                     )
             connection.close()
         raise failure
+
+
+class HttpsProxy:
+    """A `Proxy` whose certificate the system trusts."""
+
+    def __init__(self, url: str) -> None:
+        self._url, self._parts = url, split_url(url)
+        self._connection = _Connection(self._connect, FORMAT_HEADER)
+
+    def exchange(
+        self, method: str, path: str, body: bytes | None, headers: dict[str, str], limit: int
+    ) -> tuple[int, bytes]:
+        def limit_for(status: int) -> int:
+            return limit if status == 200 else limits.REFUSAL_BYTES
+
+        try:
+            return self._connection.exchange(
+                method, self._parts.path + path, body, headers, limit_for, limits.SILENCE_SECONDS
+            )
+        except (Silent, OSError) as error:
+            if isinstance(cause := error.__cause__, ssl.SSLCertVerificationError):
+                raise Unreachable(
+                    f"The certificate of {self._url} is not trusted ({cause.verify_message}); "
+                    "tell the organiser."
+                ) from error
+            raise host_asleep(self._url) from error
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _connect(self) -> http.client.HTTPSConnection:
+        context = ssl.create_default_context()
+        context.sslsocket_class = _Socket
+        connection = http.client.HTTPSConnection(
+            self._parts.netloc, timeout=limits.CONNECT_SECONDS, context=context
+        )
+        connection.connect()
+        return connection
 
 
 def _shake_hands(address: str) -> ssl.SSLSocket:

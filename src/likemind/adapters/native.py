@@ -12,7 +12,7 @@ from likemind.device.public_state import PublicState
 from likemind.errors import NotReady, Parameter, Unreachable
 
 if TYPE_CHECKING:
-    from likemind.device.ports import Blobs, Ledger, Transport
+    from likemind.device.ports import Blobs, Ledger, Proxy, Transport
     from likemind.device.replica import Replica
     from likemind.protocol.crypto import Crypto
 
@@ -66,6 +66,11 @@ class Native(Platform):
         from likemind.adapters.client import PinnedHttps
 
         return PinnedHttps(addresses, pin, headers)
+
+    def proxy(self, url: str) -> Proxy:
+        from likemind.adapters.client import HttpsProxy
+
+        return HttpsProxy(url)
 
     def own_ledger(self, membership: Membership, verified: Replica | None = None) -> Ledger:
         from likemind.adapters.ethereum.ledger import EthereumLedger

@@ -48,6 +48,9 @@ def join(
     address: Address = None,
     ledger: Ledger = None,
     ipfs: Ipfs = None,
+    returning: Annotated[
+        bool, Option("--returning", help="I was a member before, and lost that home with no backup.")
+    ] = False,
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
@@ -59,6 +62,7 @@ def join(
         address=address,
         ledger=ledger,
         ipfs=ipfs,
+        returning=returning,
         confirm=_asker(yes, as_json),
     )
     show_status(node.status(), as_json, "Import or rate some titles, then try `likemind recommend`.")
@@ -71,10 +75,11 @@ def sync(
         bool, Option("--ready", help="My ratings are in: contribute without waiting a day.")
     ] = False,
     address: Address = None,
+    proxy: Annotated[str | None, Option(metavar="URL", help="The same for its proxy.")] = None,
     as_json: Json = False,
 ) -> None:
     """Do what is due, once: fetch the model, contribute, act as host or trustee."""
-    report = node.sync(ready, address)
+    report = node.sync(ready, address, proxy)
     awaited = [] if as_json else _awaited(node.status())
     show(report, as_json, [*report.done, f"Up to date; new entries: {report.new_entries:,}.", *awaited])
     if report.problems:

@@ -88,17 +88,32 @@ def invite(
     days: Annotated[float, Option(help="How long it lasts.")] = 30,
     as_json: Json = False,
 ) -> None:
-    """Print an invite. It is a secret: whoever has it can join."""
-    from likemind.protocol.invites import InviteCode, is_loopback
+    """Print an invite, or its link and QR code. It is a secret: whoever has it can join."""
+    from likemind.operations.calls import invited
+    from likemind.protocol.invites import InviteCode
 
-    code = node.invite(uses, trustee=trustee, days=days)
-    address = InviteCode.parse(code).address
-    if address and is_loopback(address):
+    made = invited(node, node.invite(uses, trustee=trustee, days=days))
+    if made.local:
+        code = InviteCode.parse(made.invite)
+        address = code.proxy or code.address
         warn(
             f"Warning: {address} is a loopback address, so this invite works on this computer only. "
             "For others, run `likemind amend --address URL` and `likemind serve --listen HOST:PORT`."
         )
-    show({"invite": code}, as_json, [code])
+    if sys.stdout.isatty() and not as_json:
+        draw_qr(made.qr)
+    show(
+        {"invite": made.invite, **({"link": made.link} if made.link else {})},
+        as_json,
+        [made.link or made.invite],
+    )
+
+
+def draw_qr(rows: list[str]) -> None:
+    """Two rows to a line, in black on white whatever the terminal's colours."""
+    for upper, lower in zip(rows[::2], [*rows[1::2], "0" * len(rows)], strict=False):
+        blocks = "".join(" ▄▀█"[int(a + b, 2)] for a, b in zip(upper, lower, strict=True))
+        click.secho(blocks, fg="black", bg="bright_white")
 
 
 @round_app.add(name="open")
@@ -169,7 +184,7 @@ def revoke(
     from likemind.limits import NAME_LENGTH
     from likemind.protocol.invites import PREFIX
 
-    if who.startswith(PREFIX) and len(who) > NAME_LENGTH:
+    if who.rpartition("#")[2].startswith(PREFIX) and len(who) > NAME_LENGTH:
         node.cancel_invite(who)
         show({"revoked": "invite"}, as_json, ["The invite no longer works."])
     else:
@@ -188,6 +203,8 @@ def amend(
     settings: Set = None,
     disallow: Annotated[list[str] | None, Option(metavar="METHOD", help="Stop an opt-in method.")] = None,
     address: Address = None,
+    proxy: Annotated[str | None, Option(metavar="URL", help="The HTTPS proxy in front of the host.")] = None,
+    app: Annotated[str | None, Option(metavar="URL", help="Where the browser app is published.")] = None,
     trustee: Annotated[str | None, Option(metavar="MEMBER", help="Give this member a seat.")] = None,
     replacing: Annotated[str | None, Option(metavar="MEMBER", help="The trustee who loses it.")] = None,
     abandon: Abandon = False,
@@ -202,6 +219,8 @@ def amend(
         allow=by_method(allow, settings),
         disallow=disallow or (),
         address=address,
+        proxy=proxy,
+        app=app,
         trustee=trustee,
         replacing=replacing,
         abandon=abandon,

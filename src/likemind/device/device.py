@@ -18,7 +18,7 @@ from likemind.device.public_state import PublicState
 from likemind.errors import NotReady, Refused, Unreachable
 
 if TYPE_CHECKING:
-    from likemind.device.ports import Blobs, Ledger, Transport
+    from likemind.device.ports import Blobs, Ledger, Proxy, Transport
     from likemind.device.replica import Replica
     from likemind.device.session import LedgerSession
     from likemind.protocol.crypto import Crypto
@@ -31,6 +31,9 @@ _HOST_ONLY = "This device can only take part through a host; use a computer for 
 
 class Platform(ABC):
     """Transport, cryptography and locking. With these alone, a device can be a member or a trustee."""
+
+    served_from: str | None = None
+    """In a browser, the origin that this code came from."""
 
     @property
     @abstractmethod
@@ -45,7 +48,11 @@ class Platform(ABC):
         """A lock between all who have this home open."""
 
     @abstractmethod
-    def transport(self, addresses: Sequence[str], pin: bytes, headers: dict[str, str]) -> Transport: ...
+    def transport(self, addresses: Sequence[str], pin: bytes, headers: dict[str, str]) -> Transport | None:
+        """Straight to the host that has the pinned certificate. None where no pin can be checked."""
+
+    def proxy(self, url: str) -> Proxy:
+        raise NotReady("This device cannot reach a host through a proxy; use another.")
 
     def monotonic(self) -> float:
         return time.monotonic()
@@ -173,7 +180,7 @@ class Device:
     def session(self, membership: Membership | None = None) -> Iterator[LedgerSession]:
         """This device's access to the ledger and the blobs. Nothing is sent until it is used."""
         from likemind.device.recovery import SpareBlobs
-        from likemind.device.remote_host import HostBlobs, HostLedger, token_header
+        from likemind.device.remote_host import HostBlobs, HostLedger, way_to_the_host
         from likemind.device.replica import EmbeddedLedger
         from likemind.device.session import LedgerSession
         from likemind.protocol.crypto import Signer
@@ -182,10 +189,7 @@ class Device:
         public, host = self.public_state_of(membership.community), None
         with self._queuing(), self._ledger_lock, ExitStack() as stack:
             if membership.pin and not membership.hosting:
-                header = token_header(platform.crypto, membership, membership.pin)
-                host = stack.enter_context(
-                    closing(platform.transport(membership.addresses, membership.pin, header))
-                )
+                host = stack.enter_context(closing(way_to_the_host(platform, membership, membership.pin)))
             if membership.chain:
                 ledger = stack.enter_context(closing(platform.own_ledger(membership, public.replica)))
             else:

@@ -72,7 +72,7 @@ TO_THE_TERMS = Consent({}, {})
 
 
 class Membership(Struct, frozen=True, kw_only=True):
-    """`addresses` are tried in order. `invite` is the invite's secret, kept until the join is confirmed.
+    """`addresses` are tried in order, then `proxies`. `invite` is a secret, kept until the join is confirmed.
 
     `unagreed` lists how the community's terms are weaker than `terms`. While it does, nothing is shared.
     `trustees` are the keys that the member was shown and accepted. No other's round gets a contribution.
@@ -86,8 +86,10 @@ class Membership(Struct, frozen=True, kw_only=True):
     chain: Chain | None = None
     pin: bytes | None = None
     addresses: tuple[str, ...] = ()
+    proxies: tuple[str, ...] = ()
     hosting: Hosting | None = None
     invite: bytes | None = None
+    returning: bool = False
     ready: bool = False
     leaving: bool = False
     unagreed: tuple[str, ...] = ()

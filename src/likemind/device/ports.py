@@ -9,8 +9,8 @@ from typing import Annotated, Protocol
 from msgspec import Meta, Struct
 
 from likemind.database import Database
-from likemind.errors import Refused, Unreachable, Untrustworthy
-from likemind.limits import BLOB_BYTES, PAGE_RECORDS, WANTED_BLOBS
+from likemind.errors import LikemindError, Missing, Refused, Unreachable, Untrustworthy
+from likemind.limits import BLOB_BYTES, PAGE_RECORDS, REFUSAL_BYTES, WANTED_BLOBS
 from likemind.protocol.crypto import Signer
 from likemind.protocol.entries import Record
 from likemind.protocol.state import State
@@ -91,12 +91,35 @@ class Blobs(ABC):
 
 
 class Transport(Protocol):
-    """Reaches the host that has the pinned certificate. Every request can safely be repeated."""
+    """Reaches the host, directly or through a proxy. Every request can safely be repeated."""
 
     def request(self, method: str, path: str, body: bytes | None = None, limit: int = 0) -> bytes:
         """At most `limit` bytes. Raises `Refused`, `Missing`, `Unreachable` or `Untrustworthy`."""
 
     def close(self) -> None: ...
+
+
+class Proxy(Protocol):
+    """An ordinary HTTPS server in front of the host."""
+
+    def exchange(
+        self, method: str, path: str, body: bytes | None, headers: dict[str, str], limit: int
+    ) -> tuple[int, bytes]:
+        """The status and the reply, cut a little over `limit`. The proxy's own errors are `Unreachable`."""
+
+    def close(self) -> None: ...
+
+
+_ERRORS: dict[int, type[LikemindError]] = {403: Refused, 404: Missing, 413: Refused}
+
+
+def accepted(status: int, reply: bytes, limit: int) -> bytes:
+    if status != 200:
+        words = " ".join(reply[:REFUSAL_BYTES].decode(errors="replace").split())
+        raise _ERRORS.get(status, Unreachable)(words or f"The host answered with status {status}.")
+    if len(reply) > limit:
+        raise Untrustworthy(f"The host's reply is over its limit of {limit:,} bytes; tell the organiser.")
+    return reply
 
 
 when_overdue: ContextVar[Callable[[Unreachable], None]] = ContextVar("when_overdue", default=lambda _: None)

@@ -3,34 +3,50 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from msgspec import Meta
 
 from likemind import limits
 from likemind.device.home import Membership
 from likemind.device.ports import Blobs, Ledger, Offer, Transport, Wants, check_size, checked
+from likemind.device.proxied import FORMAT_HEADER, FirstOf, Proxied
 from likemind.errors import Missing, Refused, Untrustworthy
 from likemind.protocol.charter import FORMAT_VERSION
 from likemind.protocol.crypto import Crypto, Signer, is_signed
 from likemind.protocol.entries import Record
 from likemind.protocol.wire import cid_of, decode, encode
 
+if TYPE_CHECKING:
+    from likemind.device.device import Platform
+
 TOKEN_HEADER = "likemind-pass"
-FORMAT_HEADER = "likemind-format"
 TOKEN_LENGTH = 2 * (32 + 64)
 
 
 def make_token(signer: Signer, community: bytes, pin: bytes) -> str:
-    """Shows whose a request is. It is good at one host only, and travels inside its TLS."""
+    """Shows whose a request is. It is good at one host only, and travels only inside that host's own TLS."""
     return (signer.public + signer.sign("pass", community + pin)).hex()
 
 
 def token_header(crypto: Crypto, membership: Membership, pin: bytes) -> dict[str, str]:
     """A newcomer shows the invite's token too."""
-    signers = [Signer(crypto, secret) for secret in (membership.secret, membership.invite) if secret]
-    tokens = ",".join(make_token(signer, membership.community, pin) for signer in signers)
+    tokens = ",".join(make_token(each, membership.community, pin) for each in _signers(crypto, membership))
     return {TOKEN_HEADER: tokens, FORMAT_HEADER: str(FORMAT_VERSION)}
+
+
+def _signers(crypto: Crypto, membership: Membership) -> list[Signer]:
+    return [Signer(crypto, secret) for secret in (membership.secret, membership.invite) if secret]
+
+
+def way_to_the_host(platform: Platform, membership: Membership, pin: bytes) -> Transport:
+    """Directly where that works, since a proxy is one more who sees what the host does."""
+    direct = platform.transport(membership.addresses, pin, token_header(platform.crypto, membership, pin))
+    if direct and not membership.proxies:
+        return direct
+    signers, host = _signers(platform.crypto, membership), membership.community + pin
+    proxied = [Proxied(platform.proxy(url), signers, host) for url in membership.proxies]
+    return FirstOf([direct, *proxied] if direct else proxied)
 
 
 @lru_cache(maxsize=20_000)

@@ -20,7 +20,7 @@ from msgspec import Struct
 
 from likemind import limits
 from likemind.database import FORMAT_VERSION as DATABASE_VERSION
-from likemind.errors import BadInput, Parameter, StorageFailed, Untrustworthy
+from likemind.errors import UPGRADE, BadInput, Parameter, StorageFailed, Untrustworthy
 from likemind.protocol.crypto import Crypto, new_secret
 from likemind.protocol.wire import Cid
 
@@ -116,7 +116,7 @@ class BackupReader:
         self._manifest = self._stored(MANIFEST, limits.BACKUP_MANIFEST_BYTES)
         self.manifest = msgspec.json.decode(self._manifest, type=Manifest)
         if self.manifest.format > BACKUP_FORMAT:
-            raise BadInput(f"The backup has format {self.manifest.format}; upgrade Likemind to restore it.")
+            raise BadInput(f"The backup has format {self.manifest.format}; {UPGRADE} to restore it.")
         self._secret = _secret(key or "", self.manifest.salt)
         if self.manifest.lock not in (None, crypto.sealing_key(self._secret)):
             cause = "That is not this backup's key" if key else "The backup is encrypted"
@@ -159,7 +159,7 @@ class BackupReader:
             if connection.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
                 raise Damaged(f"its {name} is corrupt")
             if connection.execute("PRAGMA user_version").fetchone()[0] > DATABASE_VERSION:
-                raise BadInput("A newer Likemind made the backup; upgrade Likemind to restore it.")
+                raise BadInput(f"A newer Likemind made the backup; {UPGRADE} to restore it.")
 
 
 class Damaged(Exception):

@@ -17,7 +17,7 @@ from likemind.methods.registry import method_class, opt_in_class, runnable
 from likemind.protocol.accounting import Privacy
 from likemind.protocol.charter import Settings
 from likemind.protocol.crypto import Signer, new_secret
-from likemind.protocol.invites import InviteCode, public_url
+from likemind.protocol.invites import InviteCode, origin_of, public_url, split_url, web_url
 from likemind.protocol.membership import Join, Leave, usable_invitation
 from likemind.protocol.state import State
 from likemind.protocol.wire import fingerprint
@@ -26,7 +26,8 @@ from likemind.protocol.wire import fingerprint
 class Offer(Struct, frozen=True):
     """`trustees` and their `fingerprints` are by seat, with None for an empty one.
 
-    `disclosures` are those of the methods being turned on.
+    `disclosures` are those of the methods being turned on. `app` is the origin that a browser's code comes
+    from: this node's own if it runs `in_a_browser`, and otherwise the charter's.
     """
 
     community: str
@@ -44,21 +45,23 @@ class Offer(Struct, frozen=True):
     disclosures: dict[str, str]
     changes: list[str]
     runs_on: list[str]
+    proxy: str = ""
+    app: str = ""
+    in_a_browser: bool = False
+    organiser_serves_app: bool = False
 
     def paragraphs(self) -> list[str]:
         low, high = self.scale.split(":")
         unused = [name for name in self.allowed if name not in self.disclosures]
+        duty = "open this app" if self.in_a_browser else "sync, or to keep your node running"
         return [
             f"{self.community} ({self.id[:12]}): a community for {self.kind} ratings from {low} to {high}.",
             *([f"Since you last agreed, {'; '.join(self.changes)}."] if self.changes else []),
             method_class(DEFAULT_METHOD).disclosure(TO_THE_TERMS),
             *self._what_is_hidden(),
             *self._who_is_trusted(),
-            *(
-                ["You will be a trustee: rounds wait for you to sync, or to keep your node running."]
-                if self.as_trustee
-                else []
-            ),
+            *self._who_serves(),
+            *([f"You will be a trustee: rounds wait for you to {duty}."] if self.as_trustee else []),
             *(
                 [
                     f"The community runs on {' and '.join(self.runs_on)}. Anyone who can reach one of those "
@@ -81,6 +84,21 @@ class Offer(Struct, frozen=True):
             "Your overall taste is not hidden from an organiser who pads a sum with made-up members.",
         ]
 
+    def _who_serves(self) -> list[str]:
+        words = [f"Whoever runs {self.proxy} sees what the host sees, and no rating."] if self.proxy else []
+        whose = "your ratings" if self.in_a_browser else "the ratings of members who use it"
+        if self.organiser_serves_app:
+            words.append(
+                f"The organiser serves the browser app, at {self.app}, and could change it to read {whose}, "
+                "or to take the seat of a trustee who uses it. The promises above then rest on their honesty."
+            )
+        elif self.app:
+            words.append(
+                f"The browser app comes from {self.app}. Whoever runs that site could change it to read "
+                f"{whose}, or to take the seat of a trustee who uses it. Any other copy of the app works too."
+            )
+        return words
+
     def _who_is_trusted(self) -> list[str]:
         """The fingerprint comes first, so that no name can pass for one."""
         seats = enumerate(zip(self.trustees, self.fingerprints, strict=True), 1)
@@ -97,6 +115,7 @@ class Offer(Struct, frozen=True):
 
 
 def offer(
+    device: Device,
     state: State,
     servers: Servers,
     sharing: dict[str, Consent],
@@ -107,6 +126,7 @@ def offer(
     charter, seats = state.charter, list(state.seats)
     if newcomer and None in seats:
         seats[seats.index(None)] = newcomer
+    app = device.platform.served_from or (charter.app and origin_of(charter.app))
     return Offer(
         charter.name,
         state.community.hex(),
@@ -123,7 +143,17 @@ def offer(
         {name: opt_in_class(name).disclosure(consent) for name, consent in sharing.items()},
         changes,
         [name for name, url in (("Ethereum", servers.ledger), ("IPFS", servers.ipfs)) if url],
+        charter.proxy,
+        app,
+        device.platform.served_from is not None,
+        bool(app) and _site(app) in (_site(charter.proxy), _site(state.address)),
     )
+
+
+def _site(url: str) -> str | None:
+    with suppress(ValueError):
+        return split_url(url).hostname
+    return None
 
 
 def _trustee_name(state: State, key: bytes) -> str:
@@ -162,19 +192,25 @@ class Belonging(Calls):
         address: str | None = None,
         ledger: str | None = None,
         ipfs: str | None = None,
+        returning: bool = False,
         confirm: Confirm | None = None,
     ) -> Offer:
-        """Check the community's history, pin its terms and fetch its model. This never contributes."""
+        """Check the community's history, pin its terms and fetch its model. This never contributes.
+
+        A `returning` member lost an earlier home without a backup. Its rounds are charged to this one.
+        """
 
         code = InviteCode.parse(invite)
         if len(name) > NAME_LENGTH or not name.isprintable():
             raise BadInput(f"That name cannot be used; give at most {NAME_LENGTH} printable characters.")
         wanted = share if isinstance(share, Mapping) else {method: {} for method in share}
         for method in wanted:
-            runnable(method)
+            _check_runnable(self.device, method)
         with self.device.sync_lock():
             if (current := self.home.membership) is None:
-                draft = _newcomer(self.device, code, address, Servers(ledger, ipfs))
+                draft = replace(
+                    _newcomer(self.device, code, address, Servers(ledger, ipfs)), returning=returning
+                )
                 try:
                     self._apply(draft, name, wanted, confirm)
                 finally:
@@ -216,7 +252,7 @@ class Belonging(Calls):
     def share(self, method: str, options: Settings | None = None, confirm: Confirm | None = None) -> Offer:
         """Turn on an opt-in method. It first discloses something at the next sync."""
 
-        runnable(method)
+        _check_runnable(self.device, method)
         with self.device.session() as session:
             if method not in session.state.charter.methods:
                 with suppress(Unreachable):
@@ -225,7 +261,7 @@ class Belonging(Calls):
             earlier = self.home.joined.sharing.get(method)
             chosen = {**(earlier.options if earlier else {}), **(options or {})}
             consent = _consent(session.state, method, chosen)
-            shown = offer(session.state, self.home.joined.servers, {method: consent}, [])
+            shown = offer(self.device, session.state, self.home.joined.servers, {method: consent}, [])
             _ask(confirm, shown)
             with self.home.database.transaction():
                 self.home.change(sharing={**self.home.joined.sharing, method: consent})
@@ -275,7 +311,10 @@ class Belonging(Calls):
                 terms = replace(
                     terms, replacements=terms.replacements + state.used_seats[state.seats.index(None)]
                 )
-            _ask(confirm, offer(state, draft.servers, sharing, [], session.key if as_trustee else None))
+            _ask(
+                confirm,
+                offer(self.device, state, draft.servers, sharing, [], session.key if as_trustee else None),
+            )
             with self.home.database.transaction():
                 self.home.remember(
                     "membership", replace(draft, terms=terms, trustees=trustees, sharing=sharing)
@@ -288,7 +327,14 @@ class Belonging(Calls):
         state = self.device.public_state_of(membership.community).replica.state
         agreed = {m: consent for m, consent in membership.sharing.items() if m in state.charter.methods}
         sharing = {m: _consent(state, m, consent.options) for m, consent in agreed.items()}
-        return offer(state, membership.servers, sharing, changes_since_agreeing(self.device, state)), sharing
+        changes = changes_since_agreeing(self.device, state)
+        return offer(self.device, state, membership.servers, sharing, changes), sharing
+
+
+def _check_runnable(device: Device, method: str) -> None:
+    if device.platform.served_from:
+        raise NotReady(f"{method} needs Likemind on a computer; move there with a backup to turn it on.")
+    runnable(method)
 
 
 def _warn_trustee(session: LedgerSession, offline: bool) -> None:
@@ -317,6 +363,10 @@ def _ask(confirm: Confirm | None, shown: Offer) -> None:
 
 def _newcomer(device: Device, code: InviteCode, address: str | None, servers: Servers) -> Membership:
     """A fresh key, and the way to the community that the invite names. Its terms are not known yet."""
+    if device.platform.served_from and (code.chain or code.ipfs):
+        raise NotReady(
+            "This community runs on Ethereum or IPFS, which a browser cannot use; join on a computer."
+        )
     servers.check(code.chain is not None, code.ipfs)
     if servers.ipfs is not None:
         device.platform.check_ipfs(servers.ipfs)
@@ -335,5 +385,6 @@ def _newcomer(device: Device, code: InviteCode, address: str | None, servers: Se
         chain=code.chain,
         pin=code.pin if has_host else None,
         addresses=(public_url(address or code.address),) if has_host else (),
+        proxies=(web_url(code.proxy),) if has_host and code.proxy else (),
         invite=code.secret,
     )

@@ -26,9 +26,10 @@ from likemind.methods import DEFAULT_METHOD
 from likemind.methods.registry import method_on, opt_in
 from likemind.protocol.charter import FORMAT_VERSION
 from likemind.protocol.fold import FORKED
-from likemind.protocol.invites import public_url
+from likemind.protocol.invites import public_url, web_url
 from likemind.protocol.membership import Leave, Upgrade
 from likemind.protocol.state import MAIN_TOPIC
+from likemind.secure_sum.returning import charge_earlier_rounds
 from likemind.secure_sum.spending import close_accounts
 from likemind.secure_sum.trustee import DUTY, account_for_keys, destroy_every_key, do_trustee_steps, step_down
 
@@ -47,14 +48,16 @@ class LastSync(Struct, frozen=True):
 
 
 class Syncing(Calls):
-    def sync(self, ready: bool = False, address: str | None = None) -> SyncReport:
+    def sync(self, ready: bool = False, address: str | None = None, proxy: str | None = None) -> SyncReport:
         """Do what is due, once. `ready` lets a newcomer contribute without waiting a day.
 
-        `address` says where the host is now, for a member who missed its move.
+        `address` or `proxy` says where the host is now, for a member who missed its move.
         """
 
         if address:
             remember_address(self.device, address)
+        if proxy:
+            remember_proxy(self.device, web_url(proxy))
         if ready and not self.home.joined.ready:
             self.home.change(ready=True)
         with self.device.sync_lock(), self._recording_failure():
@@ -104,7 +107,10 @@ class Syncing(Calls):
         if session.key not in session.state.members:
             self.forget_community()
             raise Refused(next(iter(refusals.values()), "Joining did not finish; join again."))
-        self.home.change(invite=None, joined=self.device.clock())
+        with self.home.database.transaction():
+            if self.home.joined.returning:
+                charge_earlier_rounds(self.device, session.state)
+            self.home.change(invite=None, joined=self.device.clock())
 
     def finish_leaving(self) -> None:
 
@@ -223,6 +229,11 @@ def remember_address(device: Device, address: str) -> None:
     device.home.change(addresses=(url, *others)[:ADDRESSES_KEPT])
 
 
+def remember_proxy(device: Device, url: str) -> None:
+    others = (known for known in device.home.joined.proxies if known != url)
+    device.home.change(proxies=(url, *others)[:ADDRESSES_KEPT] if url else ())
+
+
 def _steps(device: Device, session: LedgerSession) -> Iterator[Callable[[], None]]:
     membership, allowed = device.home.joined, session.state.charter.methods
     default = method_on(device, DEFAULT_METHOD)
@@ -272,6 +283,8 @@ def heed_ledger(device: Device, session: LedgerSession) -> None:
     if state.address and state.address not in membership.addresses:
         with suppress(BadInput):
             remember_address(device, state.address)
+    if state.charter.proxy not in (membership.proxies or ("",)):
+        remember_proxy(device, state.charter.proxy)
     # The organiser made these changes, and so has agreed to them.
     unagreed = () if session.organises else tuple(state.terms.weakenings(membership.terms))
     terms = membership.terms if unagreed else state.terms

@@ -56,10 +56,15 @@ class Community(Struct):
 
 
 class Invited(Struct):
-    """An invite that is `local` names a loopback address, and so works on this computer only."""
+    """An invite that is `local` names a loopback address, and so works on this computer only.
+
+    `link` opens it in a browser. `qr` is that link's QR code, as rows in which 1 is dark.
+    """
 
     invite: str
     local: bool
+    link: str | None
+    qr: list[str]
 
 
 def recommend(
@@ -100,6 +105,7 @@ def join(
     address: str | None = None,
     ledger: str | None = None,
     ipfs: str | None = None,
+    returning: bool = False,
     preview: Preview = False,
     seen: Seen | None = None,
 ) -> TermsInWords:
@@ -107,7 +113,7 @@ def join(
     joining = partial(
         node.join, invite, name=name, share=share or (), address=address, ledger=ledger, ipfs=ipfs
     )
-    return _consenting(preview, seen, lambda confirm: joining(confirm=confirm))
+    return _consenting(preview, seen, lambda confirm: joining(returning=returning, confirm=confirm))
 
 
 def agree(node: Node, preview: Preview = False, seen: Seen | None = None) -> TermsInWords:
@@ -158,8 +164,12 @@ def backup(node: Node, file: Path, encrypt: bool = True) -> Path:
 
 
 def invited(node: Node, invite: str) -> Invited:
-    address = InviteCode.parse(invite).address
-    return Invited(invite, bool(address) and is_loopback(address))
+    import segno
+
+    code, link = InviteCode.parse(invite), node.invite_link(invite)
+    rows = segno.make(link, micro=False).matrix_iter(border=4) if link else ()
+    address = code.proxy or code.address
+    return Invited(invite, bool(address) and is_loopback(address), link, ["".join(map(str, r)) for r in rows])
 
 
 def created(node: Node, community: str) -> Status:

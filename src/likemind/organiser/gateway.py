@@ -4,33 +4,50 @@ import re
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from hashlib import sha256
 from typing import Annotated
 
 from msgspec import Meta
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from likemind import limits
 from likemind.adapters import crypto
 from likemind.adapters.files import FileBlobs
 from likemind.adapters.server import listen_on, running
-from likemind.device import remote_host
+from likemind.device import proxied, remote_host
 from likemind.device.device import Device
 from likemind.device.ports import Ledger, Offer
 from likemind.device.recovery import take_offer
 from likemind.device.replica import EmbeddedLedger, Replica
 from likemind.errors import LikemindError, Missing, Refused, StorageFailed, Unreachable, Untrustworthy
-from likemind.protocol.charter import needs_upgrade
+from likemind.protocol.charter import FORMAT_VERSION, needs_upgrade
 from likemind.protocol.membership import usable_invitation
 from likemind.protocol.state import State
 from likemind.protocol.wire import Cid, decode, encode
 
 Entries = Annotated[list[bytes], Meta(max_length=limits.ENTRIES_IN_A_REQUEST)]
 Cids = Annotated[list[Cid], Meta(max_length=limits.BLOBS_FETCHED_AT_ONCE)]
-STATUSES: dict[type, int] = {Refused: 403, Missing: 404}
+STATUSES: dict[type, int] = {Refused: 403, Missing: 404, proxied.Stale: proxied.STALE}
+# Any origin may ask, since members choose their app. Only a signature lets a request in, never a cookie.
+REPLY_HEADERS = {
+    proxied.FORMAT_HEADER: str(FORMAT_VERSION),
+    "Access-Control-Allow-Origin": "*",
+    "Access-Control-Expose-Headers": proxied.FORMAT_HEADER,
+    "Cache-Control": "no-store",
+    # The app may share this origin, and a member chooses what a blob holds.
+    "Content-Security-Policy": "sandbox",
+    "X-Content-Type-Options": "nosniff",
+}
+PREFLIGHT_HEADERS = {
+    "Access-Control-Allow-Headers": f"{proxied.SIGNATURE_HEADER}, {proxied.FORMAT_HEADER}",
+    "Access-Control-Max-Age": str(limits.DAY),
+}
 
 
 class _BlobResponse(FileResponse):
@@ -51,14 +68,21 @@ class Gateway:
     ) -> None:
         self._state, self._pin, self._clock = state, pin, clock
         self._arriving: dict[bytes, int] = {}
-        self.app = Starlette(
+        self._challenges = proxied.Challenges(crypto, clock)
+
+        async def challenge(request: Request) -> Response:
+            return PlainTextResponse(self._challenges.current(), proxied.CHALLENGED)
+
+        app = Starlette(
             routes=[
+                Route(proxied.CHALLENGE_PATH, challenge),
                 *(self._ledger_routes(ledger) if ledger else ()),
                 *(self._blob_routes(blobs) if blobs else ()),
                 *(self._recovery_routes(original, blobs) if original else ()),
             ],
             exception_handlers={LikemindError: _explain, ClientDisconnect: _explain},
         )
+        self.app = _open_to_browsers(app)
 
     def _ledger_routes(self, ledger: Ledger) -> list[Route]:
         async def read(request: Request) -> Response:
@@ -74,7 +98,7 @@ class Gateway:
         async def append(request: Request) -> Response:
             self._caller(request, for_entries=True)
             _declared_size(request, limits.REQUEST_BYTES)
-            entries = decode(await request.body(), Entries, "The list of entries")
+            entries = decode(await _body(request), Entries, "The list of entries")
             with ledger.together():
                 verdicts = [_verdict(ledger, entry) for entry in entries]
             return Response(encode(verdicts))
@@ -91,7 +115,7 @@ class Gateway:
         async def get_many(request: Request) -> Response:
             self._caller(request)
             _declared_size(request, limits.REQUEST_BYTES)
-            return Response(encode(blobs.get_many(decode(await request.body(), Cids, "The list of blobs"))))
+            return Response(encode(blobs.get_many(decode(await _body(request), Cids, "The list of blobs"))))
 
         async def put(request: Request) -> Response:
             member = self._caller(request)
@@ -100,7 +124,7 @@ class Gateway:
             self._arriving[member] = self._arriving.get(member, 0) + size
             try:
                 self._check_quota(blobs.unclaimed(member), self._arriving[member])
-                await run_in_threadpool(blobs.put, await request.body(), member)
+                await run_in_threadpool(blobs.put, await _body(request), member)
             finally:
                 self._arriving[member] -= size
             return Response()
@@ -119,7 +143,7 @@ class Gateway:
             if not gap.is_waiting and not self._state().is_member(key):
                 return Response(encode(None))
             _declared_size(request, 2 * limits.PAGE_BYTES)
-            offer = decode(await request.body(), Offer, "The offer of records")
+            offer = decode(await _body(request), Offer, "The offer of records")
             held = blobs.held if blobs else None
             return Response(encode(take_offer(original, key, offer, held, self._clock())))
 
@@ -127,6 +151,13 @@ class Gateway:
 
     def _holders(self, request: Request) -> Iterator[bytes]:
         community = self._state().community
+        if (header := request.headers.get(proxied.SIGNATURE_HEADER)) is not None:
+            signed = self._challenges.check(
+                header, community + self._pin, request.method, request.scope["path"]
+            )
+            request.state.digest = signed.digest
+            yield from signed.keys
+            return
         shown = request.headers.get(remote_host.TOKEN_HEADER, "").split(",")[:2]
         for text in shown:
             if key := remote_host.holder_of(crypto, text[: remote_host.TOKEN_LENGTH], community, self._pin):
@@ -136,7 +167,7 @@ class Gateway:
         state = self._state()
         for key in self._holders(request):
             # The first format's nodes name no format, and would take later entries for invalid ones.
-            if remote_host.FORMAT_HEADER not in request.headers and not state.is_first_format:
+            if proxied.FORMAT_HEADER not in request.headers and not state.is_first_format:
                 raise Refused(needs_upgrade(state.charter.format))
             if state.is_member(key) or (for_entries and state.owes_fate(key)):
                 return key
@@ -163,8 +194,13 @@ class Gateway:
 
 
 @contextmanager
-def hosting(device: Device, listener: socket.socket | None = None) -> Iterator[str | None]:
-    """Answer members, if this node hosts anything. Yields the address that it listens on."""
+def hosting(
+    device: Device, listener: socket.socket | None = None, plain: bool = False
+) -> Iterator[str | None]:
+    """Answer members, if this node hosts anything. Yields the address that it listens on.
+
+    `plain` leaves out TLS, for a browser on this computer.
+    """
 
     membership, clock = device.home.membership, device.clock
     if not (membership and membership.hosting and membership.pin):
@@ -196,7 +232,27 @@ def hosting(device: Device, listener: socket.socket | None = None) -> Iterator[s
 
         ledger = None if chain else EmbeddedLedger(replica, clock)
         app = Gateway(state, ledger, blobs, membership.pin, clock, None if chain else replica).app
-        yield stack.enter_context(running(app, listener, tls))
+        yield stack.enter_context(running(app, listener, None if plain else tls))
+
+
+def _open_to_browsers(app: ASGIApp) -> ASGIApp:
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(REPLY_HEADERS)
+            await send(message)
+
+        responder = Response(None, 204, PREFLIGHT_HEADERS) if scope["method"] == "OPTIONS" else app
+        await responder(scope, receive, send_with_headers)
+
+    return answer
+
+
+async def _body(request: Request) -> bytes:
+    body, digest = await request.body(), getattr(request.state, "digest", None)
+    if digest is not None and sha256(body).hexdigest() != digest:
+        raise Unreachable("The request was changed on its way to the host; tell the organiser.")
+    return body
 
 
 def _verdict(ledger: Ledger, entry: bytes) -> str | None:

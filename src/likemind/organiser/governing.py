@@ -13,7 +13,7 @@ from likemind.methods.registry import allowed_methods, opt_in_class
 from likemind.protocol.charter import Settings
 from likemind.protocol.crypto import Signer
 from likemind.protocol.entries import Action
-from likemind.protocol.invites import InviteCode, public_url
+from likemind.protocol.invites import InviteCode, public_url, web_url
 from likemind.protocol.membership import Amend, CancelInvite, FillSeat, Invite, Move, Revoke
 from likemind.protocol.rounds import AbandonRound, CloseRound
 from likemind.protocol.state import MAIN_TOPIC, Round, State
@@ -40,7 +40,15 @@ class Governing(Calls):
             session.ledger.open_invite(key, uses, expires)
             session.post(Invite(key.public, uses, expires, trustee))
             address, on_ipfs = session.state.address if own.pin else "", own.servers.ipfs is not None
-            return str(InviteCode(address, own.community, own.pin, key.secret, own.chain, on_ipfs))
+            proxy = session.state.charter.proxy
+            return str(InviteCode(address, own.community, own.pin, key.secret, own.chain, on_ipfs, proxy))
+
+    def invite_link(self, invite: str) -> str | None:
+        """The link that opens the invite in a browser, if the charter names an app and a proxy."""
+        code = InviteCode.parse(invite)
+        with self.device.session() as session:
+            app = session.state.charter.app
+        return code.link(app) if app and code.proxy and not (code.chain or code.ipfs) else None
 
     def cancel_invite(self, invite: str) -> None:
 
@@ -72,12 +80,15 @@ class Governing(Calls):
         allow: Iterable[str] | Mapping[str, Settings] = (),
         disallow: Iterable[str] = (),
         address: str | None = None,
+        proxy: str | None = None,
+        app: str | None = None,
         trustee: str | None = None,
         replacing: str | None = None,
         abandon: bool = False,
     ) -> None:
         """Change the charter, the host's address or a seat. `trustee` takes an empty seat, or `replacing`'s.
 
+        `proxy` is where browsers reach the host, and `app` where they get the code. '' removes either.
         New privacy terms or trustees end the rounds under way, and a method's withdrawal or new settings
         end its own: if one has contributions, that needs `abandon`.
         """
@@ -90,6 +101,7 @@ class Governing(Calls):
                 methods.pop(method, None)
             privacy = replace(old.privacy, **_given(epsilon=epsilon, delta=delta))
             charter = replace(old, privacy=privacy, methods=methods, **_given(name=name, min_batch=min_batch))
+            charter = replace(charter, **_given(proxy=proxy and web_url(proxy), app=app and web_url(app)))
             charter.check()
             actions: list[Action] = [Amend(charter)] if charter != old else []
             if address and public_url(address) != state.address:

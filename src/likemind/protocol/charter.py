@@ -8,9 +8,10 @@ from msgspec import Meta, Struct
 
 from likemind import limits
 from likemind.catalogue.scale import Scale
-from likemind.errors import BadInput, Refused
+from likemind.errors import UPGRADE, BadInput, Refused
 from likemind.protocol.accounting import Privacy
-from likemind.protocol.wire import Name
+from likemind.protocol.invites import web_url
+from likemind.protocol.wire import Address, Name
 
 FORMAT_VERSION = 2
 DEFAULT_SEATS = 3
@@ -20,8 +21,11 @@ Setting = bool | int | float | Name | None
 Settings = Annotated[dict[Name, Setting], Meta(max_length=limits.SETTINGS)]
 
 
-class Charter(Struct, frozen=True, forbid_unknown_fields=True):
-    """`methods` holds the opt-in methods that members may turn on. `model` is always allowed."""
+class Charter(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """`methods` holds the opt-in methods that members may turn on. `model` is always allowed.
+
+    `proxy` is where browsers reach the host, and `app` where invites' links send them for the code.
+    """
 
     format: int
     name: Name
@@ -31,6 +35,8 @@ class Charter(Struct, frozen=True, forbid_unknown_fields=True):
     seats: int
     min_batch: int
     methods: Annotated[dict[Name, Settings], Meta(max_length=16)]
+    proxy: Address = ""
+    app: Address = ""
 
     def check(self) -> None:
         if not 1 <= self.format <= FORMAT_VERSION:
@@ -47,6 +53,12 @@ class Charter(Struct, frozen=True, forbid_unknown_fields=True):
         ):
             if not low <= value <= high:
                 raise Refused(f"{what} cannot be {value:g}; choose a value from {low:g} to {high:g}.")
+        for url in filter(None, (self.proxy, self.app)):
+            try:
+                if web_url(url) != url:
+                    raise BadInput("A web address in the charter is not in its usual form; amend it.")
+            except BadInput as error:
+                raise Refused(str(error)) from None
 
 
 class Terms(Struct, frozen=True):
@@ -71,7 +83,7 @@ class Terms(Struct, frozen=True):
 
 
 def needs_upgrade(format: int) -> str:
-    return f"This community uses format {format}; upgrade Likemind to take part."
+    return f"This community uses format {format}; {UPGRADE} to take part."
 
 
 def _can_be_stored(text: str) -> bool:

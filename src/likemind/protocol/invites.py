@@ -3,6 +3,7 @@
 import base64
 import ipaddress
 import re
+from contextlib import suppress
 from hashlib import sha256
 from typing import Annotated, Self
 from urllib.parse import SplitResult, urlsplit
@@ -10,7 +11,7 @@ from urllib.parse import SplitResult, urlsplit
 from msgspec import Meta, Struct
 
 from likemind import limits
-from likemind.errors import BadInput, Parameter, Refused
+from likemind.errors import UPGRADE, BadInput, Parameter, Refused
 from likemind.protocol.wire import Address, Digest, Key, decode, encode
 
 
@@ -46,8 +47,20 @@ def public_url(address: str) -> str:
     return f"https://{join_address(host, port)}"
 
 
+def web_url(text: str) -> str:
+    """Of a proxy or the app. Browsers allow plain HTTP only on loopback."""
+    url = (text if "://" in text else f"https://{text}").strip().rstrip("/")
+    parts = re.fullmatch(r"(https?)://([a-z0-9.-]+|\[[0-9a-f:]+\])(:[0-9]+)?(/[\w.~/-]+)?", url, re.A | re.I)
+    if parts and len(url) <= limits.ADDRESS_LENGTH:
+        with suppress(BadInput):
+            split_address(server := parts[2] + (parts[3] or ":443"))
+            if parts[1].lower() == "https" or is_loopback(server):
+                return url[: parts.end(2)].lower() + url[parts.end(2) :]
+    raise BadInput(f"`{text[:80]}` is not a web address; write https://HOST or https://HOST/PATH.")
+
+
 def is_loopback(address: str) -> bool:
-    host, _ = split_address(address)
+    host = split_url(address).hostname or ""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -79,19 +92,26 @@ class InviteCode(Struct, frozen=True, array_like=True, omit_defaults=True):
     secret: Key
     chain: Chain | None = None
     ipfs: bool = False
+    proxy: Address = ""
 
     def __str__(self) -> str:
         # Letters and digits only: a double click selects it all, and no chat program restyles it.
         body = encode(self)
         return PREFIX + base64.b32encode(body + _check(body)).decode().rstrip("=").lower()
 
+    def link(self, app: str) -> str:
+        """A browser never sends the part after `#`, so the app's server does not learn the secret."""
+        return f"{app}/#{self}"
+
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Line breaks, quotes and case that a mail program added do no harm."""
+        """Takes a link too. Line breaks, quotes and case that a mail program added do no harm."""
         mistyped = BadInput("The invite is mistyped or cut short; copy the whole of it again.")
         if len(text) > limits.INVITE_LENGTH:
             raise mistyped
-        code = "".join(text.split()).strip("\"'`<>.").lower()
+        code = "".join(text.split()).strip("\"'`<>.").lower().rpartition("#")[2]
+        if re.match("likemind[2-9]", code):
+            raise BadInput(f"A newer Likemind made this invite; {UPGRADE}.")
         if not code.startswith(PREFIX):
             raise BadInput(f"That is not an invite, which begins with `{PREFIX}`; ask the organiser for one.")
         letters = code.removeprefix(PREFIX).upper()

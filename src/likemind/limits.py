@@ -127,6 +127,7 @@ API_REQUEST_BYTES = 32 * MIB  # a catalogue of 100,000 described items is 20 MiB
 MOST_RESULTS = 10_000
 MOST_GENRES_ASKED = 100
 FILE_NAME_BYTES = 255
+BROWSER_FILE_BYTES = 128 * MIB  # an export or a backup, which is read whole
 
 # Sizes are after unpacking. A ledger of 100,000 entries is 60 MiB.
 BACKUP_BYTES = 32 * 1024 * MIB

@@ -116,6 +116,24 @@ def draw_qr(rows: list[str]) -> None:
         click.secho(blocks, fg="black", bg="bright_white")
 
 
+@app.add(PANEL, "app")
+def browser_app(
+    where: Annotated[str, Argument(metavar="DIR|URL", help="A folder to write, or a copy to check.")],
+    check: Annotated[bool, Option("--check", help="Compare that copy with this version's build.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Write the browser app, which members need in order to join from a phone."""
+    from likemind.web.publishing import check_app, write_app
+
+    build = check_app(where) if check else write_app(Path(where).expanduser())
+    if build.differing:
+        show(build, as_json, [f"Differs: {name}" for name in build.differing])
+        warn(f"That copy is not build {build.hash}; it is of another version, or has been changed.")
+        raise SystemExit(1)
+    done = "The copy matches" if check else "Wrote the app"
+    show(build, as_json, [f"{done}: {build.files} files, {build.bytes / 1e6:.1f} MB.", f"Hash {build.hash}"])
+
+
 @round_app.add(name="open")
 def open_round(node: Node, as_json: Json = False) -> None:
     """Open a round, even after a sum was set aside."""

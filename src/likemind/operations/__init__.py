@@ -118,3 +118,5 @@ TOPICS = {
     ],
 }
 OPERATIONS = {operation.name: operation for operations in TOPICS.values() for operation in operations}
+_FOR_A_COMPUTER = {*(each.name for each in TOPICS["Organise"]), "neighbours", "ask-neighbours", "resume"}
+IN_A_BROWSER = {name: operation for name, operation in OPERATIONS.items() if name not in _FOR_A_COMPUTER}

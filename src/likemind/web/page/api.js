@@ -1,47 +1,20 @@
-// Calls to the node. The token arrives once in the link, and is then kept for this origin alone.
+// Calls to the node, wherever backend.js has it.
 
-const TOKEN = "likemind token";
+import { request } from "./backend.js";
 
-export class Failure extends Error {
-  /** `parts` make up the message, and those that are cures name their `step` or `parameter`. */
-  constructor(message, status, parts = [{ text: message }]) {
-    super(message);
-    Object.assign(this, { status, parts });
-  }
-}
+const given = (parameters = {}) =>
+  Object.fromEntries(Object.entries(parameters).filter(([, value]) => value !== undefined && value !== ""));
 
-export function takeToken() {
-  const [, token] = location.hash.match(/^#token=(\w+)$/) ?? [];
-  if (token) {
-    localStorage.setItem(TOKEN, token);
-    history.replaceState(null, "", "/");
-  }
-}
+export const get = (name, parameters) => request("GET", name, given(parameters));
 
-async function request(method, path, parameters = {}, body) {
-  const given = Object.entries(parameters).filter(([, value]) => value !== undefined && value !== "");
-  const headers = { Authorization: `Bearer ${localStorage.getItem(TOKEN)}` };
-  const response = await fetch(`/api/${path}?${new URLSearchParams(given)}`, { method, headers, body }).catch(
-    () => {
-      throw new Failure("Likemind is not running; start it with `likemind serve`, then try again.", 0);
-    },
-  );
-  if (response.ok) return response;
-  const { error, parts } = await response.json();
-  throw new Failure(error, response.status, parts);
-}
+export const post = (name, body = {}) => request("POST", name, {}, body);
 
-export const get = async (path, parameters) => (await request("GET", path, parameters)).json();
+export const upload = (name, file, parameters) => request("POST", name, given(parameters), file);
 
-export const post = async (path, body = {}) => (await request("POST", path, {}, JSON.stringify(body))).json();
-
-export const upload = async (path, file, parameters) =>
-  (await request("POST", path, { name: file.name, ...parameters }, file)).json();
-
-export async function download(method, path, name) {
+export async function download(method, name, fileName) {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(await (await request(method, path)).blob());
-  link.download = name;
+  link.href = URL.createObjectURL(await request(method, name, {}));
+  link.download = fileName;
   link.click();
   URL.revokeObjectURL(link.href);
 }

@@ -1,9 +1,9 @@
 // Starts the page: its navigation, and the view that the address names.
 
-import { takeToken } from "./api.js";
+import { inBrowser, retry, takeToken } from "./backend.js";
 import { fill, html, icon, prose } from "./dom.js";
 import { button, empty, note } from "./parts.js";
-import { go, node, redraw, refresh } from "./state.js";
+import { go, node, refresh, takeInvite } from "./state.js";
 import { add } from "./views/add.js";
 import { community, notices } from "./views/community.js";
 import { join } from "./views/join.js";
@@ -17,6 +17,7 @@ import { taste } from "./views/taste.js";
 const TABS_ON_A_PHONE = 4;
 const TYPING_MILLISECONDS = 150;
 const REFRESH_MILLISECONDS = 30_000;
+const FIRST_VISIT = "The first visit downloads it to this device, which can take a minute.";
 
 const joined = () => Boolean(node.community);
 const always = () => true;
@@ -78,15 +79,17 @@ function failed(error) {
       note(prose("Open the whole link that `likemind serve` printed: it holds the key.")),
     );
   }
-  return empty("That did not work", note(prose(error.message)), button("Try again", redraw));
+  return empty("That did not work", note(prose(error.message)), button("Try again", retry));
 }
 
 async function show(moved) {
   takeToken();
+  takeInvite();
   const turn = ++latest;
   let name = location.hash.slice(2);
   let content;
   main.ariaBusy = "true";
+  if (inBrowser && turn === 1) fill(main, empty("Starting Likemind", html("progress"), note(FIRST_VISIT)));
   try {
     // Search runs at every keystroke, and needs no news.
     if (name !== "search" || !node.status) await refresh();
@@ -134,6 +137,7 @@ function listen() {
     show(true);
   });
   addEventListener("redraw", () => show(false));
+  addEventListener("news", updateNotices);
   // A file dropped beside its target would otherwise replace the page.
   for (const name of ["dragover", "drop"]) {
     addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());

@@ -1,6 +1,7 @@
 // What the page knows of its node, and how it moves between views.
 
 import { get, post } from "./api.js";
+import { inBrowser } from "./backend.js";
 import { ask } from "./parts.js";
 
 const DEFAULT_SCALE = { low: 0.5, high: 5 };
@@ -8,6 +9,8 @@ const DEFAULT_SCALE = { low: 0.5, high: 5 };
 export const node = {
   status: null,
   community: null,
+  invite: "",
+  mayBeErased: false,
   get scale() {
     return this.community?.scale ?? DEFAULT_SCALE;
   },
@@ -16,9 +19,17 @@ export const node = {
   },
 };
 
+/** An invite is a secret, so it leaves the address bar and the history at once. */
+export function takeInvite() {
+  if (!/^#likemind\d/.test(location.hash)) return;
+  node.invite = location.hash.slice(1);
+  history.replaceState(null, "", "#/join");
+}
+
 export async function refresh() {
   [node.status, node.community] = await Promise.all([get("status"), get("community")]);
-  await adoptShortlist();
+  if (inBrowser) node.mayBeErased = !(await navigator.storage.persisted());
+  else await adoptShortlist();
   watchlist.ids = new Set((await get("watchlist")).map((item) => item.id));
 }
 

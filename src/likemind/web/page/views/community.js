@@ -1,6 +1,7 @@
 // Where things stand, what is awaited, and backing up or leaving.
 
 import { download, post } from "../api.js";
+import { inBrowser } from "../backend.js";
 import { capital, count, html, number, prose } from "../dom.js";
 import {
   ask,
@@ -32,7 +33,7 @@ async function switchServers(urls) {
 }
 
 async function sync(address) {
-  const { done, problems } = await post("sync", { address }).finally(redraw);
+  const { done, problems } = await post("sync", { [inBrowser ? "proxy" : "address"]: address }).finally(redraw);
   toast(problems.length ? new Error(problems.join(" ")) : done.join(" ") || "Up to date.");
 }
 
@@ -45,13 +46,51 @@ function nextStep({ who, step }) {
   return step === "sync" ? button("Sync now", sync) : link("organise", "Organise");
 }
 
-/** What every view shows, because sharing has stopped until the member decides. */
+const BACKED_UP = "likemind ratings at the last backup";
+const RATINGS_WORTH_A_BACKUP = 10;
+
+async function backup() {
+  const words = [
+    "Nothing opens the backup but this key. Write it down, away from this device.",
+    await post("backup-key"),
+    "It is the same for every backup from here.",
+  ];
+  if (!(await ask("Your backup key", words, "I have written it down"))) return;
+  await download("POST", "backup", `likemind-${new Date().toISOString().slice(0, 10)}.backup`);
+  if (inBrowser) postponeBackup();
+}
+
+function postponeBackup() {
+  localStorage.setItem(BACKED_UP, node.status.ratings);
+  document.querySelector("#notices .backup")?.remove();
+}
+
+function backupNotice() {
+  const since = node.status.ratings - Number(localStorage.getItem(BACKED_UP));
+  if (!node.community || since < RATINGS_WORTH_A_BACKUP) return null;
+  const risk = node.mayBeErased
+    ? "This browser may erase your ratings, and a private window always does."
+    : "Your ratings are on this device only.";
+  return html("div.notice.backup", html("p", risk), row(button("Back up", backup), button("Later", postponeBackup)));
+}
+
+function inviteNotice() {
+  const dismiss = () => {
+    node.invite = "";
+    redraw();
+  };
+  const words = `You are in ${node.status.community} already. To use that invite for another, leave this one first.`;
+  return node.invite && node.community && html("div.notice", html("p", words), button("OK", dismiss));
+}
+
+/** What every view shows: that sharing has stopped until the member decides, or that a backup is due. */
 export function notices() {
-  return node.status.awaiting
+  const paused = node.status.awaiting
     .filter(({ step }) => step === "agree")
     .map(({ what }) =>
       html("div.notice.warm", html("p", `Sharing is paused. It needs your ${what}.`), agreeButton()),
     );
+  return [paused, inviteNotice(), inBrowser && backupNotice()];
 }
 
 async function leave() {
@@ -79,10 +118,10 @@ async function verify({ head }) {
 function syncing({ address, head, last_sync: last }, servers) {
   const own = Object.keys(SERVERS).filter((name) => servers[name]);
   const folded = (title, ...content) => html("details", html("summary", title), content);
-  const newAddress = html("input", { name: "address", required: true, placeholder: address });
+  const newAddress = html("input", { name: "address", required: true, placeholder: inBrowser ? "https://" : address });
   return panel(
     "Sync",
-    note(`It runs by itself while this page is served. The last one: ${last ?? "never"}.`),
+    note(`It runs by itself while this page is ${inBrowser ? "open" : "served"}. The last one: ${last ?? "never"}.`),
     row(button("Sync now", sync)),
     folded(
       "Check the host's history",
@@ -121,15 +160,6 @@ export async function community() {
   const me =
     status.member &&
     `You are ${status.member.roles.join(" and ") || "a member"}, known as ${status.member.name} ${status.member.id}.`;
-  async function backup() {
-    const words = [
-      "Nothing opens the backup but this key. Write it down, away from this device.",
-      await post("backup-key"),
-      "It is the same for every backup from here.",
-    ];
-    if (await ask("Your backup key", words, "I have written it down"))
-      await download("POST", "backup", `likemind-${new Date().toISOString().slice(0, 10)}.backup`);
-  }
   return [
     heading(status.community, me),
     status.member?.roles.includes("trustee") &&

@@ -1,7 +1,7 @@
 // The organiser's desk: invites, the catalogue and its proposals, rounds, members and methods.
 
 import { get, post, upload } from "../api.js";
-import { capital, count, fill, html } from "../dom.js";
+import { capital, count, fill, html, svg } from "../dom.js";
 import {
   ask,
   badge,
@@ -37,22 +37,30 @@ function updated({ added: items, updated: entries, notes }) {
 
 const added = (items) => updated({ added: items, notes: [] });
 
+/** Black on white in either theme, since some cameras read nothing else. */
+function qrCode(rows) {
+  const dark = rows.flatMap((cells, y) => [...cells].map((cell, x) => (cell === "1" ? `M${x} ${y}h1v1h-1z` : "")));
+  const frame = { viewBox: `0 0 ${rows.length} ${rows.length}`, role: "img", "aria-label": "The invite's QR code" };
+  return svg("svg.qr", frame, svg("path", { d: dark.join("") }));
+}
+
 function invites(emptySeats) {
   const made = html("div.stack", { "aria-live": "polite" });
   const submit = async ({ uses, days, trustee }) => {
-    const { invite, local } = await post("invite", {
+    const { invite, local, link, qr } = await post("invite", {
       uses: Number(uses),
       days: Number(days),
       trustee: Boolean(trustee),
     });
-    const copy = () => navigator.clipboard.writeText(invite).then(() => toast("Copied."));
+    const copy = () => navigator.clipboard.writeText(link ?? invite).then(() => toast("Copied."));
     const cancel = () =>
       post("cancel-invite", { invite }).then(() => fill(made, note("That invite no longer works.")));
     fill(
       made,
+      link && qrCode(qr),
       field(
         "Send it privately: whoever has it can join",
-        html("textarea.code", { readonly: true, rows: 4, onfocus: ({ target }) => target.select() }, invite),
+        html("textarea.code", { readonly: true, rows: 4, onfocus: ({ target }) => target.select() }, link ?? invite),
       ),
       local && html("div.notice.warm", LOCAL),
       row(button("Copy", copy), button("Cancel this invite", cancel)),

@@ -1,6 +1,7 @@
 // What has left this device, what it cost, and what each opt-in method would add.
 
 import { get, post } from "../api.js";
+import { inBrowser } from "../backend.js";
 import { count, html, number, prose } from "../dom.js";
 import {
   ask,
@@ -119,7 +120,7 @@ function method({ name, allowed, on, paused, options, disclosure }) {
     ? badge("Paused", "warm")
     : allowed && on
       ? badge("On", "good")
-      : badge(allowed ? "Off" : "Not offered here");
+      : badge(!allowed ? "Not offered here" : inBrowser ? "Needs a computer" : "Off");
   const fields = Object.entries(options).map(optionField);
   return html(
     "section.panel",
@@ -134,7 +135,7 @@ function method({ name, allowed, on, paused, options, disclosure }) {
         html("summary", "Options"),
         form("Review these options", (values) => share(typed(options, values)), fields),
       ),
-    (on || allowed) &&
+    (on || (allowed && !inBrowser)) &&
       row(paused && agreeButton(), on ? button("Turn off", unshare) : button("Turn on", () => share({}))),
   );
 }

@@ -1,6 +1,6 @@
 """Every benchmark, one after another: `python -m benchmarks [--data FOLDER] [NAME ...]`.
 
-Likemind and its peers get one thread each. FOLDER holds ml-100k and ml-1m, which are otherwise downloaded.
+Likemind and its peers get one thread each. FOLDER holds the MovieLens sets, which are otherwise downloaded.
 """
 
 import argparse
@@ -15,6 +15,7 @@ BENCHMARKS = {
     "timing": [],
     "community": [],
     "interfaces": [],
+    "browser": ["{data}ml-latest-small"],
     "methods": [],
     "evaluation": [],
     "imports": [],

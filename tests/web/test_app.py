@@ -5,17 +5,23 @@ Python takes seconds to start in a browser, so each test is a long story.
 
 import base64
 import re
+import shutil
+import subprocess
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
 from playwright.sync_api import Error, expect
+from starlette.staticfiles import StaticFiles
 
 from likemind.adapters import crypto
+from likemind.adapters.server import listen_on, running
 from likemind.errors import BadInput
 from likemind.protocol.membership import Upgrade
 from likemind.secure_sum.masking import add_streams, seed_context, words
 from likemind.web.publishing import check_app, write_app
+from tests.servers import program
 from tests.web.browsers import film_starter, phone
 from tests.web.proxies import Certificate, Tap, caddy
 
@@ -365,3 +371,53 @@ def test_the_build_is_reproducible_and_a_changed_copy_is_found(app, scene, termi
     assert "is not build" in terminal.error("home", "app", "--check", copy)
     with pytest.raises(BadInput, match="holds other files"):
         write_app(scene.folder)
+
+
+def test_the_demos_club_can_be_joined_in_the_app_and_in_the_example(terminal, tmp_path):
+    command = terminal.command("home", "demo", "--serve", "--members", "12")
+    example = shutil.copytree(
+        Path(__file__).parents[2] / "examples" / "web", tmp_path / "example", ignore=lambda *_: ["likemind"]
+    )
+    write_app(example / "likemind")
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo,
+        ExitStack() as stack,
+    ):
+        stack.callback(demo.terminate)
+        address = stack.enter_context(
+            running(StaticFiles(directory=example, html=True), listen_on("127.0.0.1:0"))
+        )
+        page = stack.enter_context(phone(tmp_path / "profile")).new_page()
+        demo.stdout.readline()
+        page.goto(link := demo.stdout.readline().strip())
+        page.get_by_label("No, I am new").check()
+        press(page, "Read the terms")
+        expect(page.get_by_role("dialog")).to_contain_text("The organiser serves the browser app")
+        press(page, "Agree and join")
+        expect(titles(page)).to_have_count(10)
+
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.goto(f"http://{address}/#{link.partition('#')[2]}")
+        expect(page.locator("li")).to_have_count(3)
+        first = page.locator("li").first.inner_text()
+        press(page, "I liked it")
+        expect(page.locator("ol")).not_to_contain_text(first)
+    assert demo.returncode == 0
+
+
+def test_the_types_fit_the_example_and_catch_a_mistake(app, tmp_path):
+    (tmp_path / "likemind").mkdir()
+    shutil.copy(app / "likemind.d.ts", tmp_path / "likemind")
+    example = (Path(__file__).parents[2] / "examples" / "web" / "recipes.js").read_text()
+    (tmp_path / "right.js").write_text(example)
+    (tmp_path / "wrong.js").write_text(
+        example.replace("rating: 5", "stars: 5").replace("pick.title", "pick.name")
+    )
+    options = "--noEmit --strict --checkJs --target esnext --module preserve --pretty false right.js wrong.js"
+    said = subprocess.run(
+        [program("tsc"), *options.split()], cwd=tmp_path, capture_output=True, text=True
+    ).stdout
+    assert re.findall(r"^(\w+)\.\S+ error .*?'(\w+)'", said, re.MULTILINE) == [
+        ("wrong", "stars"),
+        ("wrong", "name"),
+    ]

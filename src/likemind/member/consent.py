@@ -26,6 +26,7 @@ from likemind.protocol.wire import fingerprint
 class Offer(Struct, frozen=True):
     """`trustees` and their `fingerprints` are by seat, with None for an empty one.
 
+    A newcomer's own seat has no fingerprint yet, since each reading of the terms draws a new key.
     `disclosures` are those of the methods being turned on. `app` is the origin that a browser's code comes
     from: this node's own if it runs `in_a_browser`, and otherwise the charter's.
     """
@@ -106,7 +107,7 @@ class Offer(Struct, frozen=True):
             "You rely on the trustees: no two may work together, and all together could read every rating. "
             "Check each fingerprint with its owner, in person.",
             *(
-                f"Trustee {seat}: {mark}, {name}."
+                f"Trustee {seat}: {f'{mark}, ' if mark else ''}{name}."
                 if name
                 else f"Trustee {seat}: not chosen yet. You will be asked before anything is contributed."
                 for seat, (name, mark) in seats
@@ -137,7 +138,7 @@ def offer(
         charter.privacy.unit,
         charter.min_batch,
         [None if key is None else "you" if key == newcomer else _trustee_name(state, key) for key in seats],
-        [None if key is None else fingerprint(key) for key in seats],
+        [fingerprint(key) if key and key != newcomer else None for key in seats],
         newcomer is not None,
         list(charter.methods),
         {name: opt_in_class(name).disclosure(consent) for name, consent in sharing.items()},

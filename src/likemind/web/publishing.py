@@ -3,16 +3,21 @@
 import base64
 import io
 import json
+import tempfile
 import urllib.request
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from http.client import HTTPException
 from pathlib import Path
 from urllib.error import HTTPError
 
 from msgspec import Struct
+from starlette.staticfiles import StaticFiles
 
 from likemind import limits
+from likemind.adapters.server import listen_on, running
 from likemind.errors import BadInput, Unreachable
 from likemind.protocol.invites import web_url
 from likemind.web.typescript import declarations, operations_module
@@ -72,6 +77,15 @@ def write_app(folder: Path) -> Build:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
     return _described(files, [])
+
+
+@contextmanager
+def serving_app() -> Iterator[str]:
+    """On loopback, for the demo. Yields its address."""
+    with tempfile.TemporaryDirectory(prefix="likemind-app-") as folder:
+        write_app(Path(folder))
+        with running(StaticFiles(directory=folder, html=True), listen_on("127.0.0.1:0")) as address:
+            yield f"http://{address}"
 
 
 def check_app(copy: str) -> Build:

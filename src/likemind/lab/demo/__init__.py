@@ -3,12 +3,14 @@
 import dataclasses
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from msgspec import Struct
 
+from likemind.adapters.server import listen_on
 from likemind.catalogue.formats.datasets import Dataset, read_dataset
 from likemind.device.home import Servers
 from likemind.errors import BadInput, NotReady, Parameter
@@ -23,8 +25,10 @@ from likemind.member.status import PrivacyReport
 from likemind.methods import DEFAULT_METHOD
 from likemind.methods.registry import METHODS, method_class, runnable
 from likemind.node import Node
+from likemind.organiser.gateway import hosting
 
 MADE_UP_MEMBERS = 200
+NEWCOMERS = 100
 SHOWN = 5
 
 
@@ -56,15 +60,11 @@ def demo(
     progress: Progress = lambda label, done, total: None,
 ) -> Demo:
     """Without `ratings` the members are made up. The default method always runs."""
-    if members is not None and members < 2:
-        raise BadInput(t"A sum needs at least two members; pass a larger {Parameter('members')}.")
     wanted = methods or ([] if ratings else [name for name in METHODS if method_class(name).in_plain_demo])
     left_out = {name: why for name in wanted if not methods and (why := method_class(name).lacking())}
     others = [runnable(name) for name in wanted if name not in (DEFAULT_METHOD, *left_out)]
     others.sort(key=lambda method: method.last_in_demo)
-    # The seed only invents ratings. Keys, masks and noise come from the system, as in any community.
-    made_up = made_up_members(members or MADE_UP_MEMBERS, np.random.default_rng(1)) if not ratings else None
-    dataset = made_up or _first_members(read_dataset(ratings or ""), members)
+    dataset = _members(ratings, members)
     saver = Saver(Path(save), dataset, with_predictions=False) if save else None
     with tempfile.TemporaryDirectory(prefix="likemind-demo-") as folder:
         stage = Stage(Path(folder), dataset, _typical_member(dataset), Servers(ledger, ipfs), progress)
@@ -76,7 +76,7 @@ def demo(
                     saver.save(method.name, dataset.profiles, _lists(stage, method.name, group), None)
             with stage.visit(stage.featured) as node:
                 return Demo(
-                    made_up is not None,
+                    not ratings,
                     stage.members,
                     len(dataset.items),
                     dataset.members[stage.featured],
@@ -86,6 +86,30 @@ def demo(
                     node.privacy(),
                     left_out,
                 )
+
+
+@contextmanager
+def open_club(
+    ratings: str | None, members: int | None, app: str, progress: Progress
+) -> Iterator[tuple[Stage, str]]:
+    """The club once it has a model, and a link by which a browser on this computer joins it."""
+    dataset = _members(ratings, members)
+    with tempfile.TemporaryDirectory(prefix="likemind-demo-") as folder:
+        stage = Stage(Path(folder), dataset, _typical_member(dataset), Servers(), progress)
+        organiser = stage.organiser
+        with stage.community({}), hosting(organiser.device, listen_on("127.0.0.1:0"), plain=True) as address:
+            stage.run_rounds()
+            organiser.amend(proxy=f"http://{address}", app=app)
+            yield stage, organiser.invite_link(organiser.invite(NEWCOMERS)) or ""
+
+
+def _members(ratings: str | os.PathLike[str] | None, count: int | None) -> Dataset:
+    if count is not None and count < 2:
+        raise BadInput(t"A sum needs at least two members; pass a larger {Parameter('members')}.")
+    if ratings:
+        return _first_members(read_dataset(ratings), count)
+    # The seed only invents ratings. Keys, masks and noise come from the system, as in any community.
+    return made_up_members(count or MADE_UP_MEMBERS, np.random.default_rng(1))
 
 
 def _first_members(dataset: Dataset, count: int | None) -> Dataset:

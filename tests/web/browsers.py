@@ -8,7 +8,6 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from likemind.lab.demo.films import made_up_members
-from tests.servers import program
 
 PATIENCE_MILLISECONDS = 35_000
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
@@ -21,17 +20,6 @@ OFFLINE = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
     "--no-first-run",
 ]
-# Every name leads to loopback, so Firefox can reach no public host.
-OFFLINE_FIREFOX = {
-    "network.dns.forceResolve": "127.0.0.1",
-    "network.trr.mode": 5,
-    "network.captive-portal-service.enabled": False,
-    "network.connectivity-service.enabled": False,
-    "datareporting.policy.dataSubmissionEnabled": False,
-    "toolkit.telemetry.enabled": False,
-    "app.update.disabledForTesting": True,
-    "services.settings.server": "data:,#remote-settings-dummy/v1",
-}
 
 
 def _chromium_path():
@@ -51,21 +39,17 @@ def chromium():
 
 
 @contextmanager
-def phone(profile, certificate=None, firefox=None):
-    """With a profile on disk, as storage needs. `firefox` gives that browser's preferences, to use it."""
+def phone(profile, certificate=None):
+    """With a profile on disk, since a passing one keeps its storage in memory."""
+    trust = [f"--ignore-certificate-errors-spki-list={certificate.spki}"] if certificate else []
+    options = {"executable_path": _chromium_path(), "args": OFFLINE + trust, "viewport": PHONE}
     expect.set_options(timeout=PATIENCE_MILLISECONDS)
-    with sync_playwright() as playwright:
-        if firefox is None:
-            trust = [f"--ignore-certificate-errors-spki-list={certificate.spki}"] if certificate else []
-            engine = playwright.chromium
-            options = {"executable_path": _chromium_path(), "args": OFFLINE + trust, "is_mobile": True}
-        else:
-            engine = playwright.firefox
-            options = {"executable_path": program("firefox"), "channel": "moz-firefox"}
-            options |= {"firefox_user_prefs": OFFLINE_FIREFOX | firefox, "ignore_https_errors": True}
-        with engine.launch_persistent_context(profile, viewport=PHONE, **options) as context:
-            context.set_default_timeout(PATIENCE_MILLISECONDS)
-            yield context
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch_persistent_context(profile, is_mobile=True, **options) as context,
+    ):
+        context.set_default_timeout(PATIENCE_MILLISECONDS)
+        yield context
 
 
 @contextmanager

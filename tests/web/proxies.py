@@ -92,8 +92,8 @@ class Tap:
         self.heard, self.holding, self._wanted = [], threading.Event(), None
 
     @contextmanager
-    def hold(self, method, path):
-        self._wanted = method, path
+    def hold(self, origin, path):
+        self._wanted = origin, "POST", path
         try:
             yield
         finally:
@@ -117,7 +117,7 @@ class Tap:
             target = scope["path"] + scope["query_string"].decode()
             body = b"".join(message.get("body", b"") for message in messages)
             self.heard.append(Heard(scope["method"], target, headers, body, time.monotonic()))
-            if self._wanted == (scope["method"], scope["path"]):
+            if self._wanted == (headers.get("origin"), scope["method"], scope["path"]):
                 self.holding.set()
                 while self.holding.is_set():
                     await asyncio.sleep(0.02)

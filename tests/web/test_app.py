@@ -23,6 +23,7 @@ from likemind.secure_sum.masking import add_streams, seed_context, words
 from likemind.web.publishing import check_app, write_app
 from tests.servers import program
 from tests.web.browsers import film_starter, phone
+from tests.web.firefox import firefox
 from tests.web.proxies import Certificate, Tap, caddy
 
 EXPORT = """Date,Name,Year,Letterboxd URI,Rating
@@ -55,8 +56,8 @@ class Scene:
         self.club.organiser.amend(proxy=self.proxy, app=self.apps[0])
         return self.club
 
-    def browser(self, name="profile", **options):
-        return phone(self.folder / name, self.certificate, **options)
+    def browser(self):
+        return phone(self.folder / "profile", self.certificate)
 
     def link(self, **options):
         return self.club.organiser.invite_link(self.club.organiser.invite(**options))
@@ -87,7 +88,7 @@ class Module:
             "async () => { self.node = await (await import('./likemind.js')).open({ every: 0 }) }"
         )
 
-    def __call__(self, method, **values):
+    def __call__(self, method, /, **values):
         return self.page.evaluate("([method, values]) => node[method](values)", [method, values])
 
     def kill(self):
@@ -98,11 +99,16 @@ class Module:
 
     def killed_at(self, path, method, **values):
         """Once the host has the request, and before it answers."""
-        with self._tap.hold("POST", path):
+        with self._tap.hold(self._origin, path):
             self.page.evaluate("([method, values]) => { node[method](values) }", [method, values])
             assert self._tap.holding.wait(90)
             self.kill()
         self.start()
+
+    def sent_one_blob_twice(self, since):
+        own = (each for each in self._tap.heard[since:] if each.headers["origin"] == self._origin)
+        first, again, *_ = (each.body for each in own if (each.method, each.path) == ("POST", "/blobs"))
+        return first == again
 
 
 def press(scope, name):
@@ -178,7 +184,7 @@ def test_a_round_in_which_two_trustees_are_phones_and_one_is_killed_at_each_step
         [charge] = second("privacy")["contributions"]
         assert (charge["ratings"], charge["budget"]) == (1, "reserved")
         second("sync")
-        assert len({each.body for each in tap.heard[sent:] if each.path == "/blobs"}) == 1
+        assert second.sent_one_blob_twice(sent)
 
         twin.sync(ready=True)
         round = club.round
@@ -189,7 +195,7 @@ def test_a_round_in_which_two_trustees_are_phones_and_one_is_killed_at_each_step
         sent = len(tap.heard)
         second.killed_at("/blobs", "sync")
         second("sync")
-        assert len({each.body for each in tap.heard[sent:] if each.path == "/blobs"}) == 1
+        assert second.sent_one_blob_twice(sent)
         sync(page)
         club.organiser.sync()
         assert (club.state.rounds[round.id].phase, club.state.rounds[round.id].size) == ("released", 3)
@@ -260,13 +266,24 @@ def assert_unmask_alike(club, twin):
 
 def test_the_main_path_in_firefox(scene):
     club = scene.found()
-    with scene.browser(firefox={}) as browser:
-        page = browser.new_page()
-        twin = main_path(page, scene, scene.link())
-        contribute(page)
+    with firefox(scene.folder) as page:
+        page.ask("/url", url=scene.link())
+        for step in ("No, I am new", "Read the terms", "Agree and join"):
+            page.press(step)
+        page.see("0 of 10 rated")
+        page.ask(f"{page.find('//input[@type="file"]')}/value", text=str(scene.export))
+        page.press("See my picks")
+        page.see("worked out on this device")
+        twin = scene.twin()
+        shown = page.run("return [...document.querySelectorAll('.card h3')].map((each) => each.textContent)")
+        assert shown == [pick.title for pick in twin.recommend(12)]
+        page.run("location.hash = '#/privacy'")
+        for step in ("My ratings are ready", "Yes, contribute"):
+            page.press(step)
+        page.see("masked bytes, covering 3 ratings")
         assert_unmask_alike(club, twin)
-        page.reload()
-        expect(page.get_by_text("masked bytes, covering 3 ratings")).to_be_visible()
+        page.ask("/refresh")
+        page.see("masked bytes, covering 3 ratings")
 
 
 def test_what_can_go_wrong_gets_a_sentence_and_loses_nothing(scene, monkeypatch):
@@ -349,10 +366,9 @@ def test_what_can_go_wrong_gets_a_sentence_and_loses_nothing(scene, monkeypatch)
 def test_a_private_window_that_stores_nothing_says_so_and_leaves_the_invite_unused(scene):
     club = scene.found(seats=False)
     link = scene.link()
-    with scene.browser(firefox={"browser.privatebrowsing.autostart": True}) as browser:
-        page = browser.new_page()
-        page.goto(link)
-        expect(page.locator("main")).to_contain_text("open the link in an ordinary window")
+    with firefox(scene.folder, {"browser.privatebrowsing.autostart": True}) as page:
+        page.ask("/url", url=link)
+        page.see("open the link in an ordinary window")
     assert club.node().join(link).community == "Club"
 
 

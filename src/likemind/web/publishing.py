@@ -21,12 +21,12 @@ from likemind.adapters.server import listen_on, running
 from likemind.errors import BadInput, Unreachable
 from likemind.protocol.invites import web_url
 from likemind.web.typescript import declarations, operations_module
-from likemind.web.vendor import vendor_files
+from likemind.web.vendor import compiled, vendor_files
 
 WEB = Path(__file__).parent
 SUMS = "SHA256SUMS"
 _OWN_KINDS = ".html", ".css", ".js", ".svg", ".json", ".png"
-_NOT_IN_A_BROWSER = "cli/", "lab/", "adapters/ethereum/"
+_NOT_IN_A_BROWSER = "__main__", "cli/", "lab/", "adapters/ethereum/"
 # Static hosting sets no headers. Only the worker, which this does not bind, talks to the host.
 _HEAD = """<meta charset="utf-8" />
     <meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'self'; \
@@ -58,6 +58,7 @@ def app_files() -> dict[str, bytes]:
     files["operations.js"], files["likemind.d.ts"] = operations_module().encode(), declarations().encode()
     files["python/likemind.zip"] = _own_python()
     files.update(vendor_files())
+    files |= compiled(files)
     keeper = files.pop("service-worker.js")
     hashes = {
         name: f"sha256-{base64.b64encode(sha256(files[name]).digest()).decode()}" for name in sorted(files)

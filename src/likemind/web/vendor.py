@@ -8,12 +8,12 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-import zipfile
 from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
 
 import pooch  # type: ignore[import-untyped]
+from filelock import FileLock
 
 from likemind.errors import NotReady, Unreachable, Untrustworthy
 
@@ -33,7 +33,8 @@ _FOR_PYODIDE = "--only-binary :all: --platform pyemscripten_2026_0_wasm32 --pyth
 _PYODIDE = "pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip", "pyodide-lock.json"
 _NOBLE = "ciphers/aes.js", "curves/ed25519.js"
 _IMPORT = re.compile(r"^((?:import|export) [^;]*? from ')([^']+)(';)", re.MULTILINE)
-_UNUSED = re.compile(r"/(tests|f2py|include|_examples)/|\.(pyi|pxd|a)$")
+_STANDARD_LIBRARY = "vendor/pyodide/python_stdlib.zip"
+_COMPILER = Path(__file__).with_name("compile.mjs")
 _SECONDS_TO_FETCH = 900
 
 
@@ -51,20 +52,19 @@ def vendor_files() -> Iterator[tuple[str, bytes]]:
     licences = [path for path in noble if path.endswith("/LICENSE")]
     yield from ((f"vendor/noble/{path}", data) for path, data in _imported(noble, [*_NOBLE, *licences]))
     for name, digest in WHEELS.items():
-        yield f"python/{name.partition('=')[0]}.zip", _trimmed(_fetched(name, digest))
+        yield f"python/{name.partition('=')[0]}.zip", _fetched(name, digest)
 
 
 def _fetched(name: str, digest: str) -> bytes:
     """By the registries' own clients, which know the user's mirrors and logins."""
-    cached = Path(pooch.os_cache("likemind"), "app", digest)
+    cached = _cache() / digest
     if cached.is_file() and sha256(data := cached.read_bytes()).hexdigest() == digest:
         return data
-    cached.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=cached.parent) as folder:
         if name in WHEELS:
             command = [sys.executable, "-m", "pip", "download", "--no-deps", *_FOR_PYODIDE.split(), "--dest"]
         else:
-            command = [_npm(), "pack", "--ignore-scripts", "--pack-destination"]
+            command = [_from_node("npm"), "pack", "--ignore-scripts", "--pack-destination"]
         try:
             subprocess.run(
                 [*command, folder, name], capture_output=True, check=True, timeout=_SECONDS_TO_FETCH
@@ -81,12 +81,14 @@ def _fetched(name: str, digest: str) -> bytes:
     return data
 
 
-def _npm() -> str:
-    node, npm = shutil.which("node"), shutil.which("npm")
+def _from_node(program: str) -> str:
+    node, found = shutil.which("node"), shutil.which(program)
     said = subprocess.run([node, "--version"], capture_output=True, text=True).stdout if node else ""
-    if not (npm and (version := re.match(r"v(\d+)", said)) and int(version[1]) >= NODE_VERSION):
-        raise NotReady(f"The browser app's parts come from npm; install Node.js {NODE_VERSION} or later.")
-    return npm
+    if not (found and (version := re.match(r"v(\d+)", said)) and int(version[1]) >= NODE_VERSION):
+        raise NotReady(
+            f"The browser app is built with Node.js and npm; install Node.js {NODE_VERSION} or later."
+        )
+    return found
 
 
 def _unpacked(package: bytes) -> dict[str, bytes]:
@@ -110,16 +112,31 @@ def _imported(files: dict[str, bytes], wanted: list[str]) -> Iterator[tuple[str,
         yield path, _IMPORT.sub(relative, files[path].decode()).encode()
 
 
-def _trimmed(wheel: bytes) -> bytes:
-    """Without tests and headers. Parts are copied still packed, since zlib's output differs by build."""
-    output = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(wheel)) as source, zipfile.ZipFile(output, "w") as target:
-        parts = sorted(source.infolist(), key=lambda part: part.header_offset)
-        ends = [*(part.header_offset for part in parts[1:]), source.start_dir]
-        for part, end in zip(parts, ends, strict=True):
-            if not _UNUSED.search(part.filename) or "/licenses/" in part.filename:
-                packed, part.header_offset = wheel[part.header_offset : end], output.tell()
-                output.write(packed)
-                target.filelist.append(part)
-        target.start_dir = output.tell()
-    return output.getvalue()
+def compiled(files: dict[str, bytes]) -> dict[str, bytes]:
+    """The archives of Python among `files`, with bytecode in place of source. This takes a while."""
+    archives = [_STANDARD_LIBRARY, *sorted(name for name in files if name.startswith("python/"))]
+    names = sorted(name for name in files if name.startswith(("python/", "vendor/pyodide/")))
+    # The archive of Likemind holds the compiler's Python half.
+    key = sha256(
+        b"".join(sha256(data).digest() for data in (_COMPILER.read_bytes(), *map(files.get, names)) if data)
+    )
+    cached = _cache() / f"compiled-{key.hexdigest()}"
+    with FileLock(_cache() / "compiling.lock"), tempfile.TemporaryDirectory(dir=_cache()) as scratch:
+        if not cached.is_dir():
+            draft = Path(scratch, "draft")
+            for name in names:
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                (draft / name).write_bytes(files[name])
+            done = subprocess.run([_from_node("node"), _COMPILER, *archives], cwd=draft, capture_output=True)
+            if done.returncode:
+                raise NotReady("Node.js could not compile the app's Python; install Likemind again.")
+            for earlier in _cache().glob("compiled-*"):
+                shutil.rmtree(earlier)
+            draft.rename(cached)
+        return {name: (cached / name).read_bytes() for name in archives}
+
+
+def _cache() -> Path:
+    folder = Path(pooch.os_cache("likemind"), "app")
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder

@@ -5,7 +5,7 @@ import * as primitives from "./primitives.js";
 import { loadPyodide } from "./vendor/pyodide/pyodide.mjs";
 
 const HOME = "/home/likemind";
-const ARCHIVES = ["numpy", "msgspec", "charset_normalizer", "likemind"];
+const ARCHIVES = ["likemind", "numpy", "msgspec", "charset_normalizer"];
 const PROBE_MILLISECONDS = 10_000;
 const here = (path) => new URL(path, import.meta.url).href;
 let asleep = [];
@@ -29,14 +29,17 @@ async function download(name) {
 }
 
 async function start() {
-  const [store, python, ...archives] = await Promise.all([
+  const [store, python, own, ...wheels] = await Promise.all([
     openStore().catch((error) => Promise.reject(Object.assign(new Error(error.message), { storage: error.name }))),
     loadPyodide({ indexURL: here("vendor/pyodide/") }),
     ...ARCHIVES.map(download),
   ]);
   mount(python.FS, HOME, store);
   const extractDir = python.pyimport("site").getsitepackages()[0];
-  for (const archive of archives) python.unpackArchive(archive, "zip", { extractDir });
+  // Extension modules cannot be imported from an archive, but Likemind has none.
+  python.FS.writeFile("/likemind.zip", new Uint8Array(own));
+  python.pyimport("sys").path.append("/likemind.zip");
+  for (const wheel of wheels) python.unpackArchive(wheel, "zip", { extractDir });
   return python.pyimport("likemind.web.worker").Worker(HOME, { primitives, send, origin: location.origin });
 }
 

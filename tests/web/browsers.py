@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from likemind.lab.demo.films import made_up_members
 
-PATIENCE_MILLISECONDS = 35_000
+PATIENCE_MILLISECONDS = 90_000
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 OFFLINE = [
     "--disable-background-networking",

@@ -42,10 +42,13 @@ class Firefox:
 
     def press(self, text):
         element = self.find(f'//*[self::a or self::button or self::label][contains(., "{text}")]')
+        # WebDriver would scroll it only as far as the tab bar.
+        reference = {"element-6066-11e4-a52e-4f735466cecf": element.rpartition("/")[2]}
+        self.run("arguments[0].scrollIntoView({ block: 'center' })", reference)
         self.ask(f"{element}/click")
 
-    def run(self, script):
-        return self.ask("/execute/sync", script=script, args=[])
+    def run(self, script, *arguments):
+        return self.ask("/execute/sync", script=script, args=arguments)
 
 
 @contextmanager

@@ -44,12 +44,17 @@ def phone(profile, certificate=None):
     trust = [f"--ignore-certificate-errors-spki-list={certificate.spki}"] if certificate else []
     options = {"executable_path": _chromium_path(), "args": OFFLINE + trust, "viewport": PHONE}
     expect.set_options(timeout=PATIENCE_MILLISECONDS)
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch_persistent_context(profile, is_mobile=True, **options) as context,
-    ):
+    # Leaving Playwright ends the browser, by force if need be. Closing the context has no time limit.
+    with sync_playwright() as playwright:
+        context = playwright.chromium.launch_persistent_context(profile, is_mobile=True, **options)
         context.set_default_timeout(PATIENCE_MILLISECONDS)
         yield context
+
+
+def evaluate(page, function, argument=None):
+    """Playwright's own would wait for ever."""
+    late = f"new Promise((_, reject) => setTimeout(reject, {PATIENCE_MILLISECONDS}, new Error('Too late')))"
+    return page.evaluate(f"(argument) => Promise.race([({function})(argument), {late}])", argument)
 
 
 @contextmanager

@@ -22,7 +22,7 @@ from likemind.protocol.membership import Upgrade
 from likemind.secure_sum.masking import add_streams, seed_context, words
 from likemind.web.publishing import check_app, write_app
 from tests.servers import program
-from tests.web.browsers import film_starter, phone
+from tests.web.browsers import evaluate, film_starter, phone
 from tests.web.firefox import firefox
 from tests.web.proxies import Certificate, Tap, caddy
 
@@ -84,12 +84,12 @@ class Module:
     def start(self):
         self.page = self._context.new_page()
         self.page.goto(f"{self._origin}/manifest.json")
-        self.page.evaluate(
-            "async () => { self.node = await (await import('./likemind.js')).open({ every: 0 }) }"
+        evaluate(
+            self.page, "async () => { self.node = await (await import('./likemind.js')).open({ every: 0 }) }"
         )
 
     def __call__(self, method, /, **values):
-        return self.page.evaluate("([method, values]) => node[method](values)", [method, values])
+        return evaluate(self.page, "([method, values]) => node[method](values)", [method, values])
 
     def kill(self):
         """The tab's whole process ends at once, with no chance to tidy up."""
@@ -100,7 +100,7 @@ class Module:
     def killed_at(self, path, method, **values):
         """Once the host has the request, and before it answers."""
         with self._tap.hold(self._origin, path):
-            self.page.evaluate("([method, values]) => { node[method](values) }", [method, values])
+            evaluate(self.page, "([method, values]) => { node[method](values) }", [method, values])
             assert self._tap.holding.wait(90)
             self.kill()
         self.start()
@@ -138,7 +138,7 @@ def main_path(page, scene, link):
 
 
 def go(page, view):
-    page.evaluate("view => { location.hash = `#/${view}` }", view)
+    evaluate(page, "view => { location.hash = `#/${view}` }", view)
     expect(page.locator("main")).to_have_attribute("data-view", view)
 
 
@@ -209,7 +209,7 @@ def test_a_round_in_which_two_trustees_are_phones_and_one_is_killed_at_each_step
         expect(titles(page)).to_have_text(after)
         second.page.close()
 
-        page.evaluate("navigator.serviceWorker.ready.then(() => {})")
+        evaluate(page, "() => navigator.serviceWorker.ready.then(() => {})")
         browser.set_offline(True)
         scene.stack.close()
         page.reload()
@@ -328,7 +328,7 @@ def test_what_can_go_wrong_gets_a_sentence_and_loses_nothing(scene, monkeypatch)
         devtools.send("Storage.overrideQuotaForOrigin", {"origin": scene.apps[0], "quotaSize": 1})
         many = "title,year,rating\n" + "".join(f"Unheard of {n},2001,3\n" for n in range(3_000))
         with pytest.raises(Error, match="free some space"):
-            newer.page.evaluate("text => node.import(new File([text], 'many.csv'))", many)
+            evaluate(newer.page, "text => node.import(new File([text], 'many.csv'))", many)
         assert len(newer("ratings")) == 11
         devtools.send("Storage.overrideQuotaForOrigin", {"origin": scene.apps[0]})
         newer("rate", item="Alien (1979)", rating=4)
@@ -340,7 +340,7 @@ def test_what_can_go_wrong_gets_a_sentence_and_loses_nothing(scene, monkeypatch)
             "([data, key]) => node.restore(new File([Uint8Array.fromBase64(data)], 'a.backup'), { key })"
         )
         data = base64.b64encode((scene.folder / "twin.backup").read_bytes()).decode()
-        assert moved.page.evaluate(restore, [data, backup.key])["ratings"] == 11
+        assert evaluate(moved.page, restore, [data, backup.key])["ratings"] == 11
         assert [pick["id"] for pick in moved("recommend")] == [pick.id for pick in twin.recommend()]
         assert moved("verify")["faults"] == []
 

@@ -1,6 +1,7 @@
 """The browser app in Chromium, behind Caddy on loopback: `python -m benchmarks.browser STARTER`
 
-Memory is the peak resident size of the tab's process, which holds the worker too. It needs Linux.
+Memory is the peak for the tab's process, which holds the worker too: its own pages, and those with the
+browser's shared code. It needs Linux.
 """
 
 import pickle
@@ -8,8 +9,10 @@ import re
 import statistics
 import sys
 import tempfile
+import threading
 import time
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +26,7 @@ from likemind.methods.model.simulation import Rounds, seeded_noise
 from likemind.methods.model.starter import fit_starter
 from likemind.protocol.accounting import Privacy
 from likemind.web.publishing import write_app
+from likemind.web.vendor import vendor_files
 from tests.clubs import Club
 from tests.web.browsers import phone
 from tests.web.proxies import Certificate, caddy
@@ -87,15 +91,32 @@ def club_with(starter, folder):
 def bare(browser, origin, archives, code):
     with closing(browser.new_page()) as page:
         began = time.perf_counter()
-        page.goto(f"{origin}/manifest.json")
+        page.goto(f"{origin}/bare.js")
         result = page.evaluate(RUN_BARE, [[f"python/{name}.zip" for name in archives], code])
         return time.perf_counter() - began, result
+
+
+def watch_memory(browser):
+    processes = browser.browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
+    files = [Path(f"/proc/{each['id']}/status") for each in processes if each["type"] == "renderer"]
+    done, peaks = threading.Event(), {"RssAnon": 0, "VmHWM": 0}
+
+    def sample():
+        while not done.wait(0.02):
+            for file, name in product(files, peaks):
+                with suppress(OSError, TypeError):  # a spare process has ended
+                    found = re.search(rf"{name}:\s+(\d+)", file.read_text())
+                    peaks[name] = max(peaks[name], int(found[1]) * 1024 / 1e6)
+
+    threading.Thread(target=sample, daemon=True).start()
+    return done, peaks
 
 
 def visit(browser, link):
     page = browser.new_page()
     began = time.perf_counter()
     page.goto(link)
+    done, memory = watch_memory(browser)
     page.get_by_label("No, I am new").check()
     for name in ("Read the terms", "Agree and join"):
         page.get_by_role("button", name=name).click()
@@ -104,17 +125,13 @@ def visit(browser, link):
     first, pause = time.perf_counter() - began, page.evaluate("longestPause")
     rating = statistics.median(page.evaluate(RATE) for _ in range(RATINGS))
     page.evaluate("navigator.serviceWorker.ready.then(() => {})")
-    processes = browser.browser.new_browser_cdp_session().send("SystemInfo.getProcessInfo")["processInfo"]
-    peaks = [
-        Path(f"/proc/{each['id']}/status").read_text() for each in processes if each["type"] == "renderer"
-    ]
-    memory = max(int(re.search(r"VmHWM:\s+(\d+)", text)[1]) for text in peaks) * 1024 / 1e6
+    done.set()
     page.close()
     with closing(browser.new_page()) as page:
         page.goto(link.partition("#")[0])
         page.locator(".card").first.wait_for()
         again = page.evaluate("firstCard")
-    return first, pause, rating, again, memory
+    return first, pause, rating, again, *memory.values()
 
 
 def a_round(starter, file):
@@ -139,9 +156,14 @@ def main(source):
         build = write_app(folder / "app")
         (folder / "app" / "bare.js").write_text(BARE_WORKER)
         native = a_round(starter, folder / "app" / "round.pickle")
+        # As their makers publish them, with no bytecode.
+        for path, data in vendor_files():
+            (folder / "app" / "stock" / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / "app" / "stock" / path).write_bytes(data)
+        (folder / "app" / "stock" / "bare.js").write_text(BARE_WORKER)
         with club_with(starter, folder / "small") as (browser, link, origins):
-            alone, _ = bare(browser, origins[1], ["numpy"], "import numpy")
             small = visit(browser, link)
+            alone, _ = bare(browser, f"{origins[1]}/stock", ["numpy"], "import numpy")
             _, built = bare(
                 browser, origins[1], ["numpy", "msgspec", "charset_normalizer", "likemind"], BUILD
             )
@@ -154,7 +176,8 @@ def main(source):
         "Longest pause, ms",
         "Rating to picks, ms",
         "Last picks, ms",
-        "Memory, MB",
+        "Own memory, MB",
+        "With shared code, MB",
     )
     rows = [(name, f"{a:,.1f}", f"{b:,.1f}") for name, a, b in zip(names, small, large, strict=True)]
     say(*table(["", "The starter", f"{MOST_TITLES:,} titles"], rows))

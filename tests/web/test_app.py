@@ -4,6 +4,7 @@ Python takes seconds to start in a browser, so each test is a long story.
 """
 
 import base64
+import json
 import re
 import shutil
 import subprocess
@@ -437,3 +438,20 @@ def test_the_types_fit_the_example_and_catch_a_mistake(app, tmp_path):
         ("wrong", "stars"),
         ("wrong", "name"),
     ]
+
+
+def test_a_browser_and_a_computer_agree_on_odd_signatures(app):
+    """Keys of small order tell the two equations of RFC 8032 apart."""
+    prime, order = 2**255 - 19, 2**252 + 27742317777372353535851937790883648493
+    identity, *small = (y.to_bytes(32, "little") for y in (1, 0, prime - 1, prime, prime + 1, 2**255 + 1, 2))
+    claims = [(key, identity + bytes(32), bytes([n])) for key in (identity, *small) for n in range(8)]
+    key, signed = crypto.signing_key(bytes(32)), crypto.sign(bytes(32), b"a")
+    larger = signed[:32] + (int.from_bytes(signed[32:], "little") + order).to_bytes(32, "little")
+    claims += [(key, signed, b"a"), (key, signed, b"b"), (key, larger, b"a"), (key, signed + b"\0", b"a")]
+    script = """const { verify } = await import("./primitives.js");
+        const claims = JSON.parse(process.argv[1]).map((claim) => claim.map(Uint8Array.fromHex));
+        console.log(JSON.stringify(claims.map((claim) => verify(...claim))));"""
+    given = json.dumps([[part.hex() for part in claim] for claim in claims])
+    said = subprocess.check_output(["node", "--input-type=module", "-e", script, given], cwd=app)
+    assert json.loads(said) == crypto.verify(claims)
+    assert 10 < sum(json.loads(said)) < len(claims) - 10

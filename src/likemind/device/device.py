@@ -180,7 +180,7 @@ class Device:
     def session(self, membership: Membership | None = None) -> Iterator[LedgerSession]:
         """This device's access to the ledger and the blobs. Nothing is sent until it is used."""
         from likemind.device.recovery import SpareBlobs
-        from likemind.device.remote_host import HostBlobs, HostLedger, way_to_the_host
+        from likemind.device.remote_host import HostBlobs, HostLedger, token_header, way_to_the_host
         from likemind.device.replica import EmbeddedLedger
         from likemind.device.session import LedgerSession
         from likemind.protocol.crypto import Signer
@@ -189,7 +189,10 @@ class Device:
         public, host = self.public_state_of(membership.community), None
         with self._queuing(), self._ledger_lock, ExitStack() as stack:
             if membership.pin and not membership.hosting:
-                host = stack.enter_context(closing(way_to_the_host(platform, membership, membership.pin)))
+                crypto, pin = platform.crypto, membership.pin
+                direct = platform.transport(membership.addresses, pin, token_header(crypto, membership, pin))
+                proxies = [platform.proxy(url) for url in membership.proxies]
+                host = stack.enter_context(closing(way_to_the_host(crypto, membership, pin, direct, proxies)))
             if membership.chain:
                 ledger = stack.enter_context(closing(platform.own_ledger(membership, public.replica)))
             else:

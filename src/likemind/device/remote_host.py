@@ -3,22 +3,19 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from msgspec import Meta
 
 from likemind import limits
 from likemind.device.home import Membership
-from likemind.device.ports import Blobs, Ledger, Offer, Transport, Wants, check_size, checked
+from likemind.device.ports import Blobs, Ledger, Offer, Proxy, Transport, Wants, check_size, checked
 from likemind.device.proxied import FORMAT_HEADER, FirstOf, Proxied
 from likemind.errors import Missing, Refused, Untrustworthy
 from likemind.protocol.charter import FORMAT_VERSION
 from likemind.protocol.crypto import Crypto, Signer, is_signed
 from likemind.protocol.entries import Record
 from likemind.protocol.wire import cid_of, decode, encode
-
-if TYPE_CHECKING:
-    from likemind.device.device import Platform
 
 TOKEN_HEADER = "likemind-pass"
 TOKEN_LENGTH = 2 * (32 + 64)
@@ -39,13 +36,14 @@ def _signers(crypto: Crypto, membership: Membership) -> list[Signer]:
     return [Signer(crypto, secret) for secret in (membership.secret, membership.invite) if secret]
 
 
-def way_to_the_host(platform: Platform, membership: Membership, pin: bytes) -> Transport:
+def way_to_the_host(
+    crypto: Crypto, membership: Membership, pin: bytes, direct: Transport | None, proxies: list[Proxy]
+) -> Transport:
     """Directly where that works, since a proxy is one more who sees what the host does."""
-    direct = platform.transport(membership.addresses, pin, token_header(platform.crypto, membership, pin))
-    if direct and not membership.proxies:
+    if direct and not proxies:
         return direct
-    signers, host = _signers(platform.crypto, membership), membership.community + pin
-    proxied = [Proxied(platform.proxy(url), signers, host) for url in membership.proxies]
+    signers, host = _signers(crypto, membership), membership.community + pin
+    proxied = [Proxied(proxy, signers, host) for proxy in proxies]
     return FirstOf([direct, *proxied] if direct else proxied)
 
 

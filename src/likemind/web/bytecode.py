@@ -1,5 +1,6 @@
 """Runs under Pyodide when the app is built: see compile.mjs. The first archive is the standard library."""
 
+import ast
 import importlib
 import importlib.util
 import io
@@ -36,12 +37,29 @@ def _compiled(path: Path) -> bytes:
         for name in sorted(name for name in source.namelist() if not name.endswith("/")):
             data, module = source.read(name), name.removesuffix(".py").removesuffix("/__init__")
             if name.endswith(".py") and module.replace("/", ".") in sys.modules:
-                # Without NumPy's docstrings, which are long.
-                code = compile(data, name, "exec", dont_inherit=True, optimize=2 * name.startswith("numpy/"))
-                name, data = f"{name}c", _HEADER + marshal.dumps(code)
+                name, data = f"{name}c", _bytecode(name, data)
             if not _is_unused(name):
                 target.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 9)
     return output.getvalue()
+
+
+def _bytecode(name: str, source: bytes) -> bytes:
+    tree = ast.parse(source)
+    if name.startswith(("likemind/maths/", "likemind/methods/model/")):
+        tree = _WithProducts().visit(tree)
+        tree.body[1:1] = ast.parse("from likemind.web.products import product as _product").body
+    # Without NumPy's docstrings, which are long.
+    level = 2 if name.startswith("numpy/") else 0
+    code = compile(ast.fix_missing_locations(tree), name, "exec", dont_inherit=True, optimize=level)
+    return _HEADER + marshal.dumps(code)
+
+
+class _WithProducts(ast.NodeTransformer):
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        self.generic_visit(node)
+        if not isinstance(node.op, ast.MatMult):
+            return node
+        return ast.copy_location(ast.Call(ast.Name("_product"), [node.left, node.right]), node)
 
 
 def _is_unused(name: str) -> bool:

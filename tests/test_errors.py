@@ -47,7 +47,8 @@ def test_below_the_command_line_steps_are_known_and_no_command_is_quoted():
     for path in SOURCE.rglob("*.py"):
         text = path.read_text(encoding="utf-8")
         assert set(re.findall(r"\bStep\(['\"]([\w-]+)", text)) <= STEPS.keys(), path
-        if "cli" not in path.relative_to(SOURCE).parts:
+        # The one exception runs npm and pip.
+        if "cli" not in path.relative_to(SOURCE).parts and path.name != "vendor.py":
             quoted = re.findall(r"`likemind \w+|[`\" ]--[a-z][\w-]*", text)
             # These two belong to Besu and to curl.
             assert not [

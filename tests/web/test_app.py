@@ -319,7 +319,9 @@ def test_what_can_go_wrong_gets_a_sentence_and_loses_nothing(scene, monkeypatch)
             press(page, "I have written it down")
         restored = club.node()
         assert restored.restore(download.value.path(), key).ratings == 11
-        assert restored.recommend(12) == twin.recommend(12)
+        # Its model was built in the browser, which adds up in another order.
+        theirs, ours = ({pick.id: pick.score for pick in node.recommend(12)} for node in (restored, twin))
+        assert list(theirs) == list(ours) and theirs == pytest.approx(ours, rel=1e-4)
 
         newer = Module(browser, scene.apps[0])
         expect(page.get_by_text("now open in another tab")).to_be_visible()

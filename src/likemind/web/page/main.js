@@ -84,7 +84,6 @@ function failed(error) {
 
 async function show(moved) {
   takeToken();
-  takeInvite();
   const turn = ++latest;
   let name = location.hash.slice(2);
   let content;
@@ -93,6 +92,7 @@ async function show(moved) {
   try {
     // Search runs at every keystroke, and needs no news.
     if (name !== "search" || !node.status) await refresh();
+    takeInvite();
     if (!(Object.hasOwn(VIEWS, name) && VIEWS[name].available())) name = joined() ? "picks" : "join";
     if (turn !== latest) return;
     drawFrame(name);

@@ -19,7 +19,7 @@ export const node = {
   },
 };
 
-/** An invite is a secret, so it leaves the address bar and the history at once. */
+/** An invite is a secret, so it leaves the address bar as soon as the node can take it. */
 export function takeInvite() {
   if (!/^#likemind\d/.test(location.hash)) return;
   node.invite = location.hash.slice(1);

@@ -202,3 +202,13 @@ def test_cleaning_the_largest_head_takes_most_of_the_noise_away():
     noisy, variances = (truth + noise + noise.T).astype(np.float32), np.full(truth.shape, 2.25, np.float32)
     errors = clean_pairs(Pairs(noisy, variances), popularity, traits, np.eye(size, dtype=bool)) - truth
     assert np.triu(errors, 1).std() < 0.25 * noise.std()
+
+
+def test_a_pair_that_was_never_summed_is_given_no_more_raters_than_its_items_have():
+    """The first two items were in different heads, and each went closely with the same ten others."""
+    sums, variances = np.ones((40, 40), np.float32), np.full((40, 40), 0.01, np.float32)
+    sums[:2, 2:12] = sums[2:12, :2] = 9
+    np.fill_diagonal(sums, 10)
+    variances[[0, 1], [1, 0]] = 1e9
+    cleaned = clean_pairs(Pairs(sums, variances), np.ones(40), np.zeros((40, 0), np.float32), np.eye(40) > 0)
+    assert 5 < cleaned[0, 1] <= 10.001

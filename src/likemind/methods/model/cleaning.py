@@ -60,7 +60,9 @@ def clean_pairs(
     alike = _OWN * np.eye(len(sums), dtype=np.float32) + _TRAITS * traits @ traits.T + np.float32(_KIN) * kin
     np.fill_diagonal(alike, np.maximum(alike.diagonal(), 1))
     fit = _Fit(pairs, rates, alike, foreseen, tastes)
-    fitted = fit.best()
+    # Two items that were never in one head are extrapolated, but share no more raters than either has.
+    most = own_pairs(pairs, rates)
+    fitted = np.minimum(fit.best(), np.minimum.outer(most, most))
     scatter = _SCATTER * fit.contrast / _LEAST_CONTRAST * fitted + kin * (_KIN_SCATTER * fitted) ** 2
     cleaned = fitted + (sums - fitted) * (scatter / (scatter + variances))
     # Most of an item's pair with itself is shared with no other item, and would only use up dimensions.

@@ -18,10 +18,11 @@ SMALLEST_HEAD, LARGEST_HEAD = 16, 1000
 _RATERS = 6.5
 # Counts that are blurred by more than this many σ are too poor to choose a head by.
 _BLUR_ALLOWED = 12
-# What a rating spends in its first sum. A large head needs it again, to be paired with titles still to come.
-_MOST_FRACTION, _LEAST_FRACTION, _SMALL_HEAD = 0.9, 0.38, 100
-# The part of the rest that it spends in each later sum, and that part's ratio to the fraction in a count.
-_UPKEEP, _PRELIMINARY_UPKEEP = 0.34, 0.1
+# By the size of the head: what a rating spends in its first sum, and the part of the rest in each later one.
+# Where there are pairs it is needed again, beside titles still to come. A strong signal can spend slowly.
+_HEADS, _FRACTIONS, _UPKEEPS = (0, 100, 400, LARGEST_HEAD), (0.9, 0.38, 0.38, 0.47), (0.34, 0.34, 0.33, 0.26)
+# A count's upkeep, as a part of its fraction.
+_PRELIMINARY_UPKEEP = 0.1
 # From this size on, a head is worth a second visit from every member to choose it by current counts.
 _RECOUNTED_FROM = 100
 # Where members are the unit, a count is shrunk by the square root of each one's number of ratings.
@@ -55,8 +56,10 @@ def plan_round(model: Model, catalogue_size: int, members: int, privacy: Privacy
     blocks, older = (
         (_blocks(census, head, privacy), 0) if head else (COUNTS_AND_SUMS, min(census.older, items))
     )
-    fraction = _fraction(census, members, len(head))
-    return Layout.scaled(blocks, fraction, items, batch, privacy, trustees, upkeep=_UPKEEP, older=older)
+    fraction, upkeep = (float(np.interp(len(head), _HEADS, each)) for each in (_FRACTIONS, _UPKEEPS))
+    if members >= 2 * census.members:  # so there is little earlier to lean on
+        fraction = max(_FRACTIONS)
+    return Layout.scaled(blocks, fraction, items, batch, privacy, trustees, upkeep=upkeep, older=older)
 
 
 def _blocks(census: Census, head: tuple[int, ...], privacy: Privacy) -> list[Block]:
@@ -88,13 +91,6 @@ def _head(census: Census, catalogue_size: int, members: int, sigma: float, batch
         return ()
     newest = range(census.items, catalogue_size)[::-1][: len(head) // 8]
     return tuple(sorted({*head[: most - len(newest)], *newest}))
-
-
-def _fraction(census: Census, members: int, head: int) -> float:
-    """The first sum, or that of a community that has doubled, has little earlier to lean on."""
-    if members >= 2 * census.members:
-        return _MOST_FRACTION
-    return _LEAST_FRACTION + (_MOST_FRACTION - _LEAST_FRACTION) * max(0, 1 - head / _SMALL_HEAD)
 
 
 # Fewer stars than this are sent as this: they are rare, and making room for them would blur all the rest.

@@ -211,8 +211,9 @@ def test_a_round_in_which_two_trustees_are_phones_and_one_is_killed_at_each_step
         second.page.close()
 
         evaluate(page, "() => navigator.serviceWorker.ready.then(() => {})")
-        browser.set_offline(True)
+        # Nothing answers any more. Playwright's `set_offline` can hang once a tab has been killed.
         scene.stack.close()
+        browser.new_cdp_session(page).send("Network.clearBrowserCache")
         page.reload()
         expect(titles(page)).to_have_text(after)
         press(page.locator(".card").first, "5 of 5")
@@ -409,11 +410,16 @@ def test_the_demos_club_can_be_joined_in_the_app_and_in_the_example(terminal, tm
         page = stack.enter_context(phone(tmp_path / "profile")).new_page()
         demo.stdout.readline()
         page.goto(link := demo.stdout.readline().strip())
-        page.get_by_label("No, I am new").check()
+        page.get_by_label("Yes, and I have no backup").check()
         press(page, "Read the terms")
         expect(page.get_by_role("dialog")).to_contain_text("The organiser serves the browser app")
         press(page, "Agree and join")
-        expect(titles(page)).to_have_count(10)
+        press(page.locator(".card").first, "5 of 5")
+        expect(page.get_by_text("1 of 10 rated")).to_be_visible()
+        go(page, "privacy")
+        # The rounds before they came back are charged, though this browser has sent nothing.
+        expect(page.locator(".amount")).to_contain_text(re.compile(r"ε = [34]\.\d\d"))
+        expect(page.get_by_text("No contribution has left this device.")).to_be_visible()
 
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(f"http://{address}/#{link.partition('#')[2]}")

@@ -8,6 +8,7 @@ import segno
 
 from likemind import limits
 from likemind.adapters import crypto
+from likemind.cli.organise import draw_qr
 from likemind.device.proxied import SIGNATURE_HEADER, signature_header
 from likemind.errors import BadInput, Unreachable
 from likemind.operations.calls import invited
@@ -97,11 +98,15 @@ def test_the_proxys_own_errors_and_an_untrusted_certificate_lose_nothing(club, p
     assert "Contributed" in member.sync().done[0]
 
 
-def test_an_invite_is_a_link_and_a_qr_code_and_the_terms_say_who_is_trusted(club, proxy):
+def test_an_invite_is_a_link_and_a_qr_code_and_the_terms_say_who_is_trusted(club, proxy, capsys):
     made = invited(club.organiser, club.organiser.invite())
     assert made.link == f"https://likemind.example/app/#{made.invite}"
     rows = segno.make(made.link).matrix
     assert [row[4:-4] for row in made.qr[4:-4]] == ["".join(map(str, row)) for row in rows]
+    draw_qr(made.qr)
+    lines = capsys.readouterr().out.splitlines()
+    drawn = ["".join(str(int(block in dark)) for block in line) for line in lines for dark in ("▀█", "▄█")]
+    assert drawn[: len(made.qr)] == made.qr
     terms = " ".join(club.node().join(made.link).paragraphs())
     assert "comes from https://likemind.example. Whoever runs that site could" in terms
     club.organiser.amend(app=f"{proxy.base_url}/app")

@@ -7,11 +7,12 @@ from likemind.errors import LikemindError
 
 if TYPE_CHECKING:
     from likemind.catalogue.item import Item
+    from likemind.member.ballots import Change
     from likemind.node import Node
 
-__all__ = ["Item", "LikemindError", "Node"]
+__all__ = ["Change", "Item", "LikemindError", "Node"]
 
-_MODULES = {"Item": "likemind.catalogue.item", "Node": "likemind.node"}
+_MODULES = {"Change": "likemind.member.ballots", "Item": "likemind.catalogue.item", "Node": "likemind.node"}
 
 
 def __getattr__(name: str) -> object:

@@ -33,6 +33,7 @@ STEPS = {
     "lower-batch": "lower the minimum batch",
     "serve": "keep the node running",
     "resume": "tell the host to go on",
+    "polls": "see the polls",
     "rounds": "see the rounds",
     "open-round": "open a round",
     "close-round": "close the round",

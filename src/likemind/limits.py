@@ -14,6 +14,9 @@ REFUSAL_BYTES = 1_000  # of the host's own words
 PAGE_RECORDS = 2_000
 PAGE_BYTES = 4 * MIB
 LEDGER_RECORDS = 20_000_000
+POLL_TITLES = 40
+POLL_VOTERS = 200
+POLLS_A_DAY = 50  # for each member
 
 BLOB_BYTES = 128 * MIB
 BLOBS_FETCHED_AT_ONCE = 200  # fetched in one request

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from likemind.member.consent import Belonging
     from likemind.member.matches import Matches
     from likemind.member.picks import Picks
+    from likemind.member.polls import Polling
     from likemind.member.proposals import Proposals
     from likemind.member.ratings import Ratings
     from likemind.member.status import Reports
@@ -54,6 +55,7 @@ class _Part[P]:
 _ratings: _Part[Ratings] = _Part("likemind.member.ratings:Ratings")
 _matches: _Part[Matches] = _Part("likemind.member.matches:Matches")
 _picks: _Part[Picks] = _Part("likemind.member.picks:Picks")
+_polling: _Part[Polling] = _Part("likemind.member.polls:Polling")
 _belonging: _Part[Belonging] = _Part("likemind.member.consent:Belonging")
 _syncing: _Part[Syncing] = _Part("likemind.member.sync:Syncing")
 _reports: _Part[Reports] = _Part("likemind.member.status:Reports")
@@ -118,6 +120,14 @@ class Node:
     matches = _matches(lambda part: part.matches)
     match = _matches(lambda part: part.match)
     match_all = _matches(lambda part: part.match_all)
+
+    open_poll = _polling(lambda part: part.open_poll)
+    ballot = _polling(lambda part: part.ballot)
+    vote = _polling(lambda part: part.vote)
+    close_poll = _polling(lambda part: part.close_poll)
+    cancel_poll = _polling(lambda part: part.cancel_poll)
+    poll = _polling(lambda part: part.poll)
+    polls = _polling(lambda part: part.polls)
 
     recommend = _picks(lambda part: part.recommend)
     estimate = _picks(lambda part: part.estimate)

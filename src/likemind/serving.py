@@ -4,7 +4,7 @@ import logging
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 
 from msgspec.structs import replace
 
@@ -15,6 +15,7 @@ from likemind.errors import BadInput, LikemindError, Parameter
 from likemind.member.sync import SyncReport
 from likemind.methods.registry import method_on, opt_in
 from likemind.organiser.gateway import hosting
+from likemind.secure_sum.voter import stored_votes
 
 # Others wait for the host and the trustees, so those look more often.
 HOST_SECONDS, TRUSTEE_SECONDS, MEMBER_SECONDS = 1.0, 3.0, 15.0
@@ -99,8 +100,20 @@ class _Loop:
                     if problem not in self._reported:
                         self._tell(problem)
                 self._reported = problems
-                if stop.wait(self._every or self._pause()):
+                if self._rest(stop):
                     return
+
+    def _rest(self, stop: threading.Event) -> bool:
+        """Whether to stop. A vote cuts the rest short, since the other voters wait for this one."""
+        if self._every:
+            return stop.wait(self._every)
+        for _ in range(round(self._pause() / HOST_SECONDS)):
+            if stop.wait(HOST_SECONDS):
+                return True
+            with suppress(LikemindError):
+                if stored_votes(self._device.home):
+                    break
+        return False
 
     def _sync(self) -> list[str]:
         if self._device.home.membership is None:

@@ -9,12 +9,11 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 from likemind.adapters import crypto
-from likemind.protocol.crypto import Signer
+from likemind.protocol.crypto import Signer, add_streams
 from likemind.protocol.entries import sign_entry
 from likemind.protocol.invites import InviteCode
 from likemind.protocol.membership import Found
 from likemind.protocol.wire import cid_of
-from likemind.secure_sum.masking import add_streams
 from tests.clubs import FOLD
 from tests.protocol.world import CHARTER
 

@@ -181,3 +181,22 @@ def test_a_connection_outlasts_the_five_seconds_for_which_clients_reuse_it(club,
             time.sleep(pause)
             connection.request("GET", "/api/community", headers={"Authorization": f"Bearer {access.token}"})
             assert connection.getresponse().read() == b"null"
+
+
+def test_a_poll(club, api):
+    club.found(seats=False)
+    clients = [api(club.join({"f1": stars})) for stars in (5, 4, 1)]
+    poll = ok(clients[0].post("open-poll", json={"titles": ["f1"], "suggest": 1, "years": [1990, 1990]}))[
+        "id"
+    ]
+    for client in clients:
+        assert "outside" in ok(client.post("ballot", json={"poll": poll}))["disclosure"]
+        ok(client.post("vote", json={"poll": poll, "changes": {"f10": {"stars": 4}}}))
+    ok(clients[0].post("close-poll", json={"poll": poll}))
+    for client in clients * 2:
+        ok(client.post("sync"))
+    titles = ok(clients[1].get("poll", params={"poll": poll}))["titles"]
+    assert [(title["id"], title["stars"], title["hates"]) for title in titles] == [
+        ("f10", 4, 0),
+        ("f1", 3.3333, 1),
+    ]

@@ -86,6 +86,9 @@ class _Noble:
     def sealing_key(self, secret: bytes) -> bytes:
         return self._call("exchangeKey", secret)
 
+    def shared_secret(self, secret: bytes, public: bytes) -> bytes:
+        return self._call("exchange", secret, public)
+
     def can_seal_to(self, public: bytes) -> bool:
         try:
             self._call("exchange", new_secret(), public)

@@ -52,6 +52,10 @@ def sealing_key(secret: bytes) -> bytes:
     return X25519PrivateKey.from_private_bytes(secret).public_key().public_bytes_raw()
 
 
+def shared_secret(secret: bytes, public: bytes) -> bytes:
+    return X25519PrivateKey.from_private_bytes(secret).exchange(X25519PublicKey.from_public_bytes(public))
+
+
 def can_seal_to(public: bytes) -> bool:
     try:
         X25519PrivateKey.generate().exchange(X25519PublicKey.from_public_bytes(public))

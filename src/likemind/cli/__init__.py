@@ -9,7 +9,7 @@ from typing import Annotated
 
 import click
 
-from likemind.cli import belong, catalogue, choose, demo, neighbours, organise, rate, study, upkeep
+from likemind.cli import belong, catalogue, choose, demo, neighbours, organise, poll, rate, study, upkeep
 from likemind.cli.commands import Commands, Option, parts
 from likemind.cli.output import warn, worded
 from likemind.cli.upkeep import without_secrets
@@ -29,7 +29,7 @@ def choose_home(
 
 
 app = Commands(invoke_without_command=True, **parts(choose_home))
-for group in (organise, belong, upkeep, rate, catalogue, choose, neighbours, study):
+for group in (organise, belong, upkeep, rate, catalogue, choose, poll, neighbours, study):
     for name, command in group.app.commands.items():
         app.attach(command, group.app.panels[name])
 demo.add_serving(app.commands["demo"])

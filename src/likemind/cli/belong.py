@@ -13,10 +13,11 @@ from likemind.cli.output import (
     Json,
     Ledger,
     Set,
+    Yes,
+    agrees,
     by_method,
     command_for,
     plain,
-    say,
     show,
     table,
     unlisted,
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 PANEL = "Belong"
 app = Commands()
 
-Yes = Annotated[bool, Option("--yes", "-y", help="Agree without being asked.")]
 Abandon = Annotated[bool, Option("--abandon", help="Even if it ends a round with contributions.")]
 Address = Annotated[str | None, Option(metavar="URL", help="Where the host is now, if it has moved.")]
 Method = Annotated[str, Argument(help="An opt-in method, such as neighbours.")]
@@ -219,14 +219,4 @@ def _terms_lines(offer: Offer) -> Iterator[str]:
 
 
 def _asker(yes: bool, as_json: bool) -> Callable[[Offer], bool]:
-    """The terms are shown even with `--yes`."""
-
-    def ask(offer: Offer) -> bool:
-        (warn if as_json else say)(*_terms_lines(offer))
-        try:
-            return yes or click.confirm("Do you agree?", err=True)
-        except click.Abort:
-            warn("")
-            return False
-
-    return ask
+    return lambda offer: agrees(_terms_lines(offer), "Do you agree?", yes, as_json)

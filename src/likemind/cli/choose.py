@@ -26,6 +26,12 @@ _SOURCES = {
 }
 
 Count = Annotated[int, Option("-n", "--number", help="How many to list.")]
+Genres = Annotated[
+    list[str] | None, Option("--genre", metavar="GENRE", help="Only this genre. Repeat it for more.")
+]
+Span = Annotated[
+    str | None, Option("--years", "--year", metavar="YEARS", help="1999, 1990s, 1990-2005 or 2015-.")
+]
 Method = Annotated[
     str | None, Option(metavar="M", help="One method alone: model, or one that you have turned on.")
 ]
@@ -36,12 +42,8 @@ def recommend(
     node: Node,
     n: Count = 10,
     method: Method = None,
-    genres: Annotated[
-        list[str] | None, Option("--genre", metavar="GENRE", help="Only this genre. Repeat it for more.")
-    ] = None,
-    years: Annotated[
-        str | None, Option("--years", "--year", metavar="YEARS", help="1999, 1990s, 1990-2005 or 2015-.")
-    ] = None,
+    genres: Genres = None,
+    years: Span = None,
     variety: Annotated[float, Option(help="From 0, the best scores, to 1, the most unlike.")] = 0.0,
     discover: Annotated[bool, Option("--discover", help="Less obvious titles that still fit.")] = False,
     watchlist: Annotated[bool, Option("--watchlist", help="Choose from your watchlist.")] = False,
@@ -51,12 +53,11 @@ def recommend(
     as_json: Json = False,
 ) -> None:
     """List what you are likely to enjoy, and which of your ratings say so."""
-    span = None if years is None else _span(years)
     picks = node.recommend(
         n,
         method=method,
         genres=genres or (),
-        years=span,
+        years=span_of(years),
         variety=variety,
         among=among,
         watchlist=watchlist,
@@ -114,7 +115,9 @@ def _why(pick: Pick, scored: bool) -> str:
     return "; ".join(filter(None, (pick.reason or source, liked)))
 
 
-def _span(text: str) -> Years:
+def span_of(text: str | None) -> Years | None:
+    if text is None:
+        return None
     text = text.strip()
     if re.fullmatch(r"\d{3}0s", text, re.ASCII):
         return int(text[:4]), int(text[:4]) + 9

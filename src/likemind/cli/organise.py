@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import click
 
-from likemind.cli.belong import Abandon, Yes, show_status
+from likemind.cli.belong import Abandon, show_status
 from likemind.cli.catalogue import MostTitles
 from likemind.cli.commands import Argument, Commands, Option
-from likemind.cli.output import Confirmations, Ipfs, Json, Ledger, Set, by_method, say, show, table, warn
+from likemind.cli.output import Confirmations, Ipfs, Json, Ledger, Set, Yes, by_method, say, show, table, warn
 
 if TYPE_CHECKING:
     from likemind.node import Node

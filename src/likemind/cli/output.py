@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from likemind.protocol.charter import Setting, Settings
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON, and nothing else.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Agree without being asked.")]
 
 _DIRECTION_CONTROLS = frozenset("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069")
 
@@ -44,6 +45,7 @@ COMMANDS = {
     "lower-batch": "amend --min-batch N --abandon",
     "serve": "serve",
     "resume": "resume",
+    "polls": "poll list",
     "rounds": "round status",
     "open-round": "round open",
     "close-round": "round close",
@@ -88,6 +90,16 @@ def say(*lines: object) -> None:
 def warn(*lines: object) -> None:
     for line in lines:
         print(plain(line), file=sys.stderr)
+
+
+def agrees(lines: Iterable[str], question: str, yes: bool, as_json: bool) -> bool:
+    """The lines are shown even with `--yes`."""
+    (warn if as_json else say)(*lines)
+    try:
+        return yes or click.confirm(question, err=True)
+    except click.Abort:
+        warn("")
+        return False
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> list[str]:

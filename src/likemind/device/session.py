@@ -86,11 +86,12 @@ class LedgerSession:
             self.database.run("INSERT INTO outbox VALUES (?, ?, ?, ?, ?)", *row)
         return entry
 
-    def post(self, action: Action, blobs: Sequence[bytes] = ()) -> None:
-        """Queue and deliver. Raises `Refused` if the entry breaks a rule."""
+    def post(self, action: Action, blobs: Sequence[bytes] = ()) -> bytes:
+        """Queue and deliver, and return the entry. Raises `Refused` if the entry breaks a rule."""
         entry = self.queue(action, blobs)
         if refusal := self.deliver().get(entry):
             raise Refused(refusal)
+        return entry
 
     def spare_rounds(self, *actions: Action) -> None:
         """Raise if these would end a round that has contributions. They are tried on a copy of the state."""

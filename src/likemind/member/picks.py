@@ -6,12 +6,11 @@ import msgspec
 import numpy as np
 
 from likemind.device.device import Calls
-from likemind.errors import BadInput, NotReady, Parameter, Step
+from likemind.errors import BadInput, Parameter
 from likemind.maths.profiles import NEARLY_LIKED, Ints
 from likemind.maths.ranking import top_items
-from likemind.member.ranker import Chosen, Pick, Ranker, Years, is_within, unlisted_pick
+from likemind.member.ranker import Chosen, Pick, Ranker, Years, is_within, ranker_of, unlisted_pick
 from likemind.methods import DEFAULT_METHOD
-from likemind.methods.model.model import stored_model
 from likemind.methods.model.scoring import UNKNOWN
 from likemind.methods.registry import method_on
 
@@ -72,7 +71,7 @@ class Picks(Calls):
                 t"Discoveries are a list of their own; "
                 t"leave out {Parameter('variety')} and {Parameter('method')}."
             )
-        ranker = self._ranker()
+        ranker = ranker_of(self.device)
         barred = ranker.barred(genres, years)
         offered = ranker.resolve_all(() if among is None else among, typed)
         for work in ranker.library.wanted() if watchlist else ():
@@ -94,7 +93,7 @@ class Picks(Calls):
 
     def estimate(self, items: Sequence[str], *, method: str | None = None, typed: bool = False) -> list[Pick]:
         """A score and predicted stars for each of these items, in the order given."""
-        ranker = self._ranker()
+        ranker = ranker_of(self.device)
         asked = ranker.resolve_all(items, typed)
         chosen, stars = ranker.scored([each for each in asked if isinstance(each, int)]), None
         if method is not None and method != DEFAULT_METHOD:
@@ -108,7 +107,7 @@ class Picks(Calls):
     def similar(self, item: str, n: int = 10, *, typed: bool = False) -> list[Pick]:
         """More like this, less what is rated, seen or hidden."""
         _check_count(n)
-        ranker = self._ranker()
+        ranker = ranker_of(self.device)
         catalogue, size = ranker.catalogue, ranker.profile.catalogue_size
         if isinstance(position := ranker.resolve(item, typed), Pick):
             raise BadInput(f"The catalogue lacks {position.label}, so nothing is known to be like it yet.")
@@ -132,13 +131,13 @@ class Picks(Calls):
     def well_known(self, n: int = 10) -> list[Pick]:
         """Titles to rate at the start: widely liked, and unlike each other, so that each says something."""
         _check_count(n)
-        ranker = self._ranker()
+        ranker = ranker_of(self.device)
         best = ranker.best(ranker.popular, n, ranker.barred(), _STARTING_VARIETY)
         return ranker.picks(ranker.scored(best, personal=False), explained=False)
 
     def taste_map(self) -> TasteMap:
         """The two dimensions in which tastes differ most. Empty until the model knows of any."""
-        ranker = self._ranker()
+        ranker = ranker_of(self.device)
         profile, model = ranker.profile, ranker.model
         own = dict(zip(profile.items.tolist(), profile.stars.tolist(), strict=True))
         shown = np.union1d(
@@ -157,19 +156,6 @@ class Picks(Calls):
             return TasteMap(points, None)
         x, y = liked[liked.any(axis=1)].mean(axis=0).tolist()
         return TasteMap(points, (x, y))
-
-    def _ranker(self) -> Ranker:
-        membership = self.home.joined
-        public = self.device.public_state_of(membership.community)
-        library = self.device.library_in(public)
-        profile, excluded = library.profile_and_excluded()
-        if not profile.catalogue_size:
-            raise NotReady(
-                t"The catalogue is empty; {Step('sync')}, or as the organiser {Step('add-items')}."
-            )
-        return Ranker(
-            public.catalogue, library, stored_model(public), profile, excluded, list(membership.sharing)
-        )
 
     def _with_tips(self, ranker: Ranker, chosen: Chosen, barred: Ints) -> Chosen:
         offers = {name: method_on(self.device, name).tips(ranker.profile) for name in ranker.shared}

@@ -11,15 +11,16 @@ from msgspec.structs import replace
 
 from likemind.catalogue.catalogue import Catalogue
 from likemind.catalogue.item import VIDEO, Item, named
+from likemind.device.device import Device
 from likemind.device.library import Library
 from likemind.device.works import Work
-from likemind.errors import BadInput
+from likemind.errors import BadInput, NotReady, Step
 from likemind.maths.profiles import Floats, Ints, Profiles
 from likemind.maths.ranking import top_items
 from likemind.member.naming import Naming, text_of
 from likemind.methods.model.facts import checksum
 from likemind.methods.model.lists import discoveries, varied
-from likemind.methods.model.model import Model
+from likemind.methods.model.model import Model, stored_model
 from likemind.methods.model.scoring import UNKNOWN, Unlisted, votes_of
 from likemind.methods.model.traits import maker_of, series_of
 
@@ -115,9 +116,12 @@ class Ranker:
 
     def barred(self, genres: Sequence[str] = (), years: Years | None = None) -> Ints:
         """What is rated, seen or hidden, or outside the genres and years."""
-        genres = [genres] if isinstance(genres, str) else genres
         if not genres and years is None:
             return self.excluded
+        return np.append(self.outside(genres, years), self.excluded)
+
+    def outside(self, genres: Sequence[str], years: Years | None) -> Ints:
+        genres = [genres] if isinstance(genres, str) else genres
         size = self.profile.catalogue_size
         for genre in genres:
             if not self.catalogue.having(size, [genre]).any():
@@ -127,7 +131,7 @@ class Ranker:
         first, last = years or (None, None)
         if first is not None and last is not None and first > last:
             raise BadInput(f"The years {first} to {last} run backwards; give the earlier first.")
-        return np.append(np.flatnonzero(~self.catalogue.having(size, genres, first, last)), self.excluded)
+        return np.flatnonzero(~self.catalogue.having(size, genres, first, last))
 
     def best(
         self, scores: Floats, n: int, barred: Ints, variety: float = 0, discover: bool = False
@@ -201,6 +205,18 @@ class Ranker:
             reason = f"by {name}" if item.creator or item.kind not in _DIRECTED else f"directed by {name}"
         labels, ids = [each.label for each in liked], [each.id for each in liked]
         return replace(pick, because=labels, because_ids=ids, reason=reason)
+
+
+def ranker_of(device: Device) -> Ranker:
+    membership = device.home.joined
+    public = device.public_state_of(membership.community)
+    library = device.library_in(public)
+    profile, excluded = library.profile_and_excluded()
+    if not profile.catalogue_size:
+        raise NotReady(t"The catalogue is empty; {Step('sync')}, or as the organiser {Step('add-items')}.")
+    return Ranker(
+        public.catalogue, library, stored_model(public), profile, excluded, list(membership.sharing)
+    )
 
 
 def _pick(item: Item, score: float, source: str, stars: float, liked: list[Item]) -> Pick:

@@ -28,10 +28,12 @@ from likemind.protocol.charter import FORMAT_VERSION
 from likemind.protocol.fold import FORKED
 from likemind.protocol.invites import public_url, web_url
 from likemind.protocol.membership import Leave, Upgrade
+from likemind.protocol.polls import Polls
 from likemind.protocol.state import MAIN_TOPIC
 from likemind.secure_sum.returning import charge_earlier_rounds
 from likemind.secure_sum.spending import close_accounts
 from likemind.secure_sum.trustee import DUTY, account_for_keys, destroy_every_key, do_trustee_steps, step_down
+from likemind.secure_sum.voter import do_voter_steps, store_votes
 
 
 class SyncReport(Struct, frozen=True):
@@ -137,6 +139,7 @@ class Syncing(Calls):
             self.home.remember("last privacy", self.home.privacy)
             self.home.remember("membership", None)
             self.home.remember("last sync", None)
+            store_votes(self.home, {})
             destroy_every_key(session)
         self.home.database.erase_deleted()
         self.device.drop_public_state(community)
@@ -145,7 +148,7 @@ class Syncing(Calls):
 def follow_the_resumed_ledger(device: Device) -> str | None:
     """Give up entries that a restored host went on without, if its organiser has signed that it may have.
 
-    A finished round is never undone.
+    A finished round or poll is never undone.
     """
     with (
         device.session() as session,
@@ -156,7 +159,8 @@ def follow_the_resumed_ledger(device: Device) -> str | None:
         shared = next(h for h in range(mine.height, -1, -1) if mine.head_at(h) == theirs.head_at(h))
         admitted = [height for entry, height in theirs.resumptions.items() if entry not in mine.resumptions]
         released = [
-            {r.id for r in state.rounds.values() if r.phase == "released"} for state in (mine, theirs)
+            {r.id for r in state.rounds.values() if r.phase == "released"} | state.part(Polls).counted()
+            for state in (mine, theirs)
         ]
         if not any(height <= shared for height in admitted) or released[0] - released[1]:
             return None
@@ -241,6 +245,7 @@ def _steps(device: Device, session: LedgerSession) -> Iterator[Callable[[], None
         yield partial(_upgrade, session)
     # A round whose key is gone must end before this node, too, pays into it.
     yield partial(account_for_keys, session)
+    yield partial(do_voter_steps, device.home, session)
     if not membership.unagreed:
         yield partial(default.sync, session, TO_THE_TERMS)
     yield partial(do_trustee_steps, session, membership.terms, device.randomness)

@@ -8,9 +8,11 @@ from msgspec import Meta
 from likemind import limits
 from likemind.catalogue.item import Item
 from likemind.member.backup import Backups
+from likemind.member.ballots import Change
 from likemind.member.consent import Belonging
 from likemind.member.matches import Matches
 from likemind.member.picks import Picks
+from likemind.member.polls import Polling
 from likemind.member.proposals import Proposals
 from likemind.member.ratings import Ratings
 from likemind.member.status import Reports
@@ -59,6 +61,13 @@ TOPICS = {
         Operation("GET", Picks.well_known, n=Count),
         Operation("GET", Picks.taste_map),
         Operation("GET", calls.genres),
+        Operation("POST", Polling.open_poll, titles=Texts, genres=Texts),
+        Operation("POST", Polling.ballot, changes=dict[Text, Change]),
+        Operation("POST", Polling.vote, changes=dict[Text, Change]),
+        Operation("POST", Polling.close_poll),
+        Operation("POST", Polling.cancel_poll),
+        Operation("GET", Polling.poll),
+        Operation("GET", Polling.polls, n=Count),
         Operation("GET", NeighbourCalls.neighbours),
         Operation("POST", NeighbourCalls.ask_neighbours, items=Texts),
     ],

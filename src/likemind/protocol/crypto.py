@@ -4,6 +4,11 @@ import secrets
 from collections.abc import Buffer, Iterable, Iterator, Sequence
 from typing import Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
+WORD = np.dtype("<u4")
+Words = NDArray[np.uint32]
 Claim = tuple[bytes, bytes, bytes]
 """A public key, a signature, and the message that it is said to sign."""
 
@@ -25,6 +30,9 @@ class Crypto(Protocol):
     def can_seal_to(self, public: bytes) -> bool:
         """False for a point of small order, or anything that is no point."""
 
+    def shared_secret(self, secret: bytes, public: bytes) -> bytes:
+        """X25519, with a key that can be sealed to."""
+
     def seal(self, message: bytes, public: bytes, context: bytes) -> bytes:
         """Raises `Untrustworthy` for a key that nothing can be sealed to."""
 
@@ -33,6 +41,13 @@ class Crypto(Protocol):
 
     def keystreams(self, seeds: Iterable[bytes], size: int) -> Iterator[Buffer]:
         """`size` bytes of AES-256-CTR for each seed, from counter 0. Each is good until the next is drawn."""
+
+
+def add_streams(crypto: Crypto, total: Words, seeds: Iterable[bytes]) -> Words:
+    """Adds in place. Each seed is used for one stream only, so the counter can start at zero."""
+    for stream in crypto.keystreams(seeds, total.nbytes):
+        total += np.frombuffer(stream, WORD)
+    return total
 
 
 def new_secret() -> bytes:

@@ -17,7 +17,7 @@ import msgspec
 
 from likemind import limits
 from likemind.errors import Refused
-from likemind.protocol import cataloguing, membership, rounds
+from likemind.protocol import cataloguing, membership, polls, rounds
 from likemind.protocol.crypto import Claim, Crypto, labelled
 from likemind.protocol.entries import (
     SIGNATURE_BYTES,
@@ -40,6 +40,7 @@ class Fold:
     """`extensions` are those of every method, whether the charter allows it or not."""
 
     def __init__(self, crypto: Crypto, extensions: Collection[Extension]) -> None:
+        extensions = (polls.EXTENSION, *extensions)
         self.crypto, self._parts = crypto, [extension.part for extension in extensions]
         added = (action for extension in extensions for action in extension.actions)
         self._actions = reduce(or_, (*membership.ACTIONS, *cataloguing.ACTIONS, *rounds.ACTIONS, *added))

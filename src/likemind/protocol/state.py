@@ -141,7 +141,7 @@ class Round(Struct):
 
 
 class Part(Struct):
-    """What one method keeps on the ledger. Every field has a default."""
+    """What one method, or polling, keeps on the ledger. Every field has a default."""
 
     def live_blobs(self) -> set[str]:
         return set()

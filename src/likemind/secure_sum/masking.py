@@ -7,21 +7,11 @@ from numpy.typing import NDArray
 
 from likemind.device.ports import Blobs
 from likemind.errors import Untrustworthy
-from likemind.protocol.crypto import Crypto, new_secret
+from likemind.protocol.crypto import WORD, Crypto, Words, add_streams, new_secret
 from likemind.protocol.rounds import Contribute
 from likemind.protocol.state import Round
 from likemind.protocol.wire import cid_of
 from likemind.secure_sum.encoding import Release
-
-WORD = np.dtype("<u4")
-Words = NDArray[np.uint32]
-
-
-def add_streams(crypto: Crypto, total: Words, seeds: Iterable[bytes]) -> Words:
-    """Adds in place. Each seed is used for one stream only, so the counter can start at zero."""
-    for stream in crypto.keystreams(seeds, total.nbytes):
-        total += np.frombuffer(stream, WORD)
-    return total
 
 
 def mask(crypto: Crypto, vector: Words, trustees: int) -> tuple[bytes, list[bytes]]:

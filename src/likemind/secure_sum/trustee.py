@@ -13,7 +13,7 @@ from likemind.device.session import LedgerSession
 from likemind.errors import Late, Missing, Untrustworthy
 from likemind.protocol import rounds
 from likemind.protocol.charter import Terms
-from likemind.protocol.crypto import new_secret
+from likemind.protocol.crypto import WORD, new_secret
 from likemind.protocol.state import MAIN_TOPIC, KeyFate, Round
 from likemind.protocol.wire import cid_of
 from likemind.secure_sum import masking
@@ -103,7 +103,7 @@ def _post_key(session: LedgerSession, round: Round) -> None:
 def _check_batch(session: LedgerSession, round: Round, secret: bytes) -> None:
     """The fold has already checked the batch's size, and that it holds each member once."""
     assert round.batch
-    total = np.zeros(round.layout.length, masking.WORD)
+    total = np.zeros(round.layout.length, WORD)
     failed = []
     session.blobs.expect(contribution.blob for contribution in round.contributions.values())
     for member, contribution in round.contributions.items():

@@ -13,6 +13,7 @@ from likemind.errors import BadInput, LikemindError, NotReady, StorageFailed
 from likemind.node import Node
 from likemind.operations import IN_A_BROWSER
 from likemind.operations.operation import Failure
+from likemind.secure_sum.voter import stored_votes
 
 
 class Worker:
@@ -32,6 +33,9 @@ class Worker:
     def proxies(self) -> list[str]:
         membership = self._opened.device.home.membership if self._opened else None
         return list(membership.proxies) if membership else []
+
+    def is_voting(self) -> bool:
+        return bool(self._opened and stored_votes(self._opened.device.home))
 
     def call(self, name: str, arguments: str, file: Any = None) -> tuple[str, str | bytes]:
         """The media type and the result, or the kind of error and a `Failure`. `arguments` are JSON."""

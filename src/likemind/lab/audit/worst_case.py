@@ -28,11 +28,12 @@ from likemind.methods.simulation import Trial, seeded
 from likemind.node import Node
 from likemind.organiser.gateway import hosting
 from likemind.protocol.charter import DEFAULT_MIN_BATCH
+from likemind.protocol.crypto import WORD, add_streams
 from likemind.protocol.invites import join_address
 from likemind.protocol.layout import Layout
 from likemind.protocol.state import MAIN_TOPIC, Round
 from likemind.secure_sum.contributor import RENEWAL
-from likemind.secure_sum.masking import WORD, add_streams, seed_context, unmask
+from likemind.secure_sum.masking import seed_context, unmask
 from likemind.secure_sum.noise import trustee_noise
 
 _LATER_ROUNDS = 3

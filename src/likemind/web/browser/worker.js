@@ -78,8 +78,10 @@ addEventListener("message", async ({ data: { id, name, values, file, every } }) 
   const node = await started;
   if (every) {
     // By the clock alone: a sync that followed a rating would tell the host of it.
-    const again = () => sync(node).finally(() => setTimeout(again, every * 1000));
-    return setTimeout(again, 1000);
+    // Other voters wait for this one, so during a poll it looks every second.
+    const wait = (left) => setTimeout(() => (left > 1 && !node.is_voting() ? wait(left - 1) : again()), 1000);
+    const again = () => sync(node).finally(() => wait(every));
+    return wait(1);
   }
   try {
     postMessage({ id, reply: call(node, name, values, file) });

@@ -266,6 +266,31 @@ def assert_unmask_alike(club, twin):
     assert np.count_nonzero(ours) >= 3 and np.abs(theirs - ours).max() <= 1 < np.abs(ours).max() / 1000
 
 
+def test_a_poll_of_two_browsers_and_three_computers_gives_the_totals_of_their_ballots(scene):
+    club = scene.found()
+    computers = [scene.twin() for _ in range(3)]
+    poll = computers[0].open_poll(["The Matrix", "Scream"], suggest=3).id
+    with scene.browser() as context:
+        browsers = [Module(context, origin) for origin in scene.apps[:2]]
+        ballots = [[(line.id, line.stars, line.seen) for line in node.vote(poll).lines] for node in computers]
+        for stars, node in enumerate(browsers, 1):
+            node("join", invite=scene.link())
+            lines = node("vote", poll=poll, changes={"Scream": {"stars": stars}})["lines"]
+            ballots.append([(line["id"], line["stars"], line["seen"]) for line in lines])
+        computers[0].close_poll(poll)
+        for _ in range(2):
+            for node in browsers:
+                node("sync")
+            for node in computers:
+                node.sync()
+        shown = browsers[0]("poll", poll=poll)["titles"]
+    assert {title["id"]: (round(title["stars"] * 5, 1), title["seen"]) for title in shown} == {
+        marks[0][0]: (round(sum(mark[1] for mark in marks), 1), sum(mark[2] for mark in marks))
+        for marks in zip(*ballots, strict=True)
+    }
+    assert [title["id"] for title in shown] == [title.id for title in club.organiser.poll(poll).titles]
+
+
 def test_the_main_path_in_firefox(scene):
     club = scene.found()
     with firefox(scene.folder) as page:

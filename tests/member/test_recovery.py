@@ -61,6 +61,23 @@ def test_a_restored_home_has_exactly_what_its_original_left_even_for_a_rating_ty
     assert copy.privacy().epsilon_spent < 4
 
 
+def test_a_restored_home_knows_that_a_title_listed_between_two_rounds_paid_in_full(club):
+    member = club.found().join({"f0": 5})
+    back_up(club, member)
+    member.sync(ready=True)
+    club.next_round()
+    club.organiser.add_items([Item("new", "Listed Since", 2030)])
+    member.rate(Item("new", "Listed Since", 2030), 5)
+    member.sync(ready=True)
+    club.next_round()
+    copy = restored(club, member)
+    copy.rate(Item("new", "Listed Since", 2030), 5)
+    copy.sync(ready=True)
+
+    left = RHO - sum(round.get(20, 0) for round in paid(member).values())
+    assert paid(copy)[club.round.number][20] == pytest.approx(club.round.layout.upkeep * left)
+
+
 def test_a_restored_home_replaces_its_originals_contribution_and_pays_once(club):
     member = club.found().join({"f0": 5})
     back_up(club, member)

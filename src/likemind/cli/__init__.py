@@ -29,10 +29,9 @@ def choose_home(
 
 
 app = Commands(invoke_without_command=True, **parts(choose_home))
-for group in (organise, belong, upkeep, rate, catalogue, choose, poll, neighbours, study):
+for group in (organise, belong, upkeep, rate, catalogue, choose, poll, neighbours, study, demo):
     for name, command in group.app.commands.items():
         app.attach(command, group.app.panels[name])
-demo.add_serving(app.commands["demo"])
 
 
 def main() -> None:

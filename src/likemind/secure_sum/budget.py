@@ -9,6 +9,7 @@ taken to another community. A place is not enough, since the organiser could mak
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -18,7 +19,7 @@ from msgspec.structs import replace
 
 from likemind.database import Database
 from likemind.device.library import Payer
-from likemind.maths.profiles import Floats
+from likemind.maths.profiles import Floats, Ints
 from likemind.protocol.state import Round
 
 EVERY_ACCOUNT = "*"
@@ -38,10 +39,11 @@ class ItemCost(Struct, frozen=True, array_like=True):
 
 
 class LaterCost(Struct, frozen=True, array_like=True):
-    """For each work from number `first` on, if it is among the community's first `listed` items."""
+    """For each work from number `first` on, if its position is at least `start` and under `end`."""
 
     first: int
-    listed: int
+    start: int
+    end: int
     rho: float
 
 
@@ -55,7 +57,7 @@ class Charge(Struct, frozen=True):
     rho: float
     items: list[ItemCost]
     versions: int = 1
-    later: LaterCost | None = None
+    later: tuple[LaterCost, ...] = ()
     format: int = 1
     """That of the round's layout."""
 
@@ -147,9 +149,24 @@ class Budget:
                 same = {at for at in named if is_elsewhere or payers[at].position == item.position}
                 for at in same.union(by_work[work] for work in item.works if work in by_work):
                     spent[at] += item.rho
-            if later := charge.later:
-                spent += later.rho * ((firsts >= later.first) & (is_elsewhere | (positions < later.listed)))
+            spent += _later_cost(charge, positions, firsts, community)
         return spent
+
+    def later_costs(self, round: Round, first: int, listed: int, community: bytes) -> tuple[LaterCost, ...]:
+        """A round's full price for the first `listed` items. One that was listed later had more left."""
+        starts, spent = self._later_spending(community)
+        edges = [*starts[starts < listed].tolist(), listed]
+        return tuple(
+            LaterCost(first, start, end, full_price(round, float(before)))
+            for (start, end), before in zip(pairwise(edges), spent, strict=False)
+        )
+
+    def _later_spending(self, community: bytes) -> tuple[Ints, Floats]:
+        """The positions at which the cost of a work that is yet to be rated changes, and that cost."""
+        charges = self.charges()
+        starts = np.unique([0, *(cost.end for charge in charges for cost in charge.later)])
+        costs = (_later_cost(charge, starts, np.inf, community) for charge in charges)
+        return starts, sum(costs, np.zeros(len(starts)))
 
     def spent_by_work(self) -> dict[int, float]:
         spent: dict[int, float] = defaultdict(float)
@@ -162,7 +179,7 @@ class Budget:
     def most_spent(self, payers: Sequence[Payer], community: bytes) -> float:
         """What the dearest item has cost."""
         charges = self.charges()
-        dearest = max([sum(each.later.rho for each in charges if each.later), *self.spent_by_work().values()])
+        dearest = max([float(self._later_spending(community)[1].max()), *self.spent_by_work().values()])
         placed = float(self.spent_on(payers, community).max(initial=0))
         return max(placed, dearest + sum(each.rho for each in charges))
 
@@ -193,6 +210,21 @@ class Budget:
         self._database.run("INSERT INTO charges VALUES (?, ?, ?, ?, ?, ?, ?)", *row)
 
 
+def full_price(round: Round, spent: float) -> float:
+    """The most that a round can take from a budget of which this much is gone."""
+    rho = round.layout.rho(round.privacy)
+    return rho * float(round.layout.allowance(spent / rho))
+
+
+def _later_cost(charge: Charge, positions: Ints, works: Ints | float, community: bytes) -> Floats:
+    """In another community positions mean nothing, so the dearest counts."""
+    costs = np.zeros(len(positions))
+    for cost in charge.later:
+        is_inside = (charge.community != community) | ((cost.start <= positions) & (positions < cost.end))
+        costs = np.maximum(costs, cost.rho * (is_inside & (works >= cost.first)))
+    return costs
+
+
 def _dearest(versions: Sequence[Charge]) -> Charge:
     """A charge in which each work costs the most that it does in any of one round's versions."""
     if len(versions) == 1:
@@ -206,5 +238,5 @@ def _dearest(versions: Sequence[Charge]) -> Charge:
         rho=max(version.rho for version in versions),
         items=[replace(item, works=works) for item, works in shares if works],
         versions=sum(version.versions for version in versions),
-        later=next((version.later for version in versions if version.later), None),
+        later=next((version.later for version in versions if version.later), ()),
     )

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from likemind.device.device import Device
 from likemind.protocol.accounting import concentrated_epsilon, epsilon_of
 from likemind.protocol.state import MAIN_TOPIC, Round
-from likemind.secure_sum.budget import EVERY_ACCOUNT, HELD, Budget, Charge, ItemCost, LaterCost, Standing
+from likemind.secure_sum.budget import EVERY_ACCOUNT, HELD, Budget, Charge, ItemCost, Standing, full_price
 
 RESTORED, ORIGIN = "restored", "origin"
 NAME_BYTES = 16
@@ -129,27 +129,23 @@ def _presume(device: Device, round: Round, works: int) -> None:
         blob = ""  # the ledger no longer says who was in it
     if blob is None or blob in known or budget.is_settled(round.id):
         return
-
-    def price(spent: float) -> float:
-        rho = round.layout.rho(round.privacy)
-        return rho * float(round.layout.allowance(spent / rho))
-
     charge = Charge(
         _community(device), round.number, round.opened, 0, 0.0, [], versions=0, format=round.layout.format
     )
     if round.privacy.unit == "member":
-        charge = replace(charge, rho=price(budget.most_spent(device.library.payers(), charge.community)))
+        charge = replace(
+            charge, rho=full_price(round, budget.most_spent(device.library.payers(), charge.community))
+        )
     else:
         spent, alike = budget.spent_by_work(), defaultdict(list)
         for work in range(works):
-            alike[price(spent.get(work, 0))].append(work)
+            alike[full_price(round, spent.get(work, 0))].append(work)
         # A title that is rated later may be one that the original had, if it was listed by then.
         listed = round.catalogue_size if round.phase == "released" else round.layout.items
-        earlier = sum(each.later.rho for each in budget.charges() if each.later)
         charge = replace(
             charge,
             items=[ItemCost(None, some, rho) for rho, some in alike.items()],
-            later=LaterCost(works, listed, price(earlier)),
+            later=budget.later_costs(round, works, listed, charge.community),
         )
     with device.home.database.transaction():
         budget.reserve(round, key, blob, charge)

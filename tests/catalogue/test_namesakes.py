@@ -5,6 +5,7 @@ from collections import Counter
 from datetime import UTC, datetime
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -170,3 +171,17 @@ class Member(RuleBasedStateMachine):
 
 TestMember = Member.TestCase
 TestMember.settings = settings(max_examples=60, stateful_step_count=20, deadline=None)
+
+
+@pytest.mark.parametrize(("listed", "rated", "matched"), [(2, 3, True), (4, 5, False)])
+def test_removing_a_rating_does_not_put_a_namesakes_in_its_place(listed, rated, matched):
+    member, film = Member(), FILMS[listed]
+    member.found([film])
+    member.import_file("letterboxd", {film: 3, FILMS[rated]: 4})
+    if matched:
+        member.node.match(FILMS[rated].label, film.id)
+    aside = [each for each in member.node.ratings() if not each.listed]
+    member.node.unrate(film.id)
+    assert member.node.ratings() == aside != []
+    assert member.node.device.library.excluded() == []
+    member.teardown()

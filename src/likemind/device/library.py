@@ -27,6 +27,7 @@ from likemind.maths.profiles import Ints, Profiles
 
 _EXCLUDED = "(stars IS NOT NULL OR seen OR hidden)"
 _MARKED = f"({_EXCLUDED} OR wanted_at IS NOT NULL)"
+_SHARED = "SELECT position FROM works WHERE position NOT NULL GROUP BY position HAVING count(*) > 1"
 _UNSETTLED = f"merged_into IS NULL AND fit < {Fit.EXACT_TITLE:d}"
 IMPORT = "import"
 
@@ -100,10 +101,12 @@ class Library:
             f"SELECT position, stars FROM works WHERE position < ? AND {_EXCLUDED}", size
         )
         stars_at = dict(marked)
-        if len(stars_at) < len(marked):
-            places, counts = np.unique([position for position, _ in marked], return_counts=True)
-            shared = places[counts > 1].tolist()
-            stars_at |= dict.fromkeys(shared) | {work.position: work.stars for work in self.at(shared)}
+        if shared := [position for (position,) in self._database.rows(_SHARED) if position in stars_at]:
+            for position in shared:
+                del stars_at[position]
+            stars_at |= {
+                w.position: w.stars for w in self.at(shared) if w.stars is not None or w.seen or w.hidden
+            }
         positions = np.fromiter(stars_at, np.int64, len(stars_at))
         stars = np.array(list(stars_at.values()), np.float64)
         is_rated = ~np.isnan(stars)
@@ -146,17 +149,16 @@ class Library:
 
     def marked(self) -> list[Work]:
         """What is rated, seen, hidden or wanted, as one work for each title."""
-        return list(map(standing, shown_together(self._works.where(_MARKED))))
+        return list(map(standing, self._marked_groups(_MARKED)))
 
     def records(self) -> list[Work]:
         """The same, with every work of a title."""
-        return [work for group in shown_together(self._works.where(_MARKED)) for work in group]
+        return [work for group in self._marked_groups(_MARKED) for work in group]
 
     def unlisted(self) -> list[Work]:
         """What is marked, and not shown as an item of the catalogue."""
-        shared = "SELECT position FROM works GROUP BY position HAVING count(*) > 1"
-        works = self._works.where(f"(position IS NULL OR position IN ({shared})) AND {_MARKED}")
-        return [group[0] for group in shown_together(works) if group[0].position is None]
+        groups = self._marked_groups(f"position IS NULL AND {_MARKED}")
+        return [group[0] for group in groups if group[0].position is None]
 
     def wanted(self) -> list[Work]:
         """The watchlist, the latest first."""
@@ -284,6 +286,11 @@ class Library:
 
     def dump(self) -> list[Work]:
         return self._works.where("1")
+
+    def _marked_groups(self, condition: str) -> list[list[Work]]:
+        """With all who share a position, since even an unmarked work may show that another is a namesake."""
+        groups = shown_together(self._works.where(f"({condition}) OR position IN ({_SHARED})"))
+        return [marked for group in groups if (marked := [work for work in group if work.is_marked])]
 
     def _groups(self, works: Sequence[Work]) -> list[list[Work]]:
         """For each work, all those of its title."""

@@ -283,16 +283,15 @@ def shown_together(works: Iterable[Work]) -> list[list[Work]]:
         if position is None or len(here) == 1:
             groups += [[work] for work in here]
             continue
-        rivals = [work for work in here if work.is_marked]
-        losers = [
-            work for work in here if not work.chosen and any(_outranks(rival, work) for rival in rivals)
-        ]
+        losers = [work for work in here if not work.chosen and any(_outranks(rival, work) for rival in here)]
         groups += [[replace(work, position=None)] for work in losers]
         groups.append(sorted((work for work in here if work not in losers), key=latest_last))
     return sorted(filter(None, groups), key=lambda group: group[-1].work)
 
 
 def _outranks(rival: Work, work: Work) -> bool:
+    if not rival.is_marked:  # removing a rating must not put a namesake's in its place
+        return rival.fit > work.fit and are_distinct(rival.described, work.item)
     are_two_of_an_app = None not in (rival.own_id, work.own_id) and rival.own_id != work.own_id
     return rival.fit >= work.fit and (are_two_of_an_app or are_distinct(rival.described, work.item))
 

@@ -120,9 +120,15 @@ def titles(page):
     return page.locator(".card h3")
 
 
+def follow(page, link):
+    """As a new document, or the next step could land on the old one's form."""
+    page.goto("about:blank")
+    page.goto(link)
+
+
 def main_path(page, scene, link):
     """From the link to picks, which must be those of a computer with the same ratings."""
-    page.goto(link)
+    follow(page, link)
     page.get_by_label("No, I am new").check()
     assert "likemind1" not in page.url
     press(page, "Read the terms")
@@ -324,7 +330,7 @@ def test_what_can_go_wrong_gets_a_sentence_and_loses_nothing(scene, monkeypatch)
         press(page, "Read the terms")
         expect(page.get_by_role("alert")).to_have_text(re.compile("used up.*ask the organiser for a new one"))
         link = scene.link()
-        page.goto(link)
+        follow(page, link)
         club.stop_host()
         page.get_by_label("No, I am new").check()
         press(page, "Read the terms")
